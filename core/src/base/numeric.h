@@ -1,0 +1,36 @@
+/* Small arithmetic, in forms that compilers vectorise. */
+#ifndef SF_NUMERIC_H
+#define SF_NUMERIC_H
+
+#include <math.h>
+#include <stdint.h>
+
+/* Compiles a function for several instruction sets; the loader picks one for this CPU. */
+#if defined(__x86_64__) && defined(__GLIBC__) && !defined(__clang__) && __GNUC__ >= 12
+#define SF_VECTORISED __attribute__((target_clones("arch=x86-64-v4", "arch=x86-64-v3", "default")))
+#elif defined(__x86_64__) && defined(__GLIBC__)
+#define SF_VECTORISED __attribute__((target_clones("avx2", "default")))
+#else
+#define SF_VECTORISED
+#endif
+
+static inline int sf_min(int a, int b) {
+    return a < b ? a : b;
+}
+static inline int sf_max(int a, int b) {
+    return a > b ? a : b;
+}
+static inline int sf_clamp(int x, int low, int high) {
+    return sf_min(sf_max(x, low), high);
+}
+static inline float sf_minf(float a, float b) {
+    return a < b ? a : b;
+}
+static inline float sf_maxf(float a, float b) {
+    return a > b ? a : b;
+}
+static inline float sf_clampf(float x, float low, float high) {
+    return sf_minf(sf_maxf(x, low), high);
+}
+
+#endif

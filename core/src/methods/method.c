@@ -1,0 +1,21 @@
+#include "methods/method.h"
+
+#include "base/volume.h"
+
+sf_field sf_job_image(const sf_job *job, int slice, sf_box box) {
+    sf_field field = sf_field_create(job->scratch, box);
+    slice = sf_clamp(slice, 0, (int)job->image->size[2] - 1);
+    const int width = sf_box_width(box), last = job->bounds.u1 - 1;
+    const int from = sf_clamp(box.u0, 0, last), count = sf_clamp(box.u1 - 1, 0, last) - from + 1;
+    const int offset = sf_clamp(from - box.u0, 0, width - count);
+    for (int v = box.v0; v < box.v1; v++) {
+        float *row = field.values + sf_box_index(box, box.u0, v);
+        sf_volume_read_row(job->image, from, sf_clamp(v, 0, job->bounds.v1 - 1), slice, count,
+                           row + offset);
+        for (int u = 0; u < offset; u++)
+            row[u] = row[offset];
+        for (int u = offset + count; u < width; u++)
+            row[u] = row[offset + count - 1];
+    }
+    return field;
+}

@@ -1,0 +1,56 @@
+/* What a method is given, and how it answers. A new method is one file and one row in table.c. */
+#ifndef SF_METHOD_H
+#define SF_METHOD_H
+
+#include "base/parallel.h"
+#include "network/network.h"
+#include "shapes/plane.h"
+
+/* A label's pixels on one drawn slice, in a tight box. The box is empty for a slice that someone
+ * has cleared. */
+typedef struct {
+    int slice;
+    sf_mask mask;
+} sf_contour;
+
+/* One gap of one label. */
+typedef struct sf_job sf_job;
+struct sf_job {
+    slicefill_gap gap;
+    sf_contour low, high;
+    const sf_contour *before, *after; /* the next drawn slices of the same structure, or NULL */
+    sf_box bounds;                    /* the whole slice */
+    float pixel[2];      /* a pixel's size along u and v; the unit is the shorter of the two */
+    float slice_spacing; /* in the same unit */
+    const slicefill_volume *image; /* indexed (u, v, slice), or NULL */
+    sf_network *network;           /* for a method that has one */
+    sf_worker *worker;             /* its error takes the message of a failure */
+    sf_arena *scratch;
+
+    /* Hands in part or all of a hidden slice; several parts are united. A score is negative inside
+     * the structure, and the lower the surer: a signed distance in pixels, or minus a logit.
+     * Whatever lies outside `bounds` is dropped. */
+    void (*emit)(const sf_job *job, int slice, sf_field scores);
+    void *destination; /* emit's own */
+};
+
+typedef struct {
+    const char *name;
+    slicefill_status (*fill)(const sf_job *job);
+
+    /* Optional: refuses, once for a whole fill, an image (NULL if none) that it cannot use. */
+    slicefill_status (*check_image)(const slicefill_volume *image, slicefill_error *error);
+
+    /* Only for a method with a network, whose shipped model is NAME.safetensors. */
+    int features;
+    void (*sample)(const sf_job *job, slicefill_sample_sink sink, void *user);
+} sf_method;
+
+/* NULL names the default. */
+slicefill_status sf_method_find(const char *name, const sf_method **method, slicefill_error *error);
+
+/* One slice of the job's image on any box. Past the volume's edges the nearest voxel repeats.
+ * Values that are not finite come through as they are. */
+sf_field sf_job_image(const sf_job *job, int slice, sf_box box);
+
+#endif

@@ -1,0 +1,28 @@
+/* A trained network, read from a model file (docs/model-format.md) and ready to run. */
+#ifndef SF_NETWORK_H
+#define SF_NETWORK_H
+
+#include "slicefill.h"
+
+typedef struct sf_network sf_network;
+
+/* Channels-last: values[depth][height][width][channels]. A 2D tensor has a depth of 1. */
+typedef struct {
+    int depth, height, width, channels;
+    float *values;
+} sf_tensor;
+
+/* Refuses a model made for another method, or for another version of that method's features.
+ * Up to `workers` threads may then run it at once, each under its own index. */
+slicefill_status sf_network_open(const char *path, const char *method, int features, int workers,
+                                 sf_network **network, slicefill_error *error);
+void sf_network_close(sf_network *network);
+
+/* The name of the back end that runs it. */
+const char *sf_network_backend(const sf_network *network);
+
+/* Runs on the calling thread alone. The output is valid until this worker's next run. */
+slicefill_status sf_network_run(sf_network *network, int worker, const sf_tensor *input,
+                                sf_tensor *output, slicefill_error *error);
+
+#endif
