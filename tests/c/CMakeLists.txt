@@ -10,3 +10,9 @@ foreach(source ${tests})
     RUNTIME_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY})
   add_test(NAME ${name} COMMAND ${name})
 endforeach()
+
+# Driven by tests/python/test_network.py.
+add_executable(run_network run_network.c)
+target_link_libraries(run_network PRIVATE slicefill_objects)
+set_target_properties(run_network PROPERTIES
+  RUNTIME_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY})

@@ -1,0 +1,48 @@
+/* The table of operations through which a network runs. */
+#ifndef SF_BACKEND_H
+#define SF_BACKEND_H
+
+#include "network/graph.h"
+
+/* One layer's work. If the layer has an addend, `output` already holds it, to be added to. */
+typedef struct {
+    const sf_layer *layer;
+    int index; /* of the layer */
+    const sf_tensor *inputs[SF_MAX_INPUTS];
+    const sf_tensor *output; /* never overlaps an input */
+    void *state;             /* the back end's own */
+    int worker;
+    slicefill_error *error;
+} sf_step;
+
+typedef slicefill_status sf_operation(const sf_step *step);
+
+typedef struct {
+    const char *name;
+    /* Optional. `close` is called on any state that `open` has set, also after a failure. */
+    slicefill_status (*open)(const sf_graph *graph, int workers, void **state,
+                             slicefill_error *error);
+    void (*close)(void *state);
+    sf_operation *operations[SF_OP_COUNT];
+} sf_backend;
+
+/* The back ends that this build and this CPU have, for index 0, 1, ...; NULL past the last.
+ * The first is the fastest, and the last is the plain C reference. */
+const sf_backend *sf_backend_at(size_t index);
+
+/* As sf_network_open, which takes the fastest back end. */
+slicefill_status sf_network_open_on(const sf_backend *backend, const char *path, const char *method,
+                                    int features, int workers, sf_network **network,
+                                    slicefill_error *error);
+
+static inline size_t sf_tensor_pixels(const sf_tensor *tensor) {
+    return (size_t)tensor->depth * (size_t)tensor->height * (size_t)tensor->width;
+}
+
+/* The channels of one pixel. */
+static inline float *sf_tensor_at(const sf_tensor *tensor, int z, int y, int x) {
+    return tensor->values +
+           (((size_t)z * tensor->height + y) * tensor->width + x) * tensor->channels;
+}
+
+#endif

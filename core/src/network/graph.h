@@ -1,0 +1,53 @@
+/* The layers of a network, as docs/model-format.md defines them. */
+#ifndef SF_GRAPH_H
+#define SF_GRAPH_H
+
+#include "network/network.h"
+
+#include <stdbool.h>
+
+typedef enum {
+    SF_OP_COPY,
+    SF_OP_CONCAT,
+    SF_OP_CONV,
+    SF_OP_MAX_POOL,
+    SF_OP_UPSAMPLE,
+    SF_OP_DEPTH_TO_SPACE,
+    SF_OP_COUNT
+} sf_op;
+
+enum { SF_MAX_INPUTS = 8, SF_NO_LAYER = -1 };
+
+/* Computes relu(op(inputs) + addend). Layers are named by index, and triples run z, y, x. */
+typedef struct {
+    sf_op op;
+    int inputs[SF_MAX_INPUTS];
+    int input_count;
+    int addend; /* or SF_NO_LAYER */
+    bool relu;
+    int channels;                         /* of the result */
+    int kernel[3], stride[3], padding[3]; /* of a convolution or pooling; else 1, 1 and 0 */
+    int scale[3];                         /* by which the result is larger; else 1 */
+    float *weights;                       /* [z][y][x][input channel][output channel] */
+    float *bias;
+} sf_layer;
+
+/* Layer 0 stands for the input, and has only `channels`. The last layer gives the output. */
+typedef struct {
+    sf_layer *layers;
+    int count;
+} sf_graph;
+
+/* Free `graph` whether or not this succeeds. The message leaves the caller to name the file. */
+slicefill_status sf_graph_read(const char *path, const char *method, int features, sf_graph *graph,
+                               slicefill_error *error);
+void sf_graph_free(sf_graph *graph);
+
+/* Sets the sizes of `results[1...]`, one for each layer, from those of the input `results[0]`. */
+slicefill_status sf_graph_sizes(const sf_graph *graph, sf_tensor *results, slicefill_error *error);
+
+static inline int sf_volume_of(const int triple[3]) {
+    return triple[0] * triple[1] * triple[2];
+}
+
+#endif

@@ -1,0 +1,56 @@
+/* Lets the Python tests drive the network runner.
+ *
+ *     run_network                       lists the back ends
+ *     run_network BACKEND MODEL METHOD  runs the model (features version 1) on each input
+ *
+ * Tensors come on stdin and go to stdout: four ints (depth, height, width, channels), then floats.
+ */
+#include "network/backend.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+static size_t value_count(const sf_tensor *tensor) {
+    return sf_tensor_pixels(tensor) * (size_t)tensor->channels;
+}
+
+static slicefill_status run_inputs(sf_network *network, slicefill_error *error) {
+    slicefill_status status = SLICEFILL_OK;
+    int size[4];
+    while (status == SLICEFILL_OK && fread(size, sizeof size, 1, stdin) == 1) {
+        sf_tensor input = {size[0], size[1], size[2], size[3], NULL}, output;
+        input.values = malloc(value_count(&input) * sizeof(float));
+        if (!input.values || !fread(input.values, value_count(&input) * sizeof(float), 1, stdin))
+            abort();
+        status = sf_network_run(network, 0, &input, &output, error);
+        if (status == SLICEFILL_OK) {
+            const int result[4] = {output.depth, output.height, output.width, output.channels};
+            fwrite(result, sizeof result, 1, stdout);
+            fwrite(output.values, sizeof(float), value_count(&output), stdout);
+        }
+        free(input.values);
+    }
+    return status;
+}
+
+int main(int argc, char **argv) {
+    const sf_backend *backend;
+    for (size_t i = 0; (backend = sf_backend_at(i)); i++) {
+        if (argc == 1)
+            puts(backend->name);
+        else if (strcmp(backend->name, argv[1]) == 0)
+            break;
+    }
+    if (!backend || argc != 4)
+        return argc == 1 ? 0 : 2;
+    sf_network *network;
+    slicefill_error error;
+    slicefill_status status = sf_network_open_on(backend, argv[2], argv[3], 1, 1, &network, &error);
+    if (status == SLICEFILL_OK)
+        status = run_inputs(network, &error);
+    sf_network_close(network);
+    if (status != SLICEFILL_OK)
+        fprintf(stderr, "%s\n", error.message);
+    return status != SLICEFILL_OK;
+}
