@@ -3,6 +3,7 @@
 
 #include "base/status.h"
 #include "network/buffer.h"
+#include "network/onednn.h"
 #include "network/plain.h"
 
 #include <string.h>
@@ -19,7 +20,15 @@ struct sf_network {
 };
 
 const sf_backend *sf_backend_at(size_t index) {
-    return index == 0 ? &sf_plain_backend : NULL;
+    const sf_backend *present[3];
+    size_t count = 0;
+#ifdef SF_WITH_ONEDNN
+    if (sf_onednn_has_bfloat16())
+        present[count++] = &sf_onednn_bfloat16_backend;
+    present[count++] = &sf_onednn_backend;
+#endif
+    present[count++] = &sf_plain_backend;
+    return index < count ? present[index] : NULL;
 }
 
 static bool is_input_of(const sf_layer *layer, int index) {
