@@ -5,10 +5,12 @@
 /* Channels computed at a time, in an array on the stack. */
 enum { RUN = 64 };
 
+// NOLINTBEGIN(bugprone-macro-parentheses): z, y and x are names to declare
 #define FOR_EACH_PIXEL(z, y, x, depth, height, width)                                              \
-    for (int z = 0; (z) < (depth); (z)++)                                                          \
-        for (int y = 0; (y) < (height); (y)++)                                                     \
-            for (int x = 0; (x) < (width); (x)++)
+    for (int z = 0; z < (depth); z++)                                                              \
+        for (int y = 0; y < (height); y++)                                                         \
+            for (int x = 0; x < (width); x++)
+// NOLINTEND(bugprone-macro-parentheses)
 #define FOR_EACH_IN_TENSOR(z, y, x, t) FOR_EACH_PIXEL(z, y, x, (t)->depth, (t)->height, (t)->width)
 #define FOR_EACH_IN_WINDOW(z, y, x, size) FOR_EACH_PIXEL(z, y, x, (size)[0], (size)[1], (size)[2])
 
