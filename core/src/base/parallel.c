@@ -20,10 +20,10 @@ typedef struct {
     atomic_size_t next;
     atomic_int status;
     slicefill_error *error;
-} queue;
+} task_queue;
 
 typedef struct {
-    queue *queue;
+    task_queue *queue;
     sf_worker *worker;
     pthread_t thread;
 } member;
@@ -46,7 +46,7 @@ sf_team sf_team_for(sf_team team, double work) {
     return team;
 }
 
-static slicefill_status run_task(queue *queue, size_t index, sf_worker *worker) {
+static slicefill_status run_task(task_queue *queue, size_t index, sf_worker *worker) {
     worker->scratch.top = (sf_arena_mark){NULL, 0};
     if (setjmp(worker->scratch.out_of_memory))
         return SF_NO_MEMORY(&worker->error);
@@ -55,7 +55,7 @@ static slicefill_status run_task(queue *queue, size_t index, sf_worker *worker) 
 
 static void *work(void *argument) {
     const member *self = argument;
-    queue *queue = self->queue;
+    task_queue *queue = self->queue;
     while (queue->status == SLICEFILL_OK) {
         size_t index = queue->next++;
         if (index >= queue->count)
@@ -71,7 +71,7 @@ static void *work(void *argument) {
 
 slicefill_status sf_parallel_for(sf_team team, size_t count, sf_task task, void *shared,
                                  slicefill_error *error) {
-    queue queue = {.task = task, .shared = shared, .count = count, .error = error};
+    task_queue queue = {.task = task, .shared = shared, .count = count, .error = error};
     member *members = malloc((size_t)team.count * sizeof *members);
     if (!members)
         return SF_NO_MEMORY(error);

@@ -39,6 +39,10 @@ static inline char *sf_voxel(const slicefill_volume *volume, int64_t i, int64_t 
            k * volume->stride[2];
 }
 
+static inline double sf_volume_voxels(const slicefill_volume *volume) {
+    return (double)(volume->size[0] * volume->size[1] * volume->size[2]);
+}
+
 /* Reads `count` voxels along the first axis, from (i, j, k). */
 void sf_volume_read_row(const slicefill_volume *volume, int i, int j, int k, int count,
                         float *values);

@@ -1,0 +1,100 @@
+#include "context.h"
+
+#include "base/status.h"
+#include "model_path.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+enum { MAX_THREADS = 256 };
+
+/* The network that a method used last. */
+typedef struct loaded {
+    struct loaded *next;
+    const sf_method *method;
+    char *path;
+    struct stat file;
+    sf_network *network;
+} loaded;
+
+struct slicefill_context {
+    loaded *networks;
+    int worker_count;
+    sf_worker workers[];
+};
+
+const char *slicefill_version(void) {
+    return SLICEFILL_VERSION;
+}
+
+slicefill_context *slicefill_context_create(int threads) {
+    threads = sf_clamp(threads > 0 ? threads : sf_core_count(), 1, MAX_THREADS);
+    slicefill_context *context = calloc(1, sizeof *context + (size_t)threads * sizeof(sf_worker));
+    if (context) {
+        context->worker_count = threads;
+        for (int i = 0; i < threads; i++)
+            context->workers[i].index = i;
+    }
+    return context;
+}
+
+static void unload(loaded *entry) {
+    if (entry->network)
+        sf_network_close(entry->network);
+    free(entry->path);
+    entry->network = NULL;
+    entry->path = NULL;
+}
+
+void slicefill_context_free(slicefill_context *context) {
+    if (!context)
+        return;
+    while (context->networks) {
+        loaded *entry = context->networks;
+        context->networks = entry->next;
+        unload(entry);
+        free(entry);
+    }
+    for (int i = 0; i < context->worker_count; i++)
+        sf_arena_trim(&context->workers[i].scratch, 0);
+    free(context);
+}
+
+sf_team sf_context_team(slicefill_context *context) {
+    return (sf_team){context->workers, context->worker_count};
+}
+
+static loaded *entry_for(slicefill_context *context, const sf_method *method) {
+    loaded **link = &context->networks;
+    while (*link && (*link)->method != method)
+        link = &(*link)->next;
+    if (!*link && (*link = calloc(1, sizeof **link)))
+        (*link)->method = method;
+    return *link;
+}
+
+slicefill_status sf_context_network(slicefill_context *context, const sf_method *method,
+                                    const char *path, sf_network **network,
+                                    slicefill_error *error) {
+    loaded *entry = entry_for(context, method);
+    char *wanted = path ? strdup(path) : sf_shipped_model_path(method->name);
+    if (!entry || !wanted) {
+        free(wanted);
+        return SF_NO_MEMORY(error);
+    }
+    /* A model that was trained again under the same name is loaded again. */
+    struct stat file = {0};
+    if (stat(wanted, &file) || !entry->network || strcmp(entry->path, wanted) != 0 ||
+        file.st_mtime != entry->file.st_mtime || file.st_size != entry->file.st_size ||
+        file.st_ino != entry->file.st_ino)
+        unload(entry);
+    free(entry->path);
+    entry->path = wanted;
+    entry->file = file;
+    if (!entry->network)
+        SF_TRY(sf_network_open(wanted, method->name, method->features, context->worker_count,
+                               &entry->network, error));
+    *network = entry->network;
+    return SLICEFILL_OK;
+}

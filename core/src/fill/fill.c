@@ -1,0 +1,189 @@
+/* Runs a plan: one job for each gap, on all cores. */
+#include "base/status.h"
+#include "base/volume.h"
+#include "context.h"
+#include "fill/fuse.h"
+
+#include <stdatomic.h>
+#include <stdlib.h>
+
+typedef struct {
+    size_t gap;
+    double voxels; /* in its box: a guess at its cost */
+} queued;
+
+typedef struct {
+    sf_run_inputs inputs;
+    const slicefill_options *options;
+    sf_merger merger;
+    queued *queue;
+    double total;
+    atomic_uint_least64_t done; /* in the same unit as `total` */
+} fill_state;
+
+typedef struct {
+    fill_state *filling;
+    int64_t *blocked_by;
+} destination;
+
+static double gap_voxels(const slicefill_plan *plan, size_t gap) {
+    const sf_gap_place *place = &plan->places[gap];
+    const sf_drawn *low = &place->stack->drawn[place->index];
+    const size_t overhead = 256; /* so that specks count for something */
+    if (plan->gaps[gap].verdict != SLICEFILL_GAP_FILL)
+        return 0;
+    return (double)(sf_box_area(sf_box_union(low->box, low[1].box)) + overhead) *
+           (sf_stack_step(place->stack, place->index) - 1);
+}
+
+static slicefill_status advance(fill_state *filling, double voxels, bool on_own_thread,
+                                slicefill_error *error) {
+    const double done = (double)(filling->done += (uint64_t)voxels);
+    const slicefill_options *options = filling->options;
+    if (on_own_thread && options->progress &&
+        options->progress(options->progress_user, filling->total ? done / filling->total : 1))
+        return SF_FAIL(error, SLICEFILL_CANCELLED, "cancelled");
+    return SLICEFILL_OK;
+}
+
+static void emit(const sf_job *job, int slice, sf_field scores) {
+    const destination *to = job->destination;
+    sf_merge(&to->filling->merger, job->scratch, job->gap.label, job->gap.axis, slice, scores,
+             to->blocked_by);
+}
+
+static slicefill_status fill_gap(void *shared, size_t index, sf_worker *worker) {
+    fill_state *filling = shared;
+    const queued *next = &filling->queue[index];
+    sf_job job = sf_job_create(&filling->inputs, next->gap, worker);
+    job.emit = emit;
+    job.destination = &(destination){filling, &filling->inputs.plan->places[next->gap].blocked_by};
+    SF_TRY(filling->inputs.method->fill(&job));
+    return advance(filling, next->voxels, worker->index == 0, &worker->error);
+}
+
+static int largest_first(const void *a, const void *b) {
+    double x = ((const queued *)a)->voxels, y = ((const queued *)b)->voxels;
+    return (x < y) - (x > y);
+}
+
+static slicefill_status fill_gaps(sf_team team, fill_state *filling, slicefill_error *error) {
+    slicefill_plan *plan = filling->inputs.plan;
+    size_t count = 0;
+    for (size_t gap = 0; gap < plan->gap_count; gap++) {
+        const double voxels = gap_voxels(plan, gap);
+        plan->places[gap].blocked_by = 0;
+        filling->total += voxels;
+        if (voxels && plan->places[gap].label->stack_count == 1)
+            filling->queue[count++] = (queued){gap, voxels};
+    }
+    qsort(filling->queue, count, sizeof *filling->queue, largest_first);
+    team = sf_team_for(team, filling->total * (filling->inputs.network ? 300 : 4));
+    SF_TRY(advance(filling, 0, true, error));
+    SF_TRY(sf_parallel_for(team, count, fill_gap, filling, error));
+
+    for (const sf_label_plan *label = plan->labels; label < plan->labels + plan->runs.count;
+         label++) {
+        double voxels = 0;
+        for (size_t i = 0; label->stack_count > 1 && i < label->gap_count; i++)
+            voxels += gap_voxels(plan, label->first_gap + i);
+        if (voxels) {
+            SF_TRY(sf_fuse_label(team, &filling->inputs, label, &filling->merger, error));
+            SF_TRY(advance(filling, voxels, true, error));
+        }
+    }
+    return advance(filling, 0, true, error);
+}
+
+static slicefill_status read_inputs(slicefill_plan *plan, const slicefill_volume *image,
+                                    const slicefill_options *options, sf_run_inputs *inputs,
+                                    slicefill_error *error) {
+    *inputs = (sf_run_inputs){.plan = plan, .image = image};
+    SF_TRY(sf_method_find(options->method, &inputs->method, error));
+    if (image)
+        SF_TRY(sf_volume_check(image, "the image", plan->size, SLICEFILL_BAD_IMAGE, error));
+    return inputs->method->check_image ? inputs->method->check_image(image, error) : SLICEFILL_OK;
+}
+
+static slicefill_status check_run(const sf_run_inputs *inputs, const slicefill_volume *output,
+                                  const slicefill_options *options, slicefill_error *error) {
+    SF_TRY(sf_volume_check(output, "the output", inputs->plan->size, SLICEFILL_BAD_OPTION, error));
+    if (output->type != inputs->plan->type)
+        return SF_FAIL(error, SLICEFILL_BAD_OPTION, "the output must have the labels' voxel type");
+    const double *range = options->intensity_range;
+    if (range && !inputs->image)
+        return SF_FAIL(error, SLICEFILL_BAD_OPTION, "an intensity range needs an image");
+    if (range && !(range[0] <= range[1]))
+        return SF_FAIL(error, SLICEFILL_BAD_OPTION, "the intensity range %g to %g is empty",
+                       range[0], range[1]);
+    if (options->model && !inputs->method->features)
+        return SF_FAIL(error, SLICEFILL_BAD_OPTION, "the method %s takes no model",
+                       inputs->method->name);
+    return SLICEFILL_OK;
+}
+
+slicefill_status slicefill_plan_run(slicefill_context *context, slicefill_plan *plan,
+                                    const slicefill_volume *image, const slicefill_volume *output,
+                                    const slicefill_options *given, slicefill_error *error) {
+    slicefill_options options;
+    fill_state filling = {.options = &options};
+    sf_run_inputs *inputs = &filling.inputs;
+    const sf_team team = sf_context_team(context);
+    plan->method = NULL;
+    SF_TRY(sf_options_read(given, &options, error));
+    SF_TRY(read_inputs(plan, image, &options, inputs, error));
+    SF_TRY(check_run(inputs, output, &options, error));
+    if (inputs->method->features)
+        SF_TRY(sf_context_network(context, inputs->method, options.model, &inputs->network, error));
+    SF_TRY(sf_merger_begin(&filling.merger, team, plan, image, output, &options, error));
+    filling.queue = malloc((plan->gap_count + 1) * sizeof *filling.queue);
+    slicefill_status status =
+        filling.queue ? fill_gaps(team, &filling, error) : SF_NO_MEMORY(error);
+    free(filling.queue);
+    sf_merger_end(&filling.merger);
+    if (status == SLICEFILL_OK) {
+        plan->method = inputs->method->name;
+        plan->backend = inputs->network ? sf_network_backend(inputs->network) : NULL;
+    }
+    return status;
+}
+
+slicefill_status slicefill_fill(slicefill_context *context, const slicefill_volume *labels,
+                                const slicefill_volume *image, const slicefill_volume *output,
+                                const slicefill_options *options, slicefill_error *error) {
+    slicefill_plan *plan = NULL;
+    SF_TRY(slicefill_plan_create(context, labels, options, &plan, error));
+    slicefill_status status = slicefill_plan_run(context, plan, image, output, options, error);
+    slicefill_plan_free(plan);
+    return status;
+}
+
+typedef struct {
+    sf_run_inputs inputs;
+    slicefill_sample_sink sink;
+    void *user;
+} sample_state;
+
+static slicefill_status sample_gap(void *shared, size_t gap, sf_worker *worker) {
+    const sample_state *sampling = shared;
+    if (sampling->inputs.plan->gaps[gap].verdict == SLICEFILL_GAP_FILL) {
+        sf_job job = sf_job_create(&sampling->inputs, gap, worker);
+        sampling->inputs.method->sample(&job, sampling->sink, sampling->user);
+    }
+    return SLICEFILL_OK;
+}
+
+slicefill_status slicefill_plan_sample(slicefill_context *context, slicefill_plan *plan,
+                                       const slicefill_volume *image,
+                                       const slicefill_options *given, slicefill_sample_sink sink,
+                                       void *user, slicefill_error *error) {
+    slicefill_options options;
+    sample_state sampling = {.sink = sink, .user = user};
+    SF_TRY(sf_options_read(given, &options, error));
+    SF_TRY(read_inputs(plan, image, &options, &sampling.inputs, error));
+    if (!sampling.inputs.method->sample)
+        return SF_FAIL(error, SLICEFILL_BAD_OPTION, "the method %s has no network",
+                       sampling.inputs.method->name);
+    const sf_team alone = {sf_context_team(context).workers, 1};
+    return sf_parallel_for(alone, plan->gap_count, sample_gap, &sampling, error);
+}

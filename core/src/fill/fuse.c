@@ -1,0 +1,255 @@
+/* Each axis is filled by the method as usual. Every filled slice becomes a distance map, which is
+ * bent to agree with the lines where the other axes' planes cut it. The maps are then averaged,
+ * each weighted by how near its own drawn slices are. */
+#include "fill/fuse.h"
+
+#include "base/status.h"
+#include "base/volume.h"
+#include "shapes/distance.h"
+
+#include <stdlib.h>
+
+enum { MARGIN = 6 }; /* voxels by which a fill may bulge past everything drawn */
+
+typedef struct {
+    const sf_run_inputs *inputs;
+    const sf_label_plan *label;
+    sf_merger *merger;
+    int low[3];            /* the corner of `sums` in the volume */
+    slicefill_volume sums; /* of weighted signed distances, in mm */
+    uint8_t *drawn;        /* the label's own voxels, laid out as `sums` */
+    float *weights[3];     /* by slice of `sums`: 0 outside gaps, negative on a drawn plane */
+    size_t first_gap;      /* of the axis being filled */
+} fusion_state;
+
+static sf_box plane_box(const fusion_state *fusion, int axis) {
+    const int u = sf_u_axis(axis), v = sf_v_axis(axis);
+    return sf_box_move((sf_box){0, 0, (int)fusion->sums.size[u], (int)fusion->sums.size[v]},
+                       fusion->low[u], fusion->low[v]);
+}
+
+static size_t voxel_index(const fusion_state *fusion, int axis, int u, int v, int slice) {
+    int at[3];
+    at[sf_u_axis(axis)] = u;
+    at[sf_v_axis(axis)] = v;
+    at[axis] = slice;
+    const char *sum = sf_voxel(&fusion->sums, at[0] - fusion->low[0], at[1] - fusion->low[1],
+                               at[2] - fusion->low[2]);
+    return (size_t)(sum - (const char *)fusion->sums.data) / sizeof(float);
+}
+
+static void collect(const sf_job *job, int slice, sf_field scores) {
+    sf_mask mask = ((sf_mask *)job->destination)[slice - job->low.slice - 1];
+    sf_box box = sf_box_intersection(mask.box, scores.box);
+    for (int v = box.v0; v < box.v1; v++)
+        for (int u = box.u0; u < box.u1; u++)
+            mask.pixels[sf_box_index(mask.box, u, v)] |=
+                scores.values[sf_box_index(scores.box, u, v)] < 0;
+}
+
+/* A hidden slice's distance map, seen as the lines that one other axis's planes may lie on. */
+typedef struct {
+    float *values;
+    const uint8_t *drawn;
+    int line_count, length;
+    size_t line_step, step;             /* in `values` */
+    size_t drawn_line_step, drawn_step; /* in `drawn` */
+    float line_pixel, pixel;
+    const float *weights;
+} line_view;
+
+/* The least change that puts the line on the right side, and no further from the contour than the
+ * nearest place where the line itself meets it. */
+static void measure_misfit(const line_view *lines, int line, float *misfit) {
+    const uint8_t *drawn = lines->drawn + (size_t)line * lines->drawn_line_step;
+    const float *values = lines->values + (size_t)line * lines->line_step;
+    for (int start = 0, end = 0; start < lines->length; start = end) {
+        const bool inside = drawn[(size_t)start * lines->drawn_step];
+        while (end < lines->length && drawn[(size_t)end * lines->drawn_step] == inside)
+            end++;
+        for (int i = start; i < end; i++) {
+            float behind = start || inside ? (float)(i - start) : SF_FAR;
+            float ahead = end < lines->length || inside ? (float)(end - 1 - i) : SF_FAR;
+            float farthest = (sf_minf(behind, ahead) + 0.5f) * lines->pixel;
+            float value = values[(size_t)i * lines->step], sign = inside ? -1 : 1;
+            misfit[i] = sign * sf_clampf(sign * value, 0.5f, farthest) - value;
+        }
+    }
+}
+
+/* Each plane's misfit fades out at the next plane, or at `reach` pixels. */
+static void bend_to_planes(sf_arena *arena, const line_view *lines, float reach) {
+    const size_t length = (size_t)lines->length;
+    float *misfits = SF_NEW(arena, float, length *(size_t)lines->line_count);
+    for (int line = 0; line < lines->line_count; line++)
+        if (lines->weights[line] < 0)
+            measure_misfit(lines, line, misfits + (size_t)line * length);
+    for (int line = 0; line < lines->line_count; line++)
+        for (int direction = -1; lines->weights[line] < 0 && direction < 2; direction += 2) {
+            float span = reach / lines->line_pixel;
+            int end = line + direction;
+            while (end >= 0 && end < lines->line_count && lines->weights[end] >= 0)
+                end += direction;
+            if (end >= 0 && end < lines->line_count)
+                span = sf_minf(span, (float)abs(end - line));
+            for (int other = line + (direction > 0); other != end; other += direction) {
+                float share = 1 - (float)abs(other - line) / span;
+                for (size_t i = 0; share > 0 && i < length; i++)
+                    lines->values[(size_t)other * lines->line_step + i * lines->step] +=
+                        share * misfits[(size_t)line * length + i];
+            }
+        }
+}
+
+static void add_slice(const fusion_state *fusion, const sf_job *job, int slice, sf_mask mask) {
+    const int axis = job->gap.axis, u_axis = sf_u_axis(axis), v_axis = sf_v_axis(axis);
+    const sf_box box = mask.box;
+    const int width = sf_box_width(box), height = sf_box_height(box);
+    const float gap = job->slice_spacing * (float)(job->high.slice - job->low.slice);
+    sf_field map = sf_signed_distance(job->scratch, mask, box, job->pixel);
+    for (size_t i = 0; i < sf_box_area(box); i++)
+        map.values[i] = sf_clampf(map.values[i] - copysignf(0.5f, map.values[i]), -gap, gap);
+
+    const size_t corner = voxel_index(fusion, axis, box.u0, box.v0, slice);
+    const size_t u_step = (size_t)fusion->sums.stride[u_axis] / sizeof(float);
+    const size_t v_step = (size_t)fusion->sums.stride[v_axis] / sizeof(float);
+    /* Both directions bend a copy of their own, so that neither comes first. */
+    sf_field other = sf_field_create(job->scratch, box);
+    float *original = SF_NEW(job->scratch, float, sf_box_area(box));
+    for (size_t i = 0; i < sf_box_area(box); i++)
+        original[i] = other.values[i] = map.values[i];
+    const uint8_t *drawn = fusion->drawn + corner;
+    bend_to_planes(job->scratch,
+                   &(line_view){map.values, drawn, height, width, (size_t)width, 1, v_step, u_step,
+                                job->pixel[1], job->pixel[0], fusion->weights[v_axis]},
+                   gap);
+    bend_to_planes(job->scratch,
+                   &(line_view){other.values, drawn, width, height, 1, (size_t)width, u_step,
+                                v_step, job->pixel[0], job->pixel[1], fusion->weights[u_axis]},
+                   gap);
+
+    const double *spacing = fusion->inputs->plan->spacing;
+    const float weight = fusion->weights[axis][slice - fusion->low[axis]] *
+                         (float)fmin(spacing[u_axis], spacing[v_axis]);
+    float *sums = (float *)fusion->sums.data + corner;
+    for (size_t v = 0, i = 0; v < (size_t)height; v++)
+        for (size_t u = 0; u < (size_t)width; u++, i++) {
+            float a = map.values[i] - original[i], b = other.values[i] - original[i];
+            float bend = sf_maxf(sf_maxf(a, b), 0) + sf_minf(sf_minf(a, b), 0);
+            sums[u * u_step + v * v_step] += weight * (original[i] + bend);
+        }
+}
+
+static slicefill_status fill_gap(void *shared, size_t index, sf_worker *worker) {
+    const fusion_state *fusion = shared;
+    const size_t gap = fusion->first_gap + index;
+    if (fusion->inputs->plan->gaps[gap].verdict != SLICEFILL_GAP_FILL)
+        return SLICEFILL_OK;
+    sf_job job = sf_job_create(fusion->inputs, gap, worker);
+    const int hidden = job.high.slice - job.low.slice - 1;
+    sf_mask *masks = SF_NEW(job.scratch, sf_mask, (size_t)hidden);
+    for (int i = 0; i < hidden; i++)
+        masks[i] = sf_mask_create(job.scratch, plane_box(fusion, job.gap.axis));
+    job.emit = collect;
+    job.destination = masks;
+    SF_TRY(fusion->inputs->method->fill(&job));
+    for (int i = 0; i < hidden; i++) {
+        sf_arena_mark mark = job.scratch->top;
+        add_slice(fusion, &job, job.low.slice + 1 + i, masks[i]);
+        job.scratch->top = mark;
+    }
+    return SLICEFILL_OK;
+}
+
+static slicefill_status merge_slices(void *shared, size_t index, sf_worker *worker) {
+    (void)index;
+    const fusion_state *fusion = shared;
+    const sf_label_plan *label = fusion->label;
+    slicefill_plan *plan = fusion->inputs->plan;
+    const float unit = (float)fmin(plan->spacing[0], fmin(plan->spacing[1], plan->spacing[2]));
+    const float *sums = fusion->sums.data;
+    sf_field scores = sf_field_create(&worker->scratch, plane_box(fusion, 2));
+    for (int z = 0; z < fusion->sums.size[2]; z++) {
+        for (int y = 0, i = 0; y < fusion->sums.size[1]; y++)
+            for (int x = 0; x < fusion->sums.size[0]; x++, i++, sums++) {
+                float wx = fusion->weights[0][x], wy = fusion->weights[1][y];
+                float wz = fusion->weights[2][z];
+                bool open = wx >= 0 && wy >= 0 && wz >= 0 && wx + wy + wz > 0;
+                scores.values[i] = open ? *sums / ((wx + wy + wz) * unit) + 1e-3f : 1;
+            }
+        sf_merge(fusion->merger, &worker->scratch, label->label->value, 2, fusion->low[2] + z,
+                 scores, &plan->places[label->first_gap].blocked_by);
+    }
+    return SLICEFILL_OK;
+}
+
+static void weigh_slices(fusion_state *fusion) {
+    const sf_label_plan *label = fusion->label;
+    const slicefill_plan *plan = fusion->inputs->plan;
+    for (const sf_stack *stack = label->stacks; stack < label->stacks + label->stack_count; stack++)
+        for (int i = 0; i < stack->count; i++) {
+            int slice = stack->drawn[i].slice - fusion->low[stack->axis];
+            fusion->weights[stack->axis][slice] = -1;
+        }
+    for (size_t i = 0; i < label->gap_count; i++) {
+        const slicefill_gap *gap = &plan->gaps[label->first_gap + i];
+        const double spacing = plan->spacing[gap->axis];
+        /* An interpolation's error grows with the product of the distances to its two ends. */
+        for (int slice = gap->low + 1; slice < gap->high; slice++)
+            if (gap->verdict == SLICEFILL_GAP_FILL)
+                fusion->weights[gap->axis][slice - fusion->low[gap->axis]] =
+                    (float)(1 / (spacing * spacing * (slice - gap->low) * (gap->high - slice)));
+    }
+}
+
+static slicefill_status fuse(sf_team team, fusion_state *fusion, slicefill_error *error) {
+    const sf_label_plan *label = fusion->label;
+    const sf_label_runs *runs = label->label;
+    for (const sf_run *run = runs->runs; run < runs->runs + runs->count; run++)
+        sf_label_write(fusion->drawn + voxel_index(fusion, 2, run->at[0], run->at[1], run->at[2]),
+                       SLICEFILL_UINT8, fusion->sums.stride[runs->along] / (int64_t)sizeof(float),
+                       run->length, 1);
+    weigh_slices(fusion);
+    /* One axis at a time: its gaps share no voxel, and the sums are always added in one order. */
+    fusion->first_gap = label->first_gap;
+    for (int i = 0; i < label->stack_count; i++) {
+        const size_t count = (size_t)sf_stack_gap_count(&label->stacks[i]);
+        SF_TRY(sf_parallel_for(team, count, fill_gap, fusion, error));
+        fusion->first_gap += count;
+    }
+    return sf_parallel_for(team, 1, merge_slices, fusion, error);
+}
+
+slicefill_status sf_fuse_label(sf_team team, const sf_run_inputs *inputs,
+                               const sf_label_plan *label, sf_merger *merger,
+                               slicefill_error *error) {
+    fusion_state fusion = {.inputs = inputs, .label = label, .merger = merger};
+    sf_extent extent = label->extent;
+    for (const sf_stack *stack = label->stacks; stack < label->stacks + label->stack_count;
+         stack++) {
+        /* A cleared slice may lie outside what is drawn. */
+        extent.low[stack->axis] = sf_min(extent.low[stack->axis], stack->drawn[0].slice);
+        extent.high[stack->axis] =
+            sf_max(extent.high[stack->axis], stack->drawn[stack->count - 1].slice + 1);
+    }
+    int size[3];
+    for (int axis = 0; axis < 3; axis++) {
+        fusion.low[axis] = sf_max(extent.low[axis] - MARGIN, 0);
+        size[axis] =
+            sf_min(extent.high[axis] + MARGIN, (int)inputs->plan->size[axis]) - fusion.low[axis];
+    }
+    const size_t count = (size_t)size[0] * (size_t)size[1] * (size_t)size[2];
+    float *sums = calloc(count + (size_t)(size[0] + size[1] + size[2]), sizeof(float));
+    fusion.drawn = calloc(count, 1);
+    slicefill_status status = SF_NO_MEMORY(error);
+    if (sums && fusion.drawn) {
+        fusion.sums = slicefill_volume_dense(sums, SLICEFILL_FLOAT32, size[0], size[1], size[2]);
+        fusion.weights[0] = sums + count;
+        fusion.weights[1] = fusion.weights[0] + size[0];
+        fusion.weights[2] = fusion.weights[1] + size[1];
+        status = fuse(team, &fusion, error);
+    }
+    free(sums);
+    free(fusion.drawn);
+    return status;
+}

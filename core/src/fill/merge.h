@@ -1,0 +1,31 @@
+/* Writes scores into the output. Where labels compete, the better score wins and a tie goes to the
+ * lower label, so the order in which jobs finish changes nothing. */
+#ifndef SF_MERGE_H
+#define SF_MERGE_H
+
+#include "plan/plan.h"
+
+#include <pthread.h>
+
+enum { SF_MERGE_LOCKS = 16 };
+
+typedef struct {
+    slicefill_volume output;
+    slicefill_volume ranks; /* the winning score of each filled voxel; no data for a lone label */
+    const slicefill_volume *image;
+    const slicefill_options *options;
+    pthread_mutex_t locks[SF_MERGE_LOCKS];
+    int lock_count; /* one, unless all jobs share an axis and so can lock by slice */
+} sf_merger;
+
+/* Writes the drawn voxels to the output. Call sf_merger_end only after a success. */
+slicefill_status sf_merger_begin(sf_merger *merger, sf_team team, const slicefill_plan *plan,
+                                 const slicefill_volume *image, const slicefill_volume *output,
+                                 const slicefill_options *options, slicefill_error *error);
+void sf_merger_end(sf_merger *merger);
+
+/* Sets `*blocked_by`, if it is 0, to a drawn label that was in the way. */
+void sf_merge(sf_merger *merger, sf_arena *arena, int64_t label, int axis, int slice,
+              sf_field scores, int64_t *blocked_by);
+
+#endif

@@ -1,0 +1,203 @@
+#include "methods/deep/features.h"
+
+#include "methods/deep/carry.h"
+
+#include <string.h>
+
+/* In the window's pixels: distances saturate here, and the prior's a little sooner. */
+enum { FARTHEST = 16, PRIOR_FARTHEST = 8, PAD = SF_CARRY_BORDER };
+
+static size_t pixel_count(const sf_window *window) {
+    return (size_t)window->width * (size_t)window->height;
+}
+
+/* The mean over each of the window's pixels, times `gain`. The field must cover the window. */
+static float *reduce(sf_arena *arena, sf_field field, const sf_window *window, float gain) {
+    const int step_u = window->step[0], step_v = window->step[1];
+    float *plane = SF_ZEROED(arena, float, pixel_count(window));
+    gain /= (float)(step_u * step_v);
+    for (int v = 0; v < window->height * step_v; v++) {
+        const float *from =
+            field.values + sf_box_index(field.box, window->box.u0, window->box.v0 + v);
+        float *to = plane + (size_t)(v / step_v) * (size_t)window->width;
+        for (int u = 0; step_u == 1 && u < window->width; u++)
+            to[u] += gain * from[u];
+        for (int i = 0; step_u > 1 && i < step_u; i++)
+            for (int u = 0; u < window->width; u++)
+                to[u] += gain * from[u * step_u + i];
+    }
+    return plane;
+}
+
+/* Keeps the fine scale near the outline. */
+SF_VECTORISED static void squash(float *distances, size_t count, float farthest) {
+    for (size_t i = 0; i < count; i++) {
+        float distance = sf_clampf(distances[i], -farthest, farthest);
+        distances[i] = 0.7f * distance / sqrtf(1 + fabsf(distance));
+    }
+}
+
+static float *contour_distances(const sf_scene *scene, sf_mask mask) {
+    const sf_job *job = scene->job;
+    const sf_window *window = &scene->window;
+    /* Cutting the mask this far out changes no distance short of saturation. */
+    const sf_box box =
+        sf_box_grow(window->box, FARTHEST * window->step[0], FARTHEST * window->step[1]);
+    mask = sf_mask_crop(job->scratch, mask, sf_box_intersection(mask.box, box));
+    const sf_field field = sf_outline_distance(
+        job->scratch, mask, sf_box_union(mask.box, scene->padded.box), job->pixel);
+    return reduce(job->scratch, field, &scene->padded, 1 / window->scale);
+}
+
+static float *read_image(const sf_scene *scene, int slice) {
+    const sf_job *job = scene->job;
+    return reduce(job->scratch, sf_job_image(job, slice, scene->padded.box), &scene->padded, 1);
+}
+
+static void add_morphs(sf_scene *scene, const sf_clusters *clusters) {
+    const sf_job *job = scene->job;
+    const sf_matching *matching = &clusters->shapes.matching;
+    int margin[2];
+    for (int i = 0; i < 2; i++)
+        margin[i] = (int)ceilf((PRIOR_FARTHEST + 1) * scene->window.scale / job->pixel[i]);
+    const sf_box reach = sf_box_grow(scene->window.box, margin[0], margin[1]);
+    scene->morphs = SF_NEW(job->scratch, sf_morph, (size_t)matching->count);
+    for (const sf_cluster *near = clusters->clusters; near < clusters->clusters + clusters->count;
+         near++) {
+        if (sf_box_is_empty(sf_box_intersection(near->box, reach)))
+            continue;
+        for (int i = near->first_group; i >= 0; i = clusters->next_group[i])
+            if (!sf_box_is_empty(sf_box_intersection(sf_group_box(&matching->groups[i]), reach)))
+                scene->morphs[scene->morph_count++] = sf_morph_create(&clusters->shapes, i, margin);
+    }
+}
+
+sf_scene sf_scene_create(const sf_clusters *clusters, int index) {
+    const sf_job *job = clusters->shapes.job;
+    const sf_window window = sf_cluster_window(clusters, index);
+    sf_scene scene = {.job = job, .window = window, .padded = window};
+    scene.padded.box = sf_box_grow(window.box, PAD * window.step[0], PAD * window.step[1]);
+    scene.padded.width += 2 * PAD;
+    scene.padded.height += 2 * PAD;
+    add_morphs(&scene, clusters);
+
+    const size_t count = pixel_count(&scene.padded);
+    const sf_contour *inner[2] = {&job->low, &job->high}, *outer[2] = {job->before, job->after};
+    for (int side = 0; side < 2; side++) {
+        scene.contours[side] = contour_distances(&scene, inner[side]->mask);
+        scene.images[side] = job->image ? read_image(&scene, inner[side]->slice) : NULL;
+    }
+    if (job->image)
+        scene.tones = sf_tones_fit(job->scratch, scene.images,
+                                   (const float *[]){scene.contours[0], scene.contours[1]}, count);
+    for (int side = 0; side < 2; side++) {
+        squash(scene.contours[side], count, FARTHEST);
+        scene.outer_contours[side] = scene.contours[side];
+        if (outer[side]) {
+            scene.outer_contours[side] = contour_distances(&scene, outer[side]->mask);
+            squash(scene.outer_contours[side], count, FARTHEST);
+        }
+    }
+    return scene;
+}
+
+static void add_prior(sf_features *features, int slice) {
+    const sf_scene *scene = features->scene;
+    sf_arena *arena = scene->job->scratch;
+    features->prior =
+        sf_field_constant(arena, scene->padded.box, PRIOR_FARTHEST * scene->window.scale);
+    const sf_arena_mark mark = arena->top;
+    for (int i = 0; i < scene->morph_count; i++) {
+        sf_field_lower(features->prior, sf_morph_at(scene->job, &scene->morphs[i], slice));
+        arena->top = mark;
+    }
+    float *plane = reduce(arena, features->prior, &scene->padded, 1 / scene->window.scale);
+    squash(plane, pixel_count(&scene->padded), PRIOR_FARTHEST);
+    features->planes[SF_PRIOR] = plane;
+}
+
+static const float *normalised_image(const sf_scene *scene, int slice) {
+    if (slice == scene->job->low.slice || slice == scene->job->high.slice)
+        return scene->images[slice == scene->job->high.slice];
+    float *image = read_image(scene, slice);
+    sf_tones_normalise(&scene->tones, image, pixel_count(&scene->padded));
+    return image;
+}
+
+static void add_image_planes(sf_features *features, int slice, int near) {
+    const sf_scene *scene = features->scene;
+    sf_arena *arena = scene->job->scratch;
+    const int width = scene->padded.width, height = scene->padded.height;
+    const size_t count = pixel_count(&scene->padded), border = (size_t)PAD * (size_t)width;
+    const float **planes = features->planes;
+    const float *image = planes[SF_IMAGE] = normalised_image(scene, slice);
+    planes[SF_IMAGE_NEARER] = normalised_image(scene, slice + (near ? 1 : -1));
+    planes[SF_IMAGE_FARTHER] = normalised_image(scene, slice - (near ? 1 : -1));
+    planes[SF_NEAR_IMAGE] = scene->images[near];
+    planes[SF_FAR_IMAGE] = scene->images[!near];
+
+    float *votes[2], *weights[2];
+    for (int side = 0; side < 2; side++) {
+        votes[side] = SF_NEW(arena, float, count);
+        weights[side] = SF_NEW(arena, float, count);
+        sf_carry(arena, image, scene->images[side], scene->contours[side], width, height,
+                 votes[side], weights[side]);
+    }
+    float *both = SF_NEW(arena, float, count), *evidence = SF_NEW(arena, float, count);
+    for (size_t i = border; i < count - border; i++) {
+        both[i] = (votes[0][i] + votes[1][i]) / (weights[0][i] + weights[1][i]);
+        votes[0][i] /= weights[0][i];
+        votes[1][i] /= weights[1][i];
+    }
+    for (size_t i = border; i < count - border; i++)
+        evidence[i] = 0.5f * sf_tones_evidence(&scene->tones, image[i]);
+    planes[SF_EVIDENCE] = evidence;
+    planes[SF_CARRIED_NEAR] = votes[near];
+    planes[SF_CARRIED_FAR] = votes[!near];
+    planes[SF_CARRIED_BOTH] = both;
+}
+
+sf_features sf_features_create(const sf_scene *scene, int slice) {
+    const sf_job *job = scene->job;
+    const int steps = job->high.slice - job->low.slice;
+    const int near = job->high.slice - slice < slice - job->low.slice;
+    const int from_near = near ? job->high.slice - slice : slice - job->low.slice;
+    const float length = (float)steps * job->slice_spacing / scene->window.scale;
+    const sf_contour *outer[2] = {job->before, job->after};
+    /* Each constant is held to the range that training covers. */
+    sf_features features = {
+        .scene = scene,
+        .planes = {[SF_NEAR_CONTOUR] = scene->contours[near],
+                   [SF_FAR_CONTOUR] = scene->contours[!near],
+                   [SF_NEAR_OUTER_CONTOUR] = scene->outer_contours[near],
+                   [SF_FAR_OUTER_CONTOUR] = scene->outer_contours[!near]},
+        .constants = {5 * (float)from_near / (float)steps - 1.5f,
+                      logf((float)sf_min(steps, 16) / 5),
+                      0.7f * logf(sf_clampf(length, 1, 80) / 10),
+                      logf(sf_minf(scene->window.scale, 4)), outer[near] ? 0 : 1,
+                      outer[!near] ? 0 : 1},
+    };
+    add_prior(&features, slice);
+    if (job->image) {
+        add_image_planes(&features, slice, near);
+    } else {
+        const float *zeros = SF_ZEROED(job->scratch, float, pixel_count(&scene->padded));
+        for (int plane = SF_IMAGE; plane < SF_PLANE_COUNT; plane++)
+            features.planes[plane] = zeros;
+    }
+    return features;
+}
+
+sf_tensor sf_features_tensor(const sf_features *features, sf_box part) {
+    const sf_scene *scene = features->scene;
+    float *values = SF_NEW(scene->job->scratch, float, sf_box_area(part) * SF_FEATURE_COUNT);
+    float *pixel = values;
+    for (int v = part.v0; v < part.v1; v++)
+        for (int u = part.u0; u < part.u1; u++, pixel += SF_FEATURE_COUNT) {
+            const size_t index = (size_t)(v + PAD) * (size_t)scene->padded.width + (size_t)u + PAD;
+            for (int plane = 0; plane < SF_PLANE_COUNT; plane++)
+                pixel[plane] = features->planes[plane][index];
+            memcpy(pixel + SF_PLANE_COUNT, features->constants, sizeof features->constants);
+        }
+    return (sf_tensor){1, sf_box_height(part), sf_box_width(part), SF_FEATURE_COUNT, values};
+}

@@ -1,0 +1,113 @@
+#include "methods/deep/windows.h"
+
+#include "shapes/distance.h"
+
+#include <string.h>
+
+enum { CELL = 4, LEAST_SIZE = 24, USUAL_SIZE = 384, COARSE_MARGIN = 8 };
+
+static sf_box cells_near(const sf_clusters *clusters, sf_box box) {
+    box = sf_box_intersection(sf_box_grow(box, clusters->margin[0], clusters->margin[1]),
+                              clusters->shapes.job->bounds);
+    return (sf_box){box.u0 / CELL, box.v0 / CELL, (box.u1 - 1) / CELL + 1, (box.v1 - 1) / CELL + 1};
+}
+
+sf_clusters sf_clusters_find(const sf_job *job) {
+    sf_arena *arena = job->scratch;
+    sf_clusters found = {0};
+    const float gap = job->slice_spacing * (float)(job->high.slice - job->low.slice);
+    for (int i = 0; i < 2; i++)
+        found.margin[i] = (int)ceilf(sf_clampf(3 + 0.5f * gap, 5, 12) / job->pixel[i]);
+    found.shapes = sf_gap_shapes_create(job, found.margin);
+    const int groups = found.shapes.matching.count;
+    if (!groups)
+        return found;
+
+    const sf_box all = found.cell_box =
+        cells_near(&found, sf_box_union(job->low.mask.box, job->high.mask.box));
+    const sf_mask near = sf_mask_create(arena, all);
+    for (int group = 0; group < groups; group++) {
+        const sf_box cells = cells_near(&found, sf_group_box(&found.shapes.matching.groups[group]));
+        for (int v = cells.v0; v < cells.v1; v++)
+            memset(near.pixels + sf_box_index(all, cells.u0, v), 1, (size_t)sf_box_width(cells));
+    }
+    const sf_regions regions = sf_regions_find(arena, near);
+    found.owners = memset(SF_NEW(arena, int, sf_box_area(all)), -1, sf_box_area(all) * sizeof(int));
+    for (const sf_span *span = regions.spans; span < regions.spans + regions.span_count; span++)
+        for (int u = span->u0; u < span->u1; u++)
+            found.owners[sf_box_index(all, u, span->v)] = span->region;
+
+    found.count = regions.count;
+    found.clusters = SF_NEW(arena, sf_cluster, (size_t)found.count);
+    found.next_group = SF_NEW(arena, int, (size_t)groups);
+    for (int i = 0; i < found.count; i++)
+        found.clusters[i] = (sf_cluster){.first_group = -1};
+    for (int group = 0; group < groups; group++) {
+        const sf_box box = sf_group_box(&found.shapes.matching.groups[group]);
+        sf_cluster *cluster =
+            &found.clusters[found.owners[sf_box_index(all, box.u0 / CELL, box.v0 / CELL)]];
+        cluster->box = sf_box_union(cluster->box, box);
+        found.next_group[group] = cluster->first_group;
+        cluster->first_group = group;
+    }
+    return found;
+}
+
+/* Coarse where the outline moves far, so that the network sees both of its positions at once and
+ * fine detail is lost anyway; but never so coarse that the structure gets thin. */
+static float choose_scale(const sf_job *job, sf_box box) {
+    const float pixels_moved = 9, pixels_deep = 5, coarsest = 16;
+    const sf_arena_mark mark = job->scratch->top;
+    const sf_mask masks[2] = {job->low.mask, job->high.mask};
+    const float *maps[2];
+    for (int i = 0; i < 2; i++)
+        maps[i] = sf_signed_distance(job->scratch, sf_mask_crop(job->scratch, masks[i], box), box,
+                                     job->pixel)
+                      .values;
+    float depth = 0;
+    double moved = 0, changed = 1;
+    for (size_t i = 0; i < sf_box_area(box); i++) {
+        depth = sf_maxf(depth, -sf_minf(maps[0][i], maps[1][i]));
+        if (maps[0][i] * maps[1][i] < 0) {
+            moved += fabsf(maps[0][i] - maps[1][i]);
+            changed++;
+        }
+    }
+    job->scratch->top = mark;
+    const float size = sqrtf((float)sf_box_area(box) * job->pixel[0] * job->pixel[1]);
+    const float wanted = sf_maxf((float)(moved / changed) / pixels_moved, size / USUAL_SIZE);
+    return sf_clampf(sf_minf(roundf(wanted), floorf(depth / pixels_deep)), 1, coarsest);
+}
+
+sf_window sf_cluster_window(const sf_clusters *clusters, int index) {
+    const sf_job *job = clusters->shapes.job;
+    const sf_box box = clusters->clusters[index].box;
+    sf_window window = {.scale = choose_scale(job, box)};
+    const int extent[2] = {sf_box_width(box), sf_box_height(box)}, corner[2] = {box.u0, box.v0};
+    int size[2], start[2];
+    for (int i = 0; i < 2; i++) {
+        const int step = window.step[i] = sf_max((int)lroundf(window.scale / job->pixel[i]), 1);
+        const int margin = sf_max(clusters->margin[i], step > 1 ? COARSE_MARGIN * step : 0);
+        const int unit = step * SF_WINDOW_MULTIPLE;
+        size[i] =
+            sf_max((extent[i] + 2 * margin + unit - 1) / unit * SF_WINDOW_MULTIPLE, LEAST_SIZE);
+        start[i] = corner[i] - (size[i] * step - extent[i]) / 2;
+    }
+    window.width = size[0];
+    window.height = size[1];
+    window.box = (sf_box){start[0], start[1], start[0] + size[0] * window.step[0],
+                          start[1] + size[1] * window.step[1]};
+    return window;
+}
+
+void sf_cluster_keep_own(const sf_clusters *clusters, int index, sf_field scores) {
+    const sf_box cells = clusters->cell_box;
+    const sf_box box = sf_box_intersection(
+        scores.box, (sf_box){cells.u0 * CELL, cells.v0 * CELL, cells.u1 * CELL, cells.v1 * CELL});
+    for (int v = box.v0; clusters->count > 1 && v < box.v1; v++)
+        for (int u = box.u0; u < box.u1; u++) {
+            const int owner = clusters->owners[sf_box_index(cells, u / CELL, v / CELL)];
+            if (owner >= 0 && owner != index)
+                scores.values[sf_box_index(scores.box, u, v)] = SF_FAR;
+        }
+}

@@ -1,0 +1,18 @@
+/* Finds the axis and the drawn slices of one label (docs/planning.md). */
+#ifndef SF_DETECT_H
+#define SF_DETECT_H
+
+#include "plan/plan.h"
+#include "plan/refill.h"
+
+typedef struct {
+    const slicefill_plan *plan;
+    int axis;           /* or SLICEFILL_FIND_AXIS */
+    const bool *listed; /* by slice, or NULL */
+    sf_history history;
+} sf_hints;
+
+/* Sets the label's stacks, indexed and judged. False when memory runs out. */
+bool sf_detect(sf_arena *arena, sf_label_plan *label, const sf_hints *hints);
+
+#endif

@@ -1,0 +1,189 @@
+#include "plan/plan.h"
+
+#include "base/status.h"
+#include "base/volume.h"
+#include "context.h"
+#include "plan/detect.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+typedef struct {
+    slicefill_plan *plan;
+    const slicefill_options *options;
+    bool *listed;   /* by slice */
+    bool *selected; /* by label */
+    json_t *records;
+} plan_state;
+
+slicefill_status sf_options_read(const slicefill_options *given, slicefill_options *options,
+                                 slicefill_error *error) {
+    if (given && given->struct_size != sizeof *given)
+        return SF_FAIL(error, SLICEFILL_BAD_OPTION,
+                       "the options do not start from this release's SLICEFILL_OPTIONS_INIT");
+    *options = given ? *given : (slicefill_options)SLICEFILL_OPTIONS_INIT;
+    return SLICEFILL_OK;
+}
+
+static slicefill_status check_options(const slicefill_options *options, const int64_t size[3],
+                                      slicefill_error *error) {
+    const double *spacing = options->spacing, most_uneven = 1e4;
+    for (int axis = 0; axis < 3; axis++)
+        if (!(spacing[axis] > 0) || !isfinite(spacing[axis]))
+            return SF_FAIL(error, SLICEFILL_BAD_OPTION, "the spacing must be positive, not %g",
+                           spacing[axis]);
+    if (fmax(spacing[0], fmax(spacing[1], spacing[2])) >
+        fmin(spacing[0], fmin(spacing[1], spacing[2])) * most_uneven)
+        return SF_FAIL(error, SLICEFILL_BAD_OPTION,
+                       "the spacing differs more than %g times between axes", most_uneven);
+    if (options->axis < SLICEFILL_FIND_AXIS || options->axis > 2)
+        return SF_FAIL(error, SLICEFILL_BAD_OPTION, "there is no axis %d", options->axis);
+    int64_t end = 0;
+    for (int axis = 0; axis < 3; axis++)
+        if ((options->axis == axis || options->axis == SLICEFILL_FIND_AXIS) && size[axis] > end)
+            end = size[axis];
+    for (size_t i = 0; i < options->slice_count; i++)
+        if (options->slices[i] < 0 || options->slices[i] >= end)
+            return SF_FAIL(error, SLICEFILL_BAD_OPTION,
+                           "slice %" PRId64 " is outside the volume, whose last is %" PRId64,
+                           options->slices[i], end - 1);
+    return SLICEFILL_OK;
+}
+
+static bool read_lists(plan_state *planning) {
+    const slicefill_options *options = planning->options;
+    slicefill_plan *plan = planning->plan;
+    if (options->slice_count) {
+        planning->listed = calloc(SLICEFILL_MAX_SIZE, sizeof(bool));
+        if (!planning->listed)
+            return false;
+        for (size_t i = 0; i < options->slice_count; i++)
+            planning->listed[options->slices[i]] = true;
+    }
+    if (options->label_count) {
+        planning->selected = calloc(plan->runs.count + 1, sizeof(bool));
+        plan->absent = malloc(options->label_count * sizeof *plan->absent);
+        if (!planning->selected || !plan->absent)
+            return false;
+        for (size_t i = 0; i < options->label_count; i++) {
+            const sf_label_runs *label = sf_runs_find(&plan->runs, options->labels[i]);
+            if (label)
+                planning->selected[label - plan->runs.labels] = true;
+            else
+                plan->absent[plan->absent_count++] = options->labels[i];
+        }
+    }
+    return true;
+}
+
+static slicefill_status plan_label(void *shared, size_t index, sf_worker *worker) {
+    const plan_state *planning = shared;
+    slicefill_plan *plan = planning->plan;
+    sf_label_plan *label = &plan->labels[index];
+    sf_label_runs *runs = label->label = &plan->runs.labels[index];
+    if (planning->selected && !planning->selected[index])
+        return SLICEFILL_OK;
+    sf_hints hints = {.plan = plan, .axis = planning->options->axis, .listed = planning->listed};
+    if (planning->records) {
+        hints.history = sf_refill_history(&worker->scratch, planning->records, runs, plan->size);
+        label->own_runs = malloc((sf_refill_keep(&hints.history, runs, NULL) + 1) * sizeof(sf_run));
+        if (!label->own_runs)
+            return SF_NO_MEMORY(&worker->error);
+        runs->count = sf_refill_keep(&hints.history, runs, label->own_runs);
+        runs->runs = label->own_runs;
+    }
+    label->extent = sf_extent_of(runs);
+    return sf_detect(&worker->scratch, label, &hints) ? SLICEFILL_OK : SF_NO_MEMORY(&worker->error);
+}
+
+static bool list_gaps(slicefill_plan *plan) {
+    size_t count = 0;
+    for (sf_label_plan *label = plan->labels; label < plan->labels + plan->runs.count; label++) {
+        label->first_gap = count;
+        for (int i = 0; i < label->stack_count; i++)
+            label->gap_count += (size_t)sf_stack_gap_count(&label->stacks[i]);
+        count += label->gap_count;
+    }
+    plan->gaps = malloc((count + 1) * sizeof *plan->gaps);
+    plan->places = malloc((count + 1) * sizeof *plan->places);
+    if (!plan->gaps || !plan->places)
+        return false;
+    for (sf_label_plan *label = plan->labels; label < plan->labels + plan->runs.count; label++)
+        for (sf_stack *stack = label->stacks; stack < label->stacks + label->stack_count; stack++)
+            for (int i = 0; i + 1 < stack->count; i++) {
+                const sf_drawn *low = &stack->drawn[i];
+                if (sf_stack_step(stack, i) == 1)
+                    continue;
+                plan->places[plan->gap_count] = (sf_gap_place){label, stack, i, 0};
+                plan->gaps[plan->gap_count++] = (slicefill_gap){
+                    label->label->value, stack->axis, low->slice, low[1].slice, low->next};
+            }
+    return true;
+}
+
+static slicefill_status make_plan(sf_team team, const slicefill_volume *labels,
+                                  plan_state *planning, slicefill_error *error) {
+    slicefill_plan *plan = planning->plan;
+    if (planning->options->refill)
+        SF_TRY(sf_refill_parse(planning->options->refill, plan->size, &planning->records, error));
+    SF_TRY(sf_runs_scan(team, labels, sf_fastest_axis(labels), &plan->runs, error));
+    plan->labels = calloc(plan->runs.count + 1, sizeof *plan->labels);
+    if (!plan->labels || !read_lists(planning))
+        return SF_NO_MEMORY(error);
+    team = sf_team_for(team, 30.0 * (double)plan->runs.run_count);
+    SF_TRY(sf_parallel_for(team, plan->runs.count, plan_label, planning, error));
+    return list_gaps(plan) ? SLICEFILL_OK : SF_NO_MEMORY(error);
+}
+
+slicefill_status slicefill_plan_create(slicefill_context *context, const slicefill_volume *labels,
+                                       const slicefill_options *given, slicefill_plan **result,
+                                       slicefill_error *error) {
+    *result = NULL;
+    if (!context)
+        return SF_NO_MEMORY(error);
+    slicefill_options options;
+    SF_TRY(sf_options_read(given, &options, error));
+    SF_TRY(sf_volume_check(labels, "the label volume", NULL, SLICEFILL_BAD_LABELS, error));
+    SF_TRY(check_options(&options, labels->size, error));
+    slicefill_plan *plan = calloc(1, sizeof *plan);
+    if (!plan)
+        return SF_NO_MEMORY(error);
+    plan->type = labels->type;
+    plan->slices_listed = options.slice_count > 0;
+    for (int axis = 0; axis < 3; axis++) {
+        plan->size[axis] = labels->size[axis];
+        plan->spacing[axis] = options.spacing[axis];
+    }
+    plan_state planning = {.plan = plan, .options = &options};
+    slicefill_status status = make_plan(sf_context_team(context), labels, &planning, error);
+    free(planning.listed);
+    free(planning.selected);
+    json_decref(planning.records);
+    if (status == SLICEFILL_OK)
+        *result = plan;
+    else
+        slicefill_plan_free(plan);
+    return status;
+}
+
+void slicefill_plan_free(slicefill_plan *plan) {
+    if (!plan)
+        return;
+    for (size_t i = 0; plan->labels && i < plan->runs.count; i++) {
+        for (int stack = 0; stack < 3; stack++)
+            sf_stack_free(&plan->labels[i].stacks[stack]);
+        free(plan->labels[i].own_runs);
+    }
+    sf_runs_free(&plan->runs);
+    free(plan->labels);
+    free(plan->absent);
+    free(plan->gaps);
+    free(plan->places);
+    free(plan->report);
+    free(plan);
+}
+
+slicefill_gap *slicefill_plan_gaps(slicefill_plan *plan, size_t *count) {
+    *count = plan->gap_count;
+    return plan->gaps;
+}

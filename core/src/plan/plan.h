@@ -1,0 +1,44 @@
+#ifndef SF_PLAN_H
+#define SF_PLAN_H
+
+#include "plan/measure.h"
+#include "plan/stack.h"
+
+typedef struct {
+    sf_label_runs *label;
+    sf_extent extent;
+    sf_run *own_runs; /* replace the scanned ones in a refill */
+    sf_stack stacks[3];
+    int stack_count; /* 0 for a label that was not asked for */
+    size_t first_gap, gap_count;
+} sf_label_plan;
+
+/* Where a gap is, beside its public slicefill_gap. */
+typedef struct {
+    const sf_label_plan *label;
+    const sf_stack *stack;
+    int index;          /* of its low slice in the stack */
+    int64_t blocked_by; /* in the last run; 0 if nothing was in the way */
+} sf_gap_place;
+
+struct slicefill_plan {
+    int64_t size[3];
+    slicefill_type type;
+    double spacing[3];
+    bool slices_listed;
+    sf_runs runs;
+    sf_label_plan *labels; /* one for each of `runs` */
+    int64_t *absent;       /* asked for, but not in the volume */
+    size_t absent_count;
+    slicefill_gap *gaps;
+    sf_gap_place *places;
+    size_t gap_count;
+    const char *method, *backend; /* of the last run */
+    char *report;
+};
+
+/* Refuses options from another release; NULL gives the defaults. */
+slicefill_status sf_options_read(const slicefill_options *given, slicefill_options *options,
+                                 slicefill_error *error);
+
+#endif

@@ -1,0 +1,183 @@
+/* The plan, and what a run made of it, as JSON (docs/report.md). */
+#include "base/status.h"
+#include "base/volume.h"
+#include "context.h"
+#include "plan/plan.h"
+#include "plan/refill.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+typedef struct {
+    const slicefill_plan *plan;
+    const sf_runs *output; /* NULL before a run */
+    json_t *root;
+    bool incomplete; /* Jansson ran out of memory */
+} report_state;
+
+static const struct {
+    const char *name, *reason;
+} verdicts[] = {
+    [SLICEFILL_GAP_FILL] = {"fill", NULL},
+    [SLICEFILL_GAP_APART] = {"apart", "the contours on its two sides lie apart"},
+    [SLICEFILL_GAP_TAPERS] = {"tapers", "the structure tapers to an end before it gets across"},
+    [SLICEFILL_GAP_TOO_LONG] = {"too-long", "the gap is far longer than what is drawn beside it"},
+    [SLICEFILL_GAP_DECLINED] = {"declined", "the caller left it out"},
+};
+
+/* Both hand `value` over to its parent, and return it for further filling. */
+static json_t *append(report_state *report, json_t *array, json_t *value) {
+    bool failed = json_array_append_new(array, value);
+    report->incomplete |= failed;
+    return failed ? NULL : value;
+}
+
+static json_t *set(report_state *report, json_t *object, const char *key, json_t *value) {
+    bool failed = json_object_set_new(object, key, value);
+    report->incomplete |= failed;
+    return failed ? NULL : value;
+}
+
+static json_t *gap_note(const slicefill_gap *gap, const char *what, const char *why) {
+    if (gap->high - gap->low == 2)
+        return json_sprintf("slice %d %s: %s", gap->low + 1, what, why);
+    return json_sprintf("slices %d-%d %s: %s", gap->low + 1, gap->high - 1, what, why);
+}
+
+static void describe_gap(report_state *report, size_t index, const sf_profile *drawn,
+                         const sf_profile *filled, json_t *axis, json_t *notes) {
+    const slicefill_gap *gap = &report->plan->gaps[index];
+    const size_t verdict = sf_min((int)gap->verdict & INT32_MAX, SLICEFILL_GAP_DECLINED);
+    json_t *entry = append(report, json_object_get(axis, "gaps"),
+                           json_pack("{s:i,s:i,s:s}", "low", gap->low, "high", gap->high, "verdict",
+                                     verdicts[verdict].name));
+    if (verdict != SLICEFILL_GAP_FILL)
+        append(report, notes, gap_note(gap, "not filled", verdicts[verdict].reason));
+    if (!report->output)
+        return;
+    int64_t gained = 0;
+    for (int slice = gap->low + 1; verdict == SLICEFILL_GAP_FILL && slice < gap->high; slice++) {
+        int64_t gain = sf_profile_area(filled, slice) - sf_profile_area(drawn, slice);
+        gained += gain > 0 ? gain : 0;
+        json_t *checksum = json_sprintf("%016" PRIx64, sf_profile_checksum(filled, slice));
+        append(report, json_object_get(axis, "generated"),
+               json_pack("{s:i,s:o}", "slice", slice, "checksum", checksum));
+    }
+    set(report, entry, "filled_voxels", json_integer(gained));
+    const int64_t blocked_by = report->plan->places[index].blocked_by;
+    if (blocked_by)
+        set(report, entry, "blocked_by", json_integer(blocked_by));
+    if (blocked_by && 2 * gained < sf_profile_area(drawn, gap->low) &&
+        2 * gained < sf_profile_area(drawn, gap->high)) {
+        char why[128];
+        snprintf(why, sizeof why, "label %" PRId64 " is in the way; allow painting over it",
+                 blocked_by);
+        append(report, notes, gap_note(gap, gained ? "hardly filled" : "not filled", why));
+    } else if (verdict == SLICEFILL_GAP_FILL && !gained) {
+        append(report, notes, gap_note(gap, "left empty", "nothing of the structure was found"));
+    }
+}
+
+static const char *why_no_gaps(const slicefill_plan *plan, const sf_label_plan *label) {
+    if (label->stack_count > 1)
+        return "no gaps: it needs two slices drawn across one axis";
+    if (label->stacks[0].count > 1)
+        return "no gaps: every slice from its first to its last is drawn, at least in part";
+    return plan->slices_listed ? "it needs two slices, and fewer of those listed hold it"
+                               : "it needs two slices, and only one is drawn";
+}
+
+static int64_t describe_label(report_state *report, const sf_label_plan *label, sf_arena *arena) {
+    const sf_label_runs *drawn = label->label, none = {.along = drawn->along};
+    const sf_label_runs *filled =
+        report->output ? sf_runs_find(report->output, drawn->value) : NULL;
+    filled = filled ? filled : &none;
+    const sf_extent extent = sf_extent_of(filled);
+    const int64_t gained = extent.voxels - sf_shared_voxels(drawn, filled);
+    json_t *entry = append(report, json_object_get(report->root, "labels"),
+                           json_pack("{s:I}", "label", (json_int_t)drawn->value));
+    if (report->output)
+        set(report, entry, "filled_voxels", json_integer(gained));
+    json_t *notes = set(report, entry, "notes", json_array());
+    json_t *axes = set(report, entry, "axes", json_array());
+    if (!label->gap_count)
+        append(report, notes, json_string(why_no_gaps(report->plan, label)));
+
+    size_t gap = label->first_gap;
+    for (const sf_stack *stack = label->stacks; stack < label->stacks + label->stack_count;
+         stack++) {
+        json_t *axis = append(report, axes,
+                              json_pack("{s:i,s:[],s:[]}", "axis", stack->axis, "drawn", "gaps"));
+        if (report->output)
+            set(report, axis, "generated", json_array());
+        const sf_profile before = sf_profile_of(arena, drawn, &label->extent, stack->axis);
+        const sf_profile after = sf_profile_of(arena, filled, &extent, stack->axis);
+        json_t *cleared = NULL;
+        for (int i = 0; i < stack->count; i++) {
+            append(report, json_object_get(axis, "drawn"), json_integer(stack->drawn[i].slice));
+            if (!stack->drawn[i].area) {
+                cleared = cleared ? cleared : set(report, axis, "cleared", json_array());
+                append(report, cleared, json_integer(stack->drawn[i].slice));
+            }
+            if (i + 1 < stack->count && sf_stack_step(stack, i) > 1)
+                describe_gap(report, gap++, &before, &after, axis, notes);
+        }
+    }
+    return gained;
+}
+
+static slicefill_status describe(void *shared, size_t index, sf_worker *worker) {
+    (void)index;
+    report_state *report = shared;
+    const slicefill_plan *plan = report->plan;
+    json_t *root = report->root =
+        json_pack("{s:i,s:[iii]}", "version", SF_REPORT_VERSION, "size", (int)plan->size[0],
+                  (int)plan->size[1], (int)plan->size[2]);
+    json_t *total = NULL;
+    if (report->output) {
+        set(report, root, "method", json_string(plan->method));
+        set(report, root, "backend", json_pack("s?", plan->backend));
+        total = set(report, root, "filled_voxels", json_integer(0));
+    }
+    json_t *notes = set(report, root, "notes", json_array());
+    set(report, root, "labels", json_array());
+    if (!plan->runs.count)
+        append(report, notes, json_string("nothing is drawn: every voxel is 0"));
+    for (size_t i = 0; i < plan->absent_count; i++)
+        append(report, notes,
+               json_sprintf("label %" PRId64 " is not drawn anywhere", plan->absent[i]));
+    for (size_t i = 0; i < plan->runs.count; i++) {
+        sf_arena_mark mark = worker->scratch.top;
+        if (plan->labels[i].stack_count)
+            json_integer_set(total, json_integer_value(total) +
+                                        describe_label(report, &plan->labels[i], &worker->scratch));
+        worker->scratch.top = mark;
+    }
+    return report->incomplete ? SF_NO_MEMORY(&worker->error) : SLICEFILL_OK;
+}
+
+slicefill_status slicefill_plan_report(slicefill_context *context, slicefill_plan *plan,
+                                       const slicefill_volume *output, const char **json,
+                                       slicefill_error *error) {
+    const sf_team team = sf_context_team(context);
+    sf_runs filled = {0};
+    report_state report = {.plan = plan, .output = output ? &filled : NULL};
+    slicefill_status status = SLICEFILL_OK;
+    if (output) {
+        if (!plan->method)
+            return SF_FAIL(error, SLICEFILL_BAD_OPTION, "the plan has not been run");
+        SF_TRY(sf_volume_check(output, "the output", plan->size, SLICEFILL_BAD_OPTION, error));
+        int along = plan->runs.count ? plan->runs.labels[0].along : sf_fastest_axis(output);
+        status = sf_runs_scan(team, output, along, &filled, error);
+    }
+    if (status == SLICEFILL_OK)
+        status = sf_parallel_for(team, 1, describe, &report, error);
+    if (status == SLICEFILL_OK) {
+        free(plan->report);
+        *json = plan->report = json_dumps(report.root, JSON_INDENT(1));
+        status = plan->report ? SLICEFILL_OK : SF_NO_MEMORY(error);
+    }
+    json_decref(report.root);
+    sf_runs_free(&filled);
+    return status;
+}
