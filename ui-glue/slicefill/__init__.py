@@ -1,0 +1,15 @@
+"""Fills the slices between contours drawn on a CT or MR scan."""
+
+from itertools import count, takewhile
+
+from ._calls import Cancelled
+from ._fill import NothingFilledWarning, fill
+from ._library import library as _loaded
+from .report import Report
+
+__all__ = ["METHODS", "Cancelled", "NothingFilledWarning", "Report", "__version__", "fill"]
+
+__version__: str = _loaded().slicefill_version().decode()
+METHODS: tuple[str, ...] = tuple(
+    name.decode() for name in takewhile(bool, map(_loaded().slicefill_method_name, count()))
+)

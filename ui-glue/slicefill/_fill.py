@@ -1,0 +1,112 @@
+import ctypes as c
+import os
+import warnings
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from . import _library
+from ._calls import call, make_options, planned, readable, view
+from ._images import on_grid_of, voxels_of
+from .report import Report
+
+
+class NothingFilledWarning(UserWarning):
+    """No gap was found to fill. The message says why."""
+
+
+class _ProgressRelay:
+    """Carries exceptions, Ctrl-C among them, past the C library."""
+
+    def __init__(self, progress: Callable[[float], object] | None) -> None:
+        self.progress = progress
+        self.raised: BaseException | None = None
+
+    def __call__(self, _user: None, done: float) -> bool:
+        try:
+            return self.progress is not None and self.progress(done) is True
+        except BaseException as raised:
+            self.raised = raised
+            return True
+
+
+def _fills_a_gap(plan: c.c_void_p) -> bool:
+    count = c.c_size_t()
+    gaps = _library.library().slicefill_plan_gaps(plan, count)
+    return any(gaps[index].verdict == 0 for index in range(count.value))
+
+
+def fill(
+    labels: Any,
+    image: Any = None,
+    *,
+    spacing: Sequence[float] | None = None,
+    method: str = "deep",
+    axis: int | None = None,
+    label: int | Iterable[int] | None = None,
+    slices: Iterable[int] | None = None,
+    over: int | Iterable[int] | None = None,
+    intensity_range: tuple[float, float] | None = None,
+    refill: Report | str | None = None,
+    model: str | os.PathLike[str] | None = None,
+    threads: int = 0,
+    progress: Callable[[float], object] | None = None,
+    return_report: bool = False,
+) -> Any:
+    """Fill the slices between the drawn ones, and return a new array or image like `labels`.
+
+    labels: a 3D NumPy array, SimpleITK image or nibabel image; 0 is the background.
+    image: the scan under the labels. `deep` is more accurate with it.
+    spacing, axis: in the labels' own index order. An image brings its own spacing, and the axis is
+        found for each label.
+    label: fill only these labels.
+    slices: the drawn slices; successive ones are always joined.
+    over: labels that may be painted over.
+    intensity_range: fill only where the image is within (lowest, highest).
+    refill: the report, or its JSON, of the fill that these labels were corrected from.
+    model: a model file to use in place of the method's own.
+    threads: 0 uses every core.
+    progress: called with the share done; returning True cancels, which raises `Cancelled`.
+    return_report: return (filled, `Report`).
+    """
+    source = voxels_of(labels)
+    drawn = readable(source.array, "labels")
+    scan = None if image is None else readable(on_grid_of(source, voxels_of(image)), "image")
+    is_array = source.affine is None
+    if not is_array:
+        spacing = tuple(spacing if spacing is not None else source.spacing or ())[::-1]
+        axis = -1 - axis if axis is not None and axis in range(-3, 3) else axis
+    options = make_options(method, spacing, axis, label=label, slices=slices, over=over)
+    if intensity_range is not None:
+        lowest, highest = intensity_range
+        options.intensity_range = (c.c_double * 2)(lowest, highest)
+    if refill is not None:
+        options.refill = (refill.json if isinstance(refill, Report) else refill).encode()
+    if model is not None:
+        options.model = os.fsencode(model)
+    relay = _ProgressRelay(progress)
+    if progress is not None:
+        options.progress = _library.Progress(relay)
+    # np.zeros leaves untouched pages unmapped, which np.zeros_like does not.
+    order = np.argsort(np.abs(drawn.strides))[::-1]
+    filled = np.zeros(np.take(drawn.shape, order), drawn.dtype).transpose(np.argsort(order))
+    options.output_is_zero = True
+
+    with planned(drawn, options, threads) as (context, plan):
+        try:
+            call("plan_run", context, plan, view(scan), view(filled), options)
+        finally:
+            if relay.raised is not None:
+                raise relay.raised from None
+        report = None
+        if return_report or not _fills_a_gap(plan):
+            text = c.c_char_p()
+            call("plan_report", context, plan, view(filled), text)
+            report = Report((text.value or b"").decode(), reverse_axes=is_array)
+    result = source.wrap(filled.astype(source.array.dtype, copy=False))
+    if return_report:
+        return result, report
+    if report is not None:
+        warnings.warn(str(report), NothingFilledWarning, stacklevel=2)
+    return result

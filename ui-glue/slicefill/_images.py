@@ -1,0 +1,94 @@
+"""NumPy arrays, SimpleITK images and nibabel images, behind one face."""
+
+import sys
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+
+@dataclass(frozen=True)
+class Voxels:
+    array: np.ndarray  # an image's is indexed [z, y, x], whichever library holds it
+    wrap: Callable[[np.ndarray], Any]  # makes a result of the same kind
+    # Images only: (x, y, z, 1) to RAS millimetres. They count their own axes from x.
+    affine: np.ndarray | None = None
+    spacing: tuple[float, ...] | None = None
+
+    def describe(self) -> str:
+        assert self.affine is not None
+        size = " x ".join(map(str, self.array.shape[::-1]))
+        return f"{size} voxels placed by {self.affine[:3].round(3).tolist()}"
+
+
+def _from_simpleitk(image: Any) -> Voxels:
+    sitk = sys.modules["SimpleITK"]
+    if image.GetDimension() != 3 or image.GetNumberOfComponentsPerPixel() != 1:
+        raise ValueError("a SimpleITK image must have three dimensions and one value a voxel")
+
+    def wrap(array: np.ndarray) -> Any:
+        result = sitk.GetImageFromArray(array)
+        result.CopyInformation(image)
+        for key in image.GetMetaDataKeys():
+            result.SetMetaData(key, image.GetMetaData(key))
+        return result
+
+    affine = np.eye(4)
+    affine[:3, :3] = np.reshape(image.GetDirection(), (3, 3)) * image.GetSpacing()
+    affine[:3, 3] = image.GetOrigin()
+    affine[:2] *= -1
+    return Voxels(sitk.GetArrayViewFromImage(image), wrap, affine, image.GetSpacing())
+
+
+def _from_nibabel(image: Any) -> Voxels:
+    array = np.asanyarray(image.dataobj)
+    if array.ndim > 3 and array.size == np.prod(array.shape[:3]):
+        array = array.reshape(array.shape[:3])
+
+    def wrap(filled: np.ndarray) -> Any:
+        return type(image)(filled.T.reshape(image.shape), image.affine, image.header)
+
+    affine = image.header.get_best_affine() if image.affine is None else image.affine
+    return Voxels(array.T, wrap, affine, tuple(np.linalg.norm(affine[:3, :3], axis=0)))
+
+
+def voxels_of(source: Any) -> Voxels:
+    # A library that was never imported cannot have made the argument.
+    if (sitk := sys.modules.get("SimpleITK")) and isinstance(source, sitk.Image):
+        return _from_simpleitk(source)
+    nibabel = sys.modules.get("nibabel.spatialimages")
+    if nibabel and isinstance(source, nibabel.SpatialImage):
+        return _from_nibabel(source)
+    return Voxels(np.asarray(source), lambda array: array)
+
+
+def on_grid_of(labels: Voxels, image: Voxels) -> np.ndarray:
+    """A view of the image's voxels that lie under the labels', matched in physical space."""
+    if (labels.affine is None) != (image.affine is None):
+        raise TypeError("give labels and image both as arrays, or both as images with a geometry")
+    if labels.affine is None or image.affine is None or image.array.ndim != 3:
+        if image.array.shape != labels.array.shape:
+            raise ValueError(
+                f"the image has the shape {image.array.shape}, the labels {labels.array.shape}"
+            )
+        return image.array
+    to_image = np.linalg.solve(image.affine, labels.affine)[:3]
+    whole = to_image.round().astype(int)
+    last = np.array(labels.array.shape[::-1]) - 1
+    misplacement = np.abs(to_image - whole) @ [*last, 1]  # in voxels, at the worst corner
+    corners = np.stack([whole[:, 3], whole @ [*last, 1]])
+    turn = np.abs(whole[:, :3])
+    if (
+        misplacement.max() > 0.1
+        or not np.array_equal(turn @ turn.T, np.eye(3))
+        or corners.min() < 0
+        or (corners >= image.array.shape[::-1]).any()
+    ):
+        raise ValueError(
+            f"the image ({image.describe()}) is not on the grid of the labels "
+            f"({labels.describe()}); resample it onto them first"
+        )
+    crop = image.array.T[tuple(map(slice, corners.min(0), corners.max(0) + 1))]
+    flipped = np.flip(crop, tuple(np.flatnonzero(whole[:, :3].sum(axis=1) < 0)))
+    return flipped.transpose(turn.argmax(axis=0)).T

@@ -1,0 +1,101 @@
+"""The declarations of slicefill.h for ctypes, which releases the GIL during each call."""
+
+import ctypes as c
+import os
+import sys
+from functools import cache
+from pathlib import Path
+
+import numpy as np
+
+# In the order of slicefill_type.
+VOXEL_TYPES = [np.dtype(code) for code in "u1 i1 u2 i2 u4 i4 u8 i8 f4 f8".split()]  # noqa: SIM905
+FIND_AXIS = -1
+
+
+class Error(c.Structure):
+    _fields_ = (("message", c.c_char * 512),)
+
+
+class Volume(c.Structure):
+    _fields_ = (
+        ("data", c.c_void_p),
+        ("type", c.c_int),
+        ("size", c.c_int64 * 3),
+        ("stride", c.c_int64 * 3),
+    )
+
+
+Progress = c.CFUNCTYPE(c.c_int, c.c_void_p, c.c_double)
+
+
+class Options(c.Structure):
+    _fields_ = (
+        ("struct_size", c.c_size_t),
+        ("spacing", c.c_double * 3),
+        ("axis", c.c_int),
+        ("labels", c.POINTER(c.c_int64)),
+        ("label_count", c.c_size_t),
+        ("slices", c.POINTER(c.c_int64)),
+        ("slice_count", c.c_size_t),
+        ("refill", c.c_char_p),
+        ("method", c.c_char_p),
+        ("model", c.c_char_p),
+        ("over", c.POINTER(c.c_int64)),
+        ("over_count", c.c_size_t),
+        ("intensity_range", c.POINTER(c.c_double)),
+        ("output_is_zero", c.c_int),
+        ("progress", Progress),
+        ("progress_user", c.c_void_p),
+    )
+
+
+class Gap(c.Structure):
+    _fields_ = (
+        ("label", c.c_int64),
+        ("axis", c.c_int),
+        ("low", c.c_int),
+        ("high", c.c_int),
+        ("verdict", c.c_int),
+    )
+
+
+class Sample(c.Structure):
+    _fields_ = (
+        ("gap", Gap),
+        ("slice", c.c_int),
+        ("origin", c.c_double * 2),
+        ("step", c.c_double * 2),
+        ("shape", c.c_int * 4),
+        ("values", c.POINTER(c.c_float)),
+    )
+
+
+SampleSink = c.CFUNCTYPE(None, c.c_void_p, c.POINTER(Sample))
+
+
+@cache
+def library() -> c.CDLL:
+    """The library in this package, or the one that SLICEFILL_LIBRARY names."""
+    suffix = {"win32": "dll", "darwin": "dylib"}.get(sys.platform, "so")
+    path = os.environ.get("SLICEFILL_LIBRARY") or Path(__file__).with_name(f"libslicefill.{suffix}")
+    loaded = c.CDLL(str(Path(path).resolve()))
+    handle, status = c.c_void_p, c.c_int
+    volume, options, error = c.POINTER(Volume), c.POINTER(Options), c.POINTER(Error)
+    signatures: dict[str, tuple] = {
+        "version": (c.c_char_p,),
+        "method_name": (c.c_char_p, c.c_size_t),
+        "method_features": (c.c_int, c.c_char_p),
+        "context_create": (handle, c.c_int),
+        "context_free": (None, handle),
+        "plan_create": (status, handle, volume, options, c.POINTER(handle), error),
+        "plan_free": (None, handle),
+        "plan_gaps": (c.POINTER(Gap), handle, c.POINTER(c.c_size_t)),
+        "plan_run": (status, handle, handle, volume, volume, options, error),
+        "plan_report": (status, handle, handle, volume, c.POINTER(c.c_char_p), error),
+        "plan_sample": (status, handle, handle, volume, options, SampleSink, handle, error),
+    }
+    for name, (result, *arguments) in signatures.items():
+        function = getattr(loaded, f"slicefill_{name}")
+        function.restype, function.argtypes = result, arguments
+    return loaded

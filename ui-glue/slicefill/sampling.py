@@ -1,0 +1,53 @@
+"""The inputs that a method gives its network, for training on exactly what it will see."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from . import _library
+from ._calls import call, make_options, planned, readable, view
+
+
+@dataclass(frozen=True)
+class Sample:
+    label: int
+    low: int
+    high: int
+    slice: int  # -1 if it stands for several hidden slices
+    # The low corner of its first pixel and the size of a pixel, in voxels, as (row, column).
+    origin: tuple[float, float]
+    step: tuple[float, float]
+    values: np.ndarray  # [depth, height, width, channels]
+
+
+def features_version(method: str) -> int:
+    return int(_library.library().slicefill_method_features(method.encode()))
+
+
+def samples(
+    labels: np.ndarray,
+    image: np.ndarray | None,
+    *,
+    spacing: Sequence[float],
+    method: str,
+    slices: Iterable[int] | None = None,
+) -> list[Sample]:
+    """Every network input for filling these arrays across their first axis."""
+    found = []
+
+    def keep(_user: None, pointer: Any) -> None:
+        given = pointer.contents
+        values = np.ctypeslib.as_array(given.values, (int(np.prod(given.shape)),))
+        gap, (u, v), (step_u, step_v) = given.gap, given.origin, given.step
+        values = values.reshape(given.shape).copy()
+        found.append(
+            Sample(gap.label, gap.low, gap.high, given.slice, (v, u), (step_v, step_u), values)
+        )
+
+    options = make_options(method, spacing, 0, slices=slices)
+    scan = None if image is None else readable(image, "image")
+    with planned(readable(labels, "labels"), options, threads=1) as (context, plan):
+        call("plan_sample", context, plan, view(scan), options, _library.SampleSink(keep), None)
+    return found
