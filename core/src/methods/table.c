@@ -4,9 +4,9 @@
 #include <stdio.h>
 #include <string.h>
 
-extern const sf_method sf_deep, sf_smooth, sf_sbi;
+extern const sf_method sf_deep, sf_smooth, sf_sbi, sf_mbi, sf_mbilii;
 
-static const sf_method *const methods[] = {&sf_deep, &sf_smooth, &sf_sbi};
+static const sf_method *const methods[] = {&sf_deep, &sf_smooth, &sf_sbi, &sf_mbi, &sf_mbilii};
 enum { METHOD_COUNT = sizeof methods / sizeof(const sf_method *) };
 
 const char *slicefill_method_name(size_t index) {
