@@ -53,7 +53,7 @@ static trial try_shift(const sf_cluster pair[2], sf_shift shift, sf_shared_span 
 }
 
 /* Rounds halves away from zero. Whole and fractional parts are kept apart so that it is exact. */
-static int centroid_difference(const sf_cluster pair[2], int axis) {
+static int centroid_difference(const sf_region pair[2], int axis) {
     const int64_t low = pair[0].area, high = pair[1].area, unit = low * high;
     const int64_t whole = pair[1].sum[axis] / high - pair[0].sum[axis] / low;
     const int64_t part = pair[1].sum[axis] % high * low - pair[0].sum[axis] % low * high;
@@ -87,11 +87,11 @@ static trial best_neighbour(const sf_cluster pair[2], trial from, int step,
     return votes.u || votes.v ? try_shift(pair, shift, shared) : from;
 }
 
-sf_shift sf_clusters_align(sf_arena *arena, const sf_cluster pair[2]) {
+sf_shift sf_clusters_align(sf_arena *arena, const sf_cluster pair[2], const sf_region totals[2]) {
     const sf_arena_mark mark = arena->top;
     sf_shared_span *shared =
         SF_NEW(arena, sf_shared_span, (size_t)pair[0].span_count + (size_t)pair[1].span_count);
-    const sf_shift centring = {centroid_difference(pair, 0), centroid_difference(pair, 1)};
+    const sf_shift centring = {centroid_difference(totals, 0), centroid_difference(totals, 1)};
     const trial still = try_shift(pair, (sf_shift){0, 0}, shared);
     const trial centred = try_shift(pair, centring, shared);
     trial best = centred.overlap >= still.overlap ? centred : still;

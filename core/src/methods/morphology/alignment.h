@@ -8,8 +8,7 @@
 typedef struct {
     sf_span *spans;
     int span_count, region_count;
-    int64_t area, sum[2]; /* as in sf_region */
-    bool *touched;        /* scratch, by region of the whole slice */
+    bool *touched; /* scratch, by region of the whole slice */
 } sf_cluster;
 
 /* In pixels, from the lower slice to the higher. */
@@ -28,7 +27,8 @@ typedef struct {
 int sf_clusters_intersect(const sf_cluster pair[2], sf_shift shift, sf_shared_span *shared);
 
 /* A shift with locally the most overlap, among those that leave no region untouched. Mirroring,
- * transposing or swapping the clusters does the same to it. Neither may be empty. */
-sf_shift sf_clusters_align(sf_arena *arena, const sf_cluster pair[2]);
+ * transposing or swapping the clusters does the same to it. Neither may be empty. `totals` are the
+ * sums over each one's regions. */
+sf_shift sf_clusters_align(sf_arena *arena, const sf_cluster pair[2], const sf_region totals[2]);
 
 #endif

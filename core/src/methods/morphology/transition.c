@@ -2,6 +2,7 @@
 
 #include "methods/morphology/alignment.h"
 #include "methods/morphology/growth.h"
+#include "shapes/matching.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -18,39 +19,35 @@ typedef struct {
 struct sf_transition {
     const sf_job *job;
     gap_side sides[2]; /* lower, higher */
-    int group_count;
-    sf_shift *shifts; /* by group */
+    sf_shift *shifts;  /* by group */
     bool has_odd_shift;
 };
 
-static int group_regions(sf_arena *arena, gap_side sides[2]) {
-    const int lows = sides[0].regions.count, total = lows + sides[1].regions.count;
-    int contact_count, count = 0, *parents = sf_sets_create(arena, total);
-    const sf_contact *contacts =
-        sf_regions_contacts(arena, &sides[0].regions, &sides[1].regions, &contact_count);
-    for (int i = 0; i < contact_count; i++)
-        sf_sets_join(parents, contacts[i].a, lows + contacts[i].b);
-    int *groups = SF_NEW(arena, int, (size_t)total);
-    for (int i = 0; i < total; i++) {
-        const int root = sf_sets_root(parents, i);
-        groups[i] = root == i ? count++ : groups[root];
-    }
-    sides[0].group_of = groups;
-    sides[1].group_of = groups + lows;
-    return count;
+/* Sets up both sides, with empty cores. Regions that do not overlap are paired if they are
+ * no further apart than the gap is thick. */
+static sf_matching match_sides(const sf_job *job, const sf_mask drawn[2], gap_side sides[2]) {
+    const float reach = (float)(job->high.slice - job->low.slice) * job->slice_spacing;
+    const sf_matching matching =
+        sf_match(job->scratch, drawn[0], drawn[1], job->pixel, reach, false);
+    const int lows = matching.regions[0].count;
+    int *group_of = SF_NEW(job->scratch, int, (size_t)(lows + matching.regions[1].count));
+    for (int group = 0; group < matching.count; group++)
+        for (int i = matching.groups[group].first_member; i >= 0; i = matching.next_member[i])
+            group_of[i] = group;
+    for (int i = 0; i < 2; i++)
+        sides[i] =
+            (gap_side){.regions = matching.regions[i],
+                       .group_of = group_of + i * lows,
+                       .core = sf_mask_create(job->scratch, sf_box_grow(drawn[i].box, 1, 1))};
+    return matching;
 }
 
 /* One cluster for each group. */
 static sf_cluster *gather_clusters(sf_arena *arena, const gap_side *side, int group_count) {
     const sf_regions *all = &side->regions;
     sf_cluster *clusters = SF_ZEROED(arena, sf_cluster, (size_t)group_count);
-    for (int i = 0; i < all->count; i++) {
-        sf_cluster *cluster = &clusters[side->group_of[i]];
-        cluster->region_count++;
-        cluster->area += all->regions[i].area;
-        for (int axis = 0; axis < 2; axis++)
-            cluster->sum[axis] += all->regions[i].sum[axis];
-    }
+    for (int i = 0; i < all->count; i++)
+        clusters[side->group_of[i]].region_count++;
     for (int i = 0; i < all->span_count; i++)
         clusters[side->group_of[all->spans[i].region]].span_count++;
     sf_span *spans = SF_NEW(arena, sf_span, (size_t)all->span_count);
@@ -92,24 +89,25 @@ static void seed_core(gap_side *side, int index, const float pixel[2]) {
     }
 }
 
-static void find_cores(sf_transition *transition) {
+static void find_cores(sf_transition *transition, const sf_matching *matching) {
     sf_arena *arena = transition->job->scratch;
     const sf_arena_mark mark = arena->top;
     gap_side *sides = transition->sides;
     sf_cluster *clusters[2];
     bool *has_core[2];
     for (int i = 0; i < 2; i++) {
-        clusters[i] = gather_clusters(arena, &sides[i], transition->group_count);
+        clusters[i] = gather_clusters(arena, &sides[i], matching->count);
         has_core[i] = SF_ZEROED(arena, bool, (size_t)sides[i].regions.count);
     }
     sf_shared_span *shared =
         SF_NEW(arena, sf_shared_span,
                (size_t)sides[0].regions.span_count + (size_t)sides[1].regions.span_count);
-    for (int group = 0; group < transition->group_count; group++) {
+    for (int group = 0; group < matching->count; group++) {
         const sf_cluster pair[2] = {clusters[0][group], clusters[1][group]};
-        if (!pair[0].area || !pair[1].area)
+        if (!pair[0].region_count || !pair[1].region_count)
             continue;
-        const sf_shift shift = transition->shifts[group] = sf_clusters_align(arena, pair);
+        const sf_shift shift = sf_clusters_align(arena, pair, matching->groups[group].sides);
+        transition->shifts[group] = shift;
         transition->has_odd_shift |= shift.u % 2 || shift.v % 2;
         const int count = sf_clusters_intersect(pair, shift, shared);
         for (const sf_shared_span *span = shared; span < shared + count; span++) {
@@ -132,13 +130,9 @@ sf_transition *sf_transition_create(const sf_job *job, const sf_mask drawn[2]) {
     sf_transition *transition = SF_ZEROED(arena, sf_transition, 1);
     transition->job = job;
     gap_side *sides = transition->sides;
-    for (int i = 0; i < 2; i++) {
-        sides[i].regions = sf_regions_find(arena, drawn[i]);
-        sides[i].core = sf_mask_create(arena, sf_box_grow(drawn[i].box, 1, 1));
-    }
-    transition->group_count = group_regions(arena, sides);
-    transition->shifts = SF_ZEROED(arena, sf_shift, (size_t)transition->group_count);
-    find_cores(transition);
+    const sf_matching matching = match_sides(job, drawn, sides);
+    transition->shifts = SF_ZEROED(arena, sf_shift, (size_t)matching.count);
+    find_cores(transition, &matching);
     for (int i = 0; i < 2; i++) {
         const sf_mask core = sides[i].core, lobes = sf_mask_crop(arena, drawn[i], core.box);
         for (size_t at = 0, area = sf_box_area(core.box); at < area; at++)
