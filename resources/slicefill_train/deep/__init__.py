@@ -1,0 +1,1 @@
+"""Training for `deep` (docs/training.md)."""

@@ -1,0 +1,123 @@
+"""Turns a structure into a slab as some other patient, scanner and person might have given it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+
+from . import shapes
+from .fields import Random, blur, log_uniform, pixel_grid, warp, white_noise
+from .painting import paint, restyle
+from .structures import Structure
+
+STEPS = np.array([2, 3, 4, 5, 6, 7, 8, 10, 12, 16])  # slices from one drawn slice to the next
+STEP_ODDS = np.array([6, 7, 48, 8, 5, 4, 16, 3, 2, 1]) / 100
+LARGEST_SIDE, MOST_VOXELS = 176, 250_000  # of a slab; they bound the time spent on one
+
+
+@dataclass(frozen=True)
+class Scene:
+    truth: np.ndarray
+    image: np.ndarray | None
+    spacing: tuple[float, ...]
+    drawn: list[int]
+    wanted: range  # hidden slices to learn from; the rest only lend their drawn slices
+
+
+def drawn_slices(random: Random, present: np.ndarray, step: int) -> list[int]:
+    """The first and last slice of each piece, and others about `step` apart."""
+    drawn: set[int] = set()
+    uneven = random.random() < 0.25
+    for run in np.split(present, np.flatnonzero(np.diff(present) > 1) + 1):
+        keys = np.linspace(run[0], run[-1], -(-(len(run) - 1) // step) + 1)
+        if uneven:
+            keys[1:-1] += step * random.uniform(-0.4, 0.4, len(keys[1:-1]))
+        drawn.update(keys.round().astype(int).tolist() if len(run) > 2 else [])
+    return sorted(drawn)
+
+
+def _stretch_of(random: Random, drawn: list[int], most: int) -> tuple[list[int], range]:
+    """Up to `most` successive gaps, with one more drawn slice on each side."""
+    first = random.integers(1 - most, len(drawn) - 1)
+    first, last = max(first, 0), min(first + most, len(drawn) - 1)
+    # People do not always draw as far as the ends.
+    before, after = (int(random.random() > 0.07) for _ in range(2))
+    return drawn[max(first - before, 0) : last + 1 + after], range(drawn[first], drawn[last])
+
+
+def _placement(random: Random, shape: tuple[int, ...], spacing: np.ndarray) -> torch.Tensor | None:
+    """Where a turned and zoomed slab reads the old one, or None to keep its pixels as they are."""
+    size = np.array([shape[2], shape[1]])
+    if random.random() < 0.45 and size.max() <= LARGEST_SIDE:
+        return None
+    zoom = log_uniform(random, 0.7, 1.6) * (1 if size.max() < 120 else log_uniform(random, 0.5, 1))
+    angle = random.uniform(0, 2 * np.pi)
+    turn = np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
+    square = spacing[:0:-1] / spacing[1:].min() if random.random() < 0.6 else np.ones(2)
+    forward = (np.eye(2) + 0.08 * random.normal(size=(2, 2))) @ turn * zoom * square
+    spacing[1:] = spacing[1:] / square[::-1] / zoom
+    full = np.linalg.norm(forward * size, axis=1)
+    kept = np.clip(full, 16, LARGEST_SIDE).astype(int)
+    offset = random.uniform(-0.5, 0.5, 2) * np.maximum(full - kept, 1)
+    grid = pixel_grid((shape[0], kept[1], kept[0])) + torch.from_numpy(offset).float()
+    if random.random() < 0.12:  # breathing between slices
+        grid = grid + random.uniform(0.3, 1.2) * white_noise(random, [shape[0], 1, 1, 2])
+    return grid @ torch.from_numpy(np.linalg.inv(forward).T).float()
+
+
+def scene_of(random: Random, structure: Structure, across: int = 0) -> Scene | None:
+    """None when the chosen slicing leaves no gap."""
+    order = [across, *(axis for axis in range(3) if axis != across)]
+    labels, spacing = structure.labels.transpose(order), np.take(structure.spacing, order) * 1.0
+    present = np.flatnonzero((labels == structure.label).any(axis=(1, 2)))
+    step = int(random.choice(STEPS, p=STEP_ODDS))
+    # Thicker slices: every so many, with the image averaged over those left out.
+    thickest = min(8 * spacing[1:].min() / spacing[0], len(present) / (step + 1), 6)
+    stride = (
+        round(log_uniform(random, 1, thickest)) if thickest > 1 and random.random() < 0.55 else 1
+    )
+    phase = random.integers(stride)
+    present = present[present % stride == phase] // stride
+    drawn = drawn_slices(random, present, step) if len(present) else []
+    if len(drawn) < 2:
+        return None
+    area = min(labels[0].size, LARGEST_SIDE**2)
+    drawn, wanted = _stretch_of(random, drawn, int(np.clip(MOST_VOXELS / area / step, 1, 5)))
+    slices = np.arange(drawn[0], drawn[-1] + 1) * stride + phase
+    spacing[0] *= stride
+
+    slab = torch.from_numpy(labels[slices].astype(np.float32))
+    mask, image = slab == structure.label, None
+    blank = random.random() < (0.1 if structure.image is not None else 0.4)
+    if structure.image is not None and not blank:
+        around = np.clip(
+            slices[:, None] + np.arange(stride) - (stride - 1) // 2, 0, len(labels) - 1
+        )
+        image = torch.from_numpy(structure.image.transpose(order)[around].mean(1, np.float32))
+    if (grid := _placement(random, mask.shape, spacing)) is not None:
+        mask = warp(blur(mask.float(), 0, 0.45), grid) > 0.47
+        if image is not None:
+            image = warp(image, grid)
+        elif not blank:
+            slab = warp(slab, grid, "nearest")
+    if image is not None:
+        image = restyle(random, image)
+    elif not blank:
+        image = paint(random, mask, slab, spacing[0] / spacing[1:].min())
+    first = drawn[0]
+    return Scene(
+        mask.numpy(),
+        None if image is None else image.numpy(),
+        tuple(spacing),
+        [index - first for index in drawn],
+        range(wanted.start - first, wanted.stop - first),
+    )
+
+
+def swept_scene(random: Random) -> Scene:
+    step, gaps = int(random.choice(STEPS, p=STEP_ODDS)), random.choice([1, 1, 1, 2, 3])
+    mask = shapes.sweep(random, step * gaps + 1)
+    thickness = log_uniform(random, 1, 5) if random.random() < 0.5 else 1
+    image = paint(random, mask, mask, thickness).numpy() if random.random() < 0.3 else None
+    drawn = list(range(0, len(mask), step))
+    return Scene(mask.numpy(), image, (thickness, 1, 1), drawn, range(len(mask)))
