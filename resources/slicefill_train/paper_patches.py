@@ -1,0 +1,73 @@
+"""Training patches for `deep-paper`, cut by the C library from a corpus's CT sources."""
+
+from collections import Counter
+from pathlib import Path
+
+import numpy as np
+
+from slicefill.sampling import samples
+
+from .corpus import Case, case_folders, describe_sources, read_case
+
+METHOD = "deep-paper"
+INSIDE = 1000  # the value of a mask, and of water, in a patch
+
+# Between drawn slices: mostly the paper's 4, with some of the gaps that its other rules cover.
+STEPS = (2, 3, 3, 4, 4, 4, 4, 4, 4, 6)
+
+
+def cut_patches(case: Case, mask: np.ndarray, drawn_slices: np.ndarray) -> list[np.ndarray]:
+    """Patches as [plane, row, column, (image, drawn contours, true mask)], in 16-bit integers."""
+    assert case.image is not None
+    span = slice(drawn_slices[0], drawn_slices[-1] + 1)
+    truth, kept = mask[span], (drawn_slices - drawn_slices[0]).tolist()
+    drawn = np.zeros(truth.shape, np.uint8)
+    drawn[kept] = truth[kept]
+    # Shown as water in air, the truth gets exactly the image's crop and duplication of slices.
+    inputs, targets = (
+        samples(drawn, image, spacing=case.spacing, method=METHOD, slices=kept)
+        for image in (case.image[span], np.where(truth, 0, -INSIDE).astype(np.int16))
+    )
+    return [
+        np.concatenate([given.values, wanted.values[..., :1]], axis=-1).round().astype(np.int16)
+        for given, wanted in zip(inputs, targets, strict=True)
+    ]
+
+
+def _draw_from_case(case: Case, count: int, random: np.random.Generator) -> list[np.ndarray]:
+    masks = [layer == label for layer in case.layers for label in np.unique(layer[layer > 0])]
+    runs = []  # unbroken stretches of contoured slices, long enough to hide one
+    for mask in masks:
+        present = np.flatnonzero(mask.any(axis=(1, 2)))
+        stretches = np.split(present, np.flatnonzero(np.diff(present) > 1) + 1)
+        runs += [(mask, run[0], run[-1]) for run in stretches if len(run) > 2]
+    patches: list[np.ndarray] = []
+    while runs and len(patches) < count:
+        mask, first, last = runs[random.integers(len(runs))]
+        step = random.choice(STEPS)
+        # One hidden slice is laid out differently when its structure has no third drawn slice.
+        offsets = step * np.arange(random.integers(2, 4) if step == 2 else 2)
+        # Gaps that stick out are moved in, so that a structure's difficult ends come up often.
+        start = np.clip(random.integers(first - 1, last), first, max(first, last - offsets[-1]))
+        patches += cut_patches(case, mask, np.unique(np.minimum(start + offsets, last)))
+    return patches
+
+
+def draw_patches(corpus: Path, per_source: int, random: np.random.Generator) -> list[np.ndarray]:
+    """About `per_source` patches from the training split of each source in Hounsfield units."""
+    sources = describe_sources(corpus)
+    folders = [
+        folder
+        for folder in case_folders(corpus, "train")
+        if sources[folder.parent.name].get("intensity") == "HU"
+        and (folder / "image.nii.gz").exists()
+    ]
+    cases = Counter(folder.parent.name for folder in folders)
+    patches = []
+    for folder in folders:
+        count = -(-per_source // cases[folder.parent.name])
+        patches += _draw_from_case(read_case(folder), count, random)
+    if not patches:
+        raise SystemExit(f'{corpus}: no source whose "intensity" is "HU" has contours to train on')
+    print(f"{len(patches)} patches from the cases of {dict(cases)}", flush=True)
+    return patches
