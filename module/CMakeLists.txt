@@ -1,0 +1,40 @@
+enable_language(CXX)
+set(CMAKE_CXX_STANDARD 14)
+
+set(advice "On Debian: apt install pkg-config libglib2.0-dev libcairo2-dev libpng-dev \
+libdeflate-dev libnifti2-dev libinsighttoolkit5-dev. Or configure with -DSLICEFILL_PROGRAM=OFF.")
+find_package(PkgConfig)
+if(PkgConfig_FOUND)
+  pkg_check_modules(plumbing IMPORTED_TARGET glib-2.0>=2.58 cairo libpng libdeflate)
+endif()
+find_path(NIFTI_INCLUDE_DIR nifti2_io.h PATH_SUFFIXES nifti)
+find_library(NIFTI_LIBRARY nifti2)
+find_library(ZNZ_LIBRARY znz)
+# Two small parts of ITK are enough. Its CMake package would search for HDF5, GDCM and more.
+set(itk_versions 6.0 5.4 5.3 5.2)
+list(TRANSFORM itk_versions PREPEND ITK- OUTPUT_VARIABLE itk_folders)
+find_path(ITK_INCLUDE_DIR metaImage.h PATH_SUFFIXES ${itk_folders})
+string(REGEX MATCH "[0-9.]+$" itk_version ${ITK_INCLUDE_DIR})
+find_library(ITK_NRRD_LIBRARY ITKNrrdIO-${itk_version})
+find_library(ITK_META_LIBRARY ITKMetaIO-${itk_version})
+foreach(part plumbing_FOUND NIFTI_INCLUDE_DIR NIFTI_LIBRARY ZNZ_LIBRARY ITK_INCLUDE_DIR
+    ITK_NRRD_LIBRARY ITK_META_LIBRARY)
+  if(NOT ${part})
+    message(FATAL_ERROR "The program lacks a library (${part}). ${advice}")
+  endif()
+endforeach()
+
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c *.cxx)
+add_executable(slicefill_program ${sources})
+target_include_directories(slicefill_program PRIVATE .)
+target_include_directories(slicefill_program SYSTEM PRIVATE ${NIFTI_INCLUDE_DIR} ${ITK_INCLUDE_DIR})
+# znzlib.h declares a structure whose layout depends on this.
+target_compile_definitions(slicefill_program PRIVATE HAVE_ZLIB)
+target_link_libraries(slicefill_program PRIVATE
+  slicefill jansson PkgConfig::plumbing ${NIFTI_LIBRARY} ${ZNZ_LIBRARY}
+  ${ITK_NRRD_LIBRARY} ${ITK_META_LIBRARY} m)
+
+file(RELATIVE_PATH library_dir ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
+set_target_properties(slicefill_program PROPERTIES
+  OUTPUT_NAME slicefill INSTALL_RPATH $ORIGIN/${library_dir})
+install(TARGETS slicefill_program)

@@ -1,0 +1,56 @@
+#include "files/grid.h"
+
+#include <glib.h>
+
+double grid_spacing(const voxel_grid *grid, int axis) {
+    const double(*m)[4] = grid->to_lps.m;
+    return hypot(hypot(m[0][axis], m[1][axis]), m[2][axis]);
+}
+
+int grid_leading_direction(const voxel_grid *grid, int axis) {
+    int leading = 0;
+    for (int row = 1; row < 3; row++)
+        if (fabs(grid->to_lps.m[row][axis]) > fabs(grid->to_lps.m[leading][axis]))
+            leading = row;
+    return leading;
+}
+
+bool grid_is_usable(const voxel_grid *grid) {
+    nifti_dmat33 directions;
+    for (int row = 0; row < 3; row++) {
+        if (!isfinite(grid->to_lps.m[row][3]))
+            return false;
+        for (int axis = 0; axis < 3; axis++)
+            directions.m[row][axis] = grid->to_lps.m[row][axis] / grid_spacing(grid, axis);
+    }
+    return fabs(nifti_dmat33_determ(directions)) > 1e-6;
+}
+
+char *grid_describe(const voxel_grid *grid) {
+    const double(*m)[4] = grid->to_lps.m;
+    char towards[4] = "";
+    for (int axis = 0; axis < 3; axis++) {
+        int leading = grid_leading_direction(grid, axis);
+        towards[axis] = (m[leading][axis] > 0 ? "LPS" : "RAI")[leading];
+    }
+    /* Adding 0 turns -0 into 0. */
+    return g_strdup_printf("%" PRId64 " x %" PRId64 " x %" PRId64 " voxels of %.4g x %.4g x %.4g mm"
+                           " running %s from LPS (%.1f, %.1f, %.1f)",
+                           grid->size[0], grid->size[1], grid->size[2], grid_spacing(grid, 0),
+                           grid_spacing(grid, 1), grid_spacing(grid, 2), towards, m[0][3] + 0,
+                           m[1][3] + 0, m[2][3] + 0);
+}
+
+nifti_dmat44 affine_scale(nifti_dmat44 affine, const double factors[3]) {
+    for (int row = 0; row < 3; row++)
+        for (int column = 0; column < 4; column++)
+            affine.m[row][column] *= factors[row];
+    return affine;
+}
+
+void affine_apply(const nifti_dmat44 *affine, const double from[3], double to[3]) {
+    for (int row = 0; row < 3; row++) {
+        const double *m = affine->m[row];
+        to[row] = m[0] * from[0] + m[1] * from[1] + m[2] * from[2] + m[3];
+    }
+}

@@ -1,0 +1,182 @@
+#include "files/outputs.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+typedef struct output {
+    char *path;      /* as the user gave it */
+    char *target;    /* with links followed */
+    char *temporary; /* NULL for a device or a pipe, which is written to directly */
+    GBytes *parts[2];
+    struct output *next;
+} output;
+
+struct output_set {
+    GPtrArray *inputs;
+    output *first;
+};
+
+static const int stop_signals[] = {SIGINT, SIGTERM, SIGHUP};
+static output *volatile being_written;
+
+static void remove_temporaries(void) {
+    for (const output *file = being_written; file; file = file->next)
+        if (file->temporary)
+            unlink(file->temporary);
+    being_written = NULL;
+}
+
+static void stop(int signal_number) {
+    static const char message[] = "\nslicefill: cancelled; nothing was written\n";
+    remove_temporaries();
+    (void)!write(STDERR_FILENO, message, sizeof message - 1);
+    signal(signal_number, SIG_DFL);
+    raise(signal_number);
+}
+
+void outputs_handle_signals(void) {
+    for (size_t n = 0; n < G_N_ELEMENTS(stop_signals); n++)
+        if (signal(stop_signals[n], stop) == SIG_IGN) /* as under nohup */
+            signal(stop_signals[n], SIG_IGN);
+    /* These then fail as errors of write(), which can be cleaned up after. */
+    signal(SIGXFSZ, SIG_IGN);
+    signal(SIGPIPE, SIG_IGN);
+}
+
+output_set *outputs_new(void) {
+    output_set *outputs = g_new0(output_set, 1);
+    outputs->inputs = g_ptr_array_new_with_free_func(g_free);
+    return outputs;
+}
+
+void outputs_free(output_set *outputs) {
+    for (output *file = outputs->first, *next; file; file = next) {
+        next = file->next;
+        g_free(file->path);
+        g_free(file->target);
+        g_free(file->temporary);
+        g_bytes_unref(file->parts[0]);
+        g_bytes_unref(file->parts[1]);
+        g_free(file);
+    }
+    g_ptr_array_unref(outputs->inputs);
+    g_free(outputs);
+}
+
+void outputs_protect(output_set *outputs, const char *path) {
+    if (path)
+        g_ptr_array_add(outputs->inputs, g_strdup(path));
+}
+
+bool is_same_file(const char *a, const char *b) {
+    struct stat first, second;
+    return !stat(a, &first) && !stat(b, &second) && first.st_dev == second.st_dev &&
+           first.st_ino == second.st_ino;
+}
+
+static bool is_stream(const char *path) {
+    struct stat status;
+    return (!stat(path, &status) && !S_ISREG(status.st_mode)) || is_same_file(path, "/dev/stdout");
+}
+
+/* One spelling for a file that need not exist yet. */
+static char *resolve(const char *path) {
+    g_autofree char *existing = realpath(path, NULL);
+    if (existing)
+        return g_steal_pointer(&existing);
+    g_autofree char *folder = g_path_get_dirname(path), *name = g_path_get_basename(path);
+    g_autofree char *real_folder = realpath(folder, NULL);
+    return g_build_filename(real_folder ? real_folder : folder, name, NULL);
+}
+
+static bool cannot_write(const char *path, GError **error) {
+    return FAIL(error, "%s: cannot be written: %s", path, strerror(errno));
+}
+
+bool outputs_check(const output_set *outputs, const char *path, GError **error) {
+    if (!path)
+        return true;
+    for (guint n = 0; n < outputs->inputs->len; n++)
+        if (is_same_file(path, outputs->inputs->pdata[n]))
+            return FAIL(error, "%s: is an input, and will not be replaced", path);
+    if (g_file_test(path, G_FILE_TEST_IS_DIR))
+        return FAIL(error, "%s: is a folder", path);
+    if (access(path, W_OK) && errno != ENOENT)
+        return cannot_write(path, error);
+    g_autofree char *target = resolve(path), *folder = g_path_get_dirname(target);
+    return is_stream(path) || !access(folder, W_OK | X_OK) || cannot_write(path, error);
+}
+
+void outputs_add(output_set *outputs, const char *path, GBytes *head, GBytes *tail) {
+    output *file = g_new0(output, 1);
+    *file = (output){g_strdup(path),
+                     resolve(path),
+                     NULL,
+                     {g_bytes_ref(head), tail ? g_bytes_ref(tail) : NULL},
+                     outputs->first};
+    if (!is_stream(path)) {
+        g_autofree char *folder = g_path_get_dirname(file->target);
+        file->temporary = g_build_filename(folder, ".slicefill-XXXXXX", NULL);
+    }
+    outputs->first = file;
+}
+
+void outputs_add_text(output_set *outputs, const char *path, const char *text) {
+    g_autoptr(GBytes) bytes = g_bytes_new(text, strlen(text));
+    outputs_add(outputs, path, bytes, NULL);
+}
+
+static bool write_file(output *file, GError **error) {
+    int descriptor = file->temporary ? g_mkstemp_full(file->temporary, O_WRONLY, 0666)
+                                     : open(file->path, O_WRONLY | O_APPEND);
+    FILE *stream = descriptor < 0 ? NULL : fdopen(descriptor, "wb");
+    if (!stream)
+        return cannot_write(file->path, error);
+    bool done = true;
+    for (int n = 0; n < 2 && file->parts[n] && done; n++) {
+        size_t size;
+        const void *data = g_bytes_get_data(file->parts[n], &size);
+        done = !size || (fwrite(data, 1, size, stream) == size && !fflush(stream));
+    }
+    struct stat earlier;
+    if (done && file->temporary && !stat(file->target, &earlier)) {
+        fchmod(descriptor, earlier.st_mode & 0777); /* some file systems have no modes */
+        done = !fsync(descriptor);                  /* or a power cut could lose both versions */
+    }
+    if (!done)
+        cannot_write(file->path, error);
+    bool closed = !fclose(stream);
+    return done && (closed || cannot_write(file->path, error));
+}
+
+bool outputs_commit(output_set *outputs, GError **error) {
+    for (const output *file = outputs->first; file; file = file->next) {
+        if (!outputs_check(outputs, file->path, error))
+            return false;
+        for (const output *other = file->next; other; other = other->next)
+            if (file->temporary && g_str_equal(file->target, other->target))
+                return FAIL(error, "%s: is named for two outputs", file->path);
+    }
+    bool done = true;
+    being_written = outputs->first;
+    for (output *file = outputs->first; file && done; file = file->next)
+        done = write_file(file, error);
+
+    /* From here on the program finishes, so that it never says "cancelled" of written files. */
+    sigset_t stops;
+    sigemptyset(&stops);
+    for (size_t n = 0; n < G_N_ELEMENTS(stop_signals); n++)
+        sigaddset(&stops, stop_signals[n]);
+    pthread_sigmask(SIG_BLOCK, &stops, NULL);
+    for (const output *file = outputs->first; file && done; file = file->next)
+        if (file->temporary && rename(file->temporary, file->target))
+            done = cannot_write(file->path, error);
+    remove_temporaries();
+    return done;
+}

@@ -1,0 +1,31 @@
+/* The files that one command writes. They appear together and whole, or not at all. */
+#ifndef OUTPUTS_H
+#define OUTPUTS_H
+
+#include "support/failure.h"
+
+typedef struct output_set output_set;
+
+output_set *outputs_new(void);
+void outputs_free(output_set *outputs);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(output_set, outputs_free)
+
+/* Marks a file as an input, which no output may replace. NULL is ignored. */
+void outputs_protect(output_set *outputs, const char *path);
+
+/* Fails now if writing `path` is bound to fail later. NULL is ignored. */
+bool outputs_check(const output_set *outputs, const char *path, GError **error);
+
+/* Queues `head`, then `tail` unless it is NULL, as the content of a file. */
+void outputs_add(output_set *outputs, const char *path, GBytes *head, GBytes *tail);
+void outputs_add_text(output_set *outputs, const char *path, const char *text);
+
+/* Writes every queued file under a temporary name, then renames them all. */
+bool outputs_commit(output_set *outputs, GError **error);
+
+/* Makes Ctrl-C and its kin remove temporary files, say so, and end the program by that signal. */
+void outputs_handle_signals(void);
+
+bool is_same_file(const char *a, const char *b);
+
+#endif

@@ -1,0 +1,18 @@
+/* An image on another grid. `map` leads from that grid's voxel indices to the image's own. */
+#ifndef RESAMPLE_H
+#define RESAMPLE_H
+
+#include "files/grid.h"
+
+#include <slicefill.h>
+
+/* Succeeds if every voxel of a grid of `size` is one of the image's, as after a flip, a turn or a
+ * crop. `view` then shows those voxels without a copy. */
+bool resample_as_view(const slicefill_volume *image, const nifti_dmat44 *map, const int64_t size[3],
+                      slicefill_volume *view);
+
+/* Trilinear, into gapless floats. The image's edge continues outwards. */
+void resample_linear(const slicefill_volume *image, const nifti_dmat44 *map,
+                     const slicefill_volume *output, int threads);
+
+#endif

@@ -1,0 +1,93 @@
+#include "files/segments.h"
+
+/* NULL if the segment has no such field. Free it with g_free. */
+static char *field_of(const Nrrd *header, guint segment, const char *field) {
+    g_autofree char *key = g_strdup_printf("Segment%u_%s", segment, field);
+    return nrrdKeyValueGet(header, key);
+}
+
+static bool parse_extent(const char *text, voxel_box *box) {
+    int bounds[6];
+    if (!text || airParseStrI(bounds, text, " ", 6) != 6)
+        return false;
+    *box = (voxel_box){{bounds[0], bounds[2], bounds[4]}, {bounds[1], bounds[3], bounds[5]}};
+    return true;
+}
+
+/* The first version of the format has four spatial dimensions and no named space. Its positions
+ * are in RAS, and both they and the extents count from a larger grid, of which this is the part. */
+static bool find_old_crop(const Nrrd *header, voxel_box *crop) {
+    g_autofree char *extent = nrrdKeyValueGet(header, "Segmentation_Extent");
+    return header->spaceDim == 4 && !header->space && parse_extent(extent, crop);
+}
+
+void segments_read(const Nrrd *header, volume_file *volume) {
+    for (guint n = 0;; n++) {
+        g_autofree char *id = field_of(header, n, "ID"), *name = field_of(header, n, "Name");
+        g_autofree char *layer = field_of(header, n, "Layer");
+        g_autofree char *label = field_of(header, n, "LabelValue");
+        if (!id && !name)
+            break;
+        /* Before segments could share a layer, each had its own, with the value 1. */
+        named_label named = {g_utf8_make_valid(name ? name : id, -1),
+                             layer                ? (int)g_ascii_strtoll(layer, NULL, 10)
+                             : volume->frames > 1 ? (int)n
+                                                  : 0,
+                             label ? g_ascii_strtoll(label, NULL, 10) : 1};
+        g_array_append_val(volume->names, named);
+    }
+    voxel_box crop;
+    if (find_old_crop(header, &crop)) {
+        nifti_dmat44 *affine = &volume->grid.to_lps;
+        double origin[3];
+        affine_apply(affine, (double[]){crop.low[0], crop.low[1], crop.low[2]}, origin);
+        for (int row = 0; row < 3; row++)
+            affine->m[row][3] = origin[row];
+        *affine = affine_scale(*affine, (double[]){-1, -1, 1});
+    }
+}
+
+typedef struct {
+    const GArray *names;
+    int frame;
+    voxel_box *boxes; /* one for each name */
+} box_search;
+
+static void add_to_its_segment(void *user, voxel_run run) {
+    const box_search *search = user;
+    for (guint n = 0; n < search->names->len; n++) {
+        const named_label *named = &g_array_index(search->names, named_label, n);
+        if (named->label == run.label && named->frame == search->frame)
+            voxel_box_add(&search->boxes[n], run);
+    }
+}
+
+static void widen_extent(Nrrd *header, guint segment, voxel_box found) {
+    g_autofree char *stated = field_of(header, segment, "Extent");
+    voxel_box box, crop = {0};
+    if (!parse_extent(stated, &box) || found.low[0] > found.high[0])
+        return;
+    if (box.low[0] > box.high[0] || box.low[1] > box.high[1] || box.low[2] > box.high[2])
+        box = VOXEL_BOX_EMPTY;
+    find_old_crop(header, &crop);
+    g_autoptr(GString) text = g_string_new("");
+    for (int axis = 0; axis < 3; axis++)
+        g_string_append_printf(text, "%s%" PRId64 " %" PRId64, axis ? " " : "",
+                               MIN(box.low[axis], (int64_t)found.low[axis] + crop.low[axis]),
+                               MAX(box.high[axis], (int64_t)found.high[axis] + crop.low[axis]));
+    g_autofree char *key = g_strdup_printf("Segment%u_Extent", segment);
+    nrrdKeyValueAdd(header, key, text->str);
+}
+
+void segments_widen_extents(Nrrd *header, const volume_file *volume) {
+    const guint count = volume->names->len;
+    g_autofree voxel_box *boxes = g_new(voxel_box, count);
+    for (guint n = 0; n < count; n++)
+        boxes[n] = VOXEL_BOX_EMPTY;
+    for (int frame = 0; frame < volume->frames && count; frame++) {
+        slicefill_volume labels = volume_frame(volume, frame);
+        voxels_each_run(&labels, add_to_its_segment, &(box_search){volume->names, frame, boxes});
+    }
+    for (guint n = 0; n < count; n++)
+        widen_extent(header, n, boxes[n]);
+}

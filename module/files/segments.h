@@ -1,0 +1,15 @@
+/* What 3D Slicer keeps in the header of a .seg.nrrd. */
+#ifndef SEGMENTS_H
+#define SEGMENTS_H
+
+#include "files/volume_file.h"
+
+#include <NrrdIO.h>
+
+/* Adds the segments' names to a volume whose grid is set, and corrects an old file's grid. */
+void segments_read(const Nrrd *header, volume_file *volume);
+
+/* Widens each segment's extent to hold its voxels: Slicer loads nothing outside it. */
+void segments_widen_extents(Nrrd *header, const volume_file *volume);
+
+#endif

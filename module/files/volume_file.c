@@ -1,0 +1,173 @@
+#include "files/format.h"
+
+#include <string.h>
+
+#define KNOWN_FORMATS "NIfTI (.nii, .nii.gz, .hdr), NRRD (.nrrd, .nhdr) or MetaImage (.mha, .mhd)"
+
+typedef struct {
+    const char *ending;
+    const file_format *format;
+} file_kind;
+
+static const file_kind kinds[] = {
+    {".nii", &nifti_format},    {".nii.gz", &nifti_format},  {".hdr", &nifti_format},
+    {".hdr.gz", &nifti_format}, {".seg.nrrd", &nrrd_format}, {".nrrd", &nrrd_format},
+    {".nhdr", &nrrd_format},    {".mha", &metaimage_format}, {".mhd", &metaimage_format},
+};
+
+bool has_ending(const char *path, const char *ending) {
+    size_t length = strlen(path), wanted = strlen(ending);
+    return length >= wanted && !g_ascii_strcasecmp(path + length - wanted, ending);
+}
+
+static const file_kind *kind_of(const char *path) {
+    for (size_t n = 0; n < G_N_ELEMENTS(kinds); n++)
+        if (has_ending(path, kinds[n].ending))
+            return &kinds[n];
+    return NULL;
+}
+
+char *volume_stem(const char *path) {
+    const file_kind *kind = kind_of(path);
+    if (!kind)
+        return NULL;
+    char *name = g_path_get_basename(path);
+    name[strlen(name) - strlen(kind->ending)] = '\0';
+    return name;
+}
+
+bool volume_set_shape(volume_file *volume, int dimensions, const int64_t *sizes, GError **error) {
+    if (dimensions < 3)
+        return FAIL(error, "is %dD; a volume needs three dimensions", dimensions);
+    for (int axis = 0; axis < dimensions; axis++) {
+        if (sizes[axis] < 1 || sizes[axis] > SLICEFILL_MAX_SIZE)
+            return FAIL(error, "claims %" PRId64 " voxels along an axis; it must have 1 to %d",
+                        sizes[axis], SLICEFILL_MAX_SIZE);
+        if (axis > 3 && sizes[axis] > 1)
+            return FAIL(error, "has %" PRId64 " components in each voxel; it must have one",
+                        sizes[axis]);
+    }
+    memcpy(volume->grid.size, sizes, sizeof volume->grid.size);
+    volume->frames = dimensions > 3 ? sizes[3] : 1;
+    /* Keeps later arithmetic on byte counts from wrapping. */
+    return sizes[0] * sizes[1] * sizes[2] * volume->frames < (INT64_C(1) << 48) ||
+           FAIL(error, "claims more voxels than any memory holds");
+}
+
+bool volume_set_type(volume_file *volume, const int codes[SLICEFILL_FLOAT64 + 1], int code,
+                     GError **error) {
+    for (volume->type = 0; volume->type <= SLICEFILL_FLOAT64; volume->type++)
+        if (codes[volume->type] == code)
+            return true;
+    return FAIL(error, "its voxels are not plain numbers (type code %d)", code);
+}
+
+size_t volume_byte_count(const volume_file *volume) {
+    const int64_t *size = volume->grid.size;
+    return size[0] * size[1] * size[2] * volume->frames * slicefill_type_size(volume->type);
+}
+
+bool volume_set_voxels(volume_file *volume, GBytes *plain, size_t start, bool is_swapped,
+                       GError **error) {
+    const size_t bytes = volume_byte_count(volume), voxel = slicefill_type_size(volume->type);
+    const char *first = (const char *)voxels_in(plain) + start;
+    if ((uintptr_t)first % voxel == 0)
+        volume->voxels = g_bytes_new_from_bytes(plain, start, bytes);
+    else if ((volume->voxels = voxels_allocate(bytes, error)))
+        memcpy(voxels_in(volume->voxels), first, bytes);
+    if (volume->voxels && is_swapped && voxel > 1)
+        nifti_swap_Nbytes((int64_t)(bytes / voxel), (int)voxel, voxels_in(volume->voxels));
+    return volume->voxels != NULL;
+}
+
+static bool read_into(volume_file *volume, GError **error) {
+    /* Tried first, since each library has its own words for a missing or empty file. */
+    g_autoptr(GBytes) whole = payload_map(volume->path, 0, error);
+    if (!whole)
+        return false;
+    const file_kind *kind = kind_of(volume->path);
+    if (!kind)
+        return FAIL(error, "is not named as " KNOWN_FORMATS);
+    if (!g_bytes_get_size(whole))
+        return FAIL(error, "is empty");
+    volume->format = kind->format;
+    return volume->format->read(volume, error) &&
+           (grid_is_usable(&volume->grid) || FAIL(error, "has no usable spacing or orientation"));
+}
+
+static void clear_name(void *name) {
+    g_free(((named_label *)name)->name);
+}
+
+volume_file *volume_read(const char *path, volume_role role, GError **error) {
+    g_autoptr(volume_file) volume = g_new0(volume_file, 1);
+    volume->path = g_strdup(path);
+    volume->role = role;
+    volume->grid.to_lps.m[3][3] = 1;
+    volume->names = g_array_new(FALSE, FALSE, sizeof(named_label));
+    g_array_set_clear_func(volume->names, clear_name);
+    return read_into(volume, error) || BLAME(error, path) ? g_steal_pointer(&volume) : NULL;
+}
+
+void volume_free(volume_file *volume) {
+    if (volume->header)
+        volume->format->free_header(volume->header);
+    g_free(volume->path);
+    g_free(volume->voxel_path);
+    g_bytes_unref(volume->voxels);
+    g_array_unref(volume->names);
+    g_free(volume);
+}
+
+bool volume_check_writable(const volume_file *volume, const char *path, GError **error) {
+    const file_kind *kind = kind_of(path);
+    if (!kind)
+        return FAIL(error, "%s: is not named as " KNOWN_FORMATS, path);
+    if (volume->frames > 1 && kind->format != volume->format)
+        return FAIL(error, "%s: must be in the format of %s, which has %" PRId64 " %ss", path,
+                    volume->path, volume->frames, volume_frame_noun(volume));
+    return true;
+}
+
+bool volume_write(const volume_file *volume, const char *path, output_set *outputs,
+                  GError **error) {
+    return volume_check_writable(volume, path, error) &&
+           (kind_of(path)->format->write(volume, path, outputs, error) || BLAME(error, path));
+}
+
+void volume_protect(const volume_file *volume, output_set *outputs) {
+    if (volume) {
+        outputs_protect(outputs, volume->path);
+        outputs_protect(outputs, volume->voxel_path);
+    }
+}
+
+slicefill_volume volume_frame(const volume_file *volume, int frame) {
+    const int64_t *size = volume->grid.size;
+    slicefill_volume view =
+        slicefill_volume_dense(voxels_in(volume->voxels), volume->type, size[0], size[1], size[2]);
+    view.data = (char *)view.data +
+                frame * (volume->is_layered ? view.stride[0] : view.stride[2] * size[2]);
+    for (int axis = 0; axis < 3 && volume->is_layered; axis++)
+        view.stride[axis] *= volume->frames;
+    return view;
+}
+
+const char *volume_label_name(const volume_file *volume, int frame, int64_t label) {
+    for (guint n = 0; n < volume->names->len; n++) {
+        const named_label *named = &g_array_index(volume->names, named_label, n);
+        if (named->frame == frame && named->label == label)
+            return named->name;
+    }
+    return NULL;
+}
+
+char *volume_describe_label(const volume_file *volume, int frame, int64_t label) {
+    const char *name = volume_label_name(volume, frame, label);
+    if (name)
+        return g_strdup_printf("label %" PRId64 " (%s)", label, name);
+    if (volume->frames > 1)
+        return g_strdup_printf("label %" PRId64 " (%s %d)", label, volume_frame_noun(volume),
+                               frame);
+    return g_strdup_printf("label %" PRId64, label);
+}

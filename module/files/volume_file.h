@@ -1,0 +1,60 @@
+/* A scan or a label map, in any of the formats. */
+#ifndef VOLUME_FILE_H
+#define VOLUME_FILE_H
+
+#include "files/grid.h"
+#include "files/outputs.h"
+#include "support/voxels.h"
+
+typedef enum { ROLE_LABELS, ROLE_IMAGE } volume_role;
+
+/* A label that the file gives a name. */
+typedef struct {
+    char *name;
+    int frame;
+    int64_t label;
+} named_label;
+
+typedef struct {
+    char *path;
+    char *voxel_path; /* NULL unless the voxels have a file of their own */
+    volume_role role;
+    voxel_grid grid;
+    slicefill_type type;
+    int64_t frames;  /* time points, or a segmentation's layers */
+    bool is_layered; /* the frames are layers, and run fastest in memory */
+    GBytes *voxels;
+    GArray *names; /* of named_label */
+
+    const struct file_format *format;
+    void *header; /* the format's own, kept so that it can be written back as it was */
+} volume_file;
+
+/* The format follows the name's ending. Error messages start with the path. */
+volume_file *volume_read(const char *path, volume_role role, GError **error);
+void volume_free(volume_file *volume);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(volume_file, volume_free)
+
+/* Fails now if volume_write would refuse that name. */
+bool volume_check_writable(const volume_file *volume, const char *path, GError **error);
+bool volume_write(const volume_file *volume, const char *path, output_set *outputs, GError **error);
+
+/* Keeps the volume's files from being replaced. NULL is ignored. */
+void volume_protect(const volume_file *volume, output_set *outputs);
+
+/* The name less its folder and the format's ending; NULL if it is no volume's. Free with g_free. */
+char *volume_stem(const char *path);
+
+slicefill_volume volume_frame(const volume_file *volume, int frame);
+
+static inline const char *volume_frame_noun(const volume_file *volume) {
+    return volume->is_layered ? "layer" : "frame";
+}
+
+/* "label 3", with its name, or its layer or frame if there are several. Free with g_free. */
+char *volume_describe_label(const volume_file *volume, int frame, int64_t label);
+
+/* NULL if the label has no name. */
+const char *volume_label_name(const volume_file *volume, int frame, int64_t label);
+
+#endif

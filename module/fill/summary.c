@@ -1,0 +1,81 @@
+#include "fill/summary.h"
+
+#include "support/number_list.h"
+#include "support/text.h"
+
+enum { MOST_LABELS = 20, MOST_NOTES = 4, LIST_WIDTH = 40 };
+
+static void print_notes(FILE *stream, const json_t *owner, const char *indent) {
+    const json_t *notes = json_object_get(owner, "notes");
+    const size_t count = json_array_size(notes);
+    for (size_t n = 0; n < MIN(count, MOST_NOTES); n++)
+        print_line(stream, "%s%s", indent, json_string_value(json_array_get(notes, n)));
+    if (count > MOST_NOTES)
+        print_line(stream, "%sand %zu more; --report has them all", indent, count - MOST_NOTES);
+}
+
+static void print_label(FILE *stream, const json_t *label, const volume_file *volume, int frame) {
+    g_autofree char *name = volume_describe_label(volume, frame, report_number(label, "label"));
+    g_autoptr(GString) line = g_string_new("");
+    long long slices = 0;
+    size_t n, index;
+    json_t *axis, *slice;
+    json_array_foreach(json_object_get(label, "axes"), n, axis) {
+        g_autoptr(GArray) drawn = g_array_new(FALSE, FALSE, sizeof(int64_t));
+        json_array_foreach(json_object_get(axis, "drawn"), index, slice) {
+            g_array_append_vals(drawn, &(int64_t){json_integer_value(slice)}, 1);
+        }
+        g_string_append_printf(line, "%s %c ", n ? " and" : "drawn on",
+                               "xyz"[report_number(axis, "axis")]);
+        number_list_format((const int64_t *)drawn->data, drawn->len, LIST_WIDTH, line);
+        slices += (long long)json_array_size(json_object_get(axis, "generated"));
+    }
+    const long long voxels = report_number(label, "filled_voxels");
+    g_string_append(line, line->len ? "; " : "");
+    if (voxels)
+        g_string_append_printf(line, "filled %lld slice%s, %lld voxel%s", slices, plural(slices),
+                               voxels, plural(voxels));
+    print_line(stream, "  %s: %s%s", name, line->str, voxels ? "" : "nothing filled");
+    print_notes(stream, label, "    ");
+}
+
+static bool has_notes(const json_t *label) {
+    return json_array_size(json_object_get(label, "notes")) > 0;
+}
+
+void summary_print(FILE *stream, json_t *report, const volume_file *labels, const char *output,
+                   double seconds) {
+    long long voxels = 0, count = 0, noted = 0;
+    const char *method = NULL;
+    size_t n;
+    json_t *label;
+    for (int frame = 0; frame < labels->frames; frame++) {
+        const json_t *part = report_of_frame(report, frame);
+        voxels += report_number(part, "filled_voxels");
+        method = part ? json_string_value(json_object_get(part, "method")) : method;
+        json_array_foreach(json_object_get(part, "labels"), n, label) {
+            count++;
+            noted += has_notes(label);
+        }
+    }
+    if (voxels)
+        print_line(stream, "Filled %lld voxel%s with %s in %.2f s and wrote %s", voxels,
+                   plural(voxels), method, seconds, output);
+    else
+        print_line(stream, "Filled nothing, and wrote %s", output);
+
+    /* Where not all labels fit, those with notes come first. */
+    long long room[2] = {MAX(MOST_LABELS - noted, 0), MOST_LABELS};
+    for (int frame = 0; frame < labels->frames; frame++) {
+        const json_t *part = report_of_frame(report, frame);
+        g_autofree char *indent = g_strdup_printf("  %s %d: ", volume_frame_noun(labels), frame);
+        print_notes(stream, part, labels->frames > 1 ? indent : "  ");
+        json_array_foreach(json_object_get(part, "labels"), n, label) {
+            if (room[has_notes(label)]-- > 0)
+                print_label(stream, label, labels, frame);
+        }
+    }
+    if (count > MOST_LABELS)
+        print_line(stream, "  and %lld more, %lld of them with notes; --report has them all",
+                   count - MOST_LABELS, MAX(noted - MOST_LABELS, 0));
+}

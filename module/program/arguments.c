@@ -1,0 +1,132 @@
+#include "program/arguments.h"
+
+#include "files/format.h"
+
+enum { AXIS = 1000, DEVICE, MODEL, PREVIEW, THREADS, MOST_THREADS = 1024 };
+
+static const struct argp_option options[] = {
+    {"image", 'i', "SCAN", 0, "The scan that the contours were drawn on", 0},
+    {"label", 'l', "LABELS", 0,
+     "Only these labels: numbers such as 1,3,5-8, or a segment's name. May be repeated", 0},
+    {"axis", AXIS, "x|y|z", 0, "The file's voxel axis that the slices lie across", 0},
+    {"device", DEVICE, "cpu|cuda", 0, "Where the network runs (default: cpu)", 0},
+    {"model", MODEL, "FILE", 0, "A trained model to use in place of the method's own", 0},
+    {"preview", PREVIEW, "FILE.png", 0, "Draw the contours over the scan", 0},
+    {"threads", THREADS, "N", 0, "Use this many cores (default: all)", 0},
+    {"quiet", 'q', NULL, 0, "Print nothing but errors", 0},
+    {0}};
+
+int argument_as_count(struct argp_state *state, const char *option, const char *text, int least) {
+    gint64 count = 0;
+    if (!g_ascii_string_to_signed(text, 10, least, SLICEFILL_MAX_SIZE, &count, NULL))
+        argp_error(state, "%s takes a whole number from %d to %d, not '%s'", option, least,
+                   SLICEFILL_MAX_SIZE, text);
+    return (int)count;
+}
+
+static char *method_names(void) {
+    GString *names = g_string_new(slicefill_method_name(0));
+    for (size_t n = 1; slicefill_method_name(n); n++)
+        g_string_append_printf(names, ", %s", slicefill_method_name(n));
+    return g_string_free(names, FALSE);
+}
+
+const char *argument_as_method(struct argp_state *state, const char *text) {
+    for (size_t n = 0; slicefill_method_name(n); n++)
+        if (g_str_equal(text, slicefill_method_name(n)))
+            return slicefill_method_name(n);
+    g_autofree char *names = method_names();
+    argp_error(state, "unknown method '%s'; the methods are %s", text, names);
+    return NULL;
+}
+
+char *list_methods_in_help(int key, const char *text, G_GNUC_UNUSED void *input) {
+    if (key != 'm')
+        return (char *)text;
+    g_autofree char *names = method_names();
+    return g_strconcat(text, names, NULL);
+}
+
+const char *argument_with_ending(struct argp_state *state, const char *option, const char *text,
+                                 const char *ending) {
+    if (!has_ending(text, ending))
+        argp_error(state, "%s takes a name that ends in %s, not '%s'", option, ending, text);
+    return text;
+}
+
+bool parse_finite(const char *text, double *number) {
+    char *end;
+    *number = g_ascii_strtod(text, &end);
+    return end != text && !*end && isfinite(*number);
+}
+
+static int index_of_choice(struct argp_state *state, const char *option, const char *text,
+                           const char *choices) {
+    g_auto(GStrv) words = g_strsplit(choices, "|", -1);
+    for (int n = 0; words[n]; n++)
+        if (!g_ascii_strcasecmp(text, words[n]))
+            return n;
+    argp_error(state, "%s takes %s, not '%s'", option, choices, text);
+    return 0;
+}
+
+static error_t parse(int key, char *text, struct argp_state *state) {
+    shared_arguments *arguments = state->input;
+    switch (key) {
+    case ARGP_KEY_INIT:
+        *arguments = (shared_arguments){.labels = g_ptr_array_new(), .axis = SLICEFILL_FIND_AXIS};
+        break;
+    case ARGP_KEY_ARG:
+        if (arguments->labels_path)
+            argp_error(state, "'%s' is one argument too many", text);
+        arguments->labels_path = text;
+        break;
+    case ARGP_KEY_NO_ARGS:
+        argp_error(state, "the labels are missing");
+        break;
+    case 'i':
+        arguments->image_path = text;
+        break;
+    case 'l':
+        g_ptr_array_add(arguments->labels, text);
+        break;
+    case 'q':
+        arguments->is_quiet = true;
+        break;
+    case AXIS:
+        arguments->axis = index_of_choice(state, "--axis", text, "x|y|z");
+        break;
+    case DEVICE:
+        arguments->wants_cuda = index_of_choice(state, "--device", text, "cpu|cuda");
+        break;
+    case MODEL:
+        arguments->model = text;
+        break;
+    case PREVIEW:
+        arguments->preview_path = argument_with_ending(state, "--preview", text, ".png");
+        break;
+    case THREADS:
+        arguments->threads = argument_as_count(state, "--threads", text, 0);
+        arguments->threads = MIN(arguments->threads, MOST_THREADS);
+        break;
+    default:
+        return ARGP_ERR_UNKNOWN;
+    }
+    return 0;
+}
+
+static const struct argp parser = {.options = options, .parser = parse};
+const struct argp_child shared_parsers[] = {{.argp = &parser}, {0}};
+
+void shared_arguments_clear(shared_arguments *arguments) {
+    g_ptr_array_unref(arguments->labels);
+}
+
+slicefill_context *open_context(const shared_arguments *arguments, GError **error) {
+    slicefill_context *context = NULL;
+    if (arguments->wants_cuda)
+        (void)FAIL(error, "this build has no CUDA back end; use --device cpu");
+    else if (!(context = slicefill_context_create(arguments->threads)))
+        (void)FAIL(error, "out of memory");
+    return context;
+}

@@ -1,0 +1,20 @@
+#include "support/text.h"
+
+char *text_printable(const char *text) {
+    g_autofree char *valid = g_utf8_make_valid(text, -1);
+    GString *printable = g_string_new("");
+    for (const char *at = valid; *at; at = g_utf8_next_char(at)) {
+        gunichar character = g_utf8_get_char(at);
+        g_string_append_unichar(printable, g_unichar_iscntrl(character) ? '?' : character);
+    }
+    return g_string_free(printable, FALSE);
+}
+
+void print_line(FILE *stream, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *line = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    g_autofree char *printable = text_printable(line);
+    fprintf(stream, "%s\n", printable);
+}

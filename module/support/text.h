@@ -1,0 +1,18 @@
+#ifndef TEXT_H
+#define TEXT_H
+
+#include <glib.h>
+#include <stdio.h>
+
+/* Valid UTF-8 with "?" for each control character, so that a name from a file or a folder cannot
+ * break a line or steer a terminal. Free it with g_free. */
+char *text_printable(const char *text);
+
+/* Prints one printable line. */
+void print_line(FILE *stream, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+static inline const char *plural(long long count) {
+    return count == 1 ? "" : "s";
+}
+
+#endif

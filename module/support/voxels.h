@@ -1,0 +1,53 @@
+/* Voxels of any type, as doubles. */
+#ifndef VOXELS_H
+#define VOXELS_H
+
+#include "support/failure.h"
+
+#include <slicefill.h>
+
+/* Inclusive bounds; `low` is above `high` when it is empty. */
+typedef struct {
+    int low[3], high[3];
+} voxel_box;
+
+#define VOXEL_BOX_EMPTY ((voxel_box){{G_MAXINT, G_MAXINT, G_MAXINT}, {-1, -1, -1}})
+
+/* Equal labels that follow each other along x. */
+typedef struct {
+    int64_t label;
+    int start[3];
+    int length;
+} voxel_run;
+
+/* Uninitialised memory for a volume, or NULL when there is too little. */
+GBytes *voxels_allocate(size_t bytes, GError **error);
+
+/* The program shares no GBytes that holds voxels, so it may write to them. */
+static inline void *voxels_in(GBytes *bytes) {
+    return (void *)g_bytes_get_data(bytes, NULL);
+}
+
+static inline char *voxel_at(const slicefill_volume *volume, const int at[3]) {
+    return (char *)volume->data + at[0] * volume->stride[0] + at[1] * volume->stride[1] +
+           at[2] * volume->stride[2];
+}
+
+/* Reads `count` voxels, `stride` bytes apart. */
+void voxels_get(const void *first, slicefill_type type, int64_t stride, size_t count,
+                double *values);
+
+/* Writes `count` gapless voxels. The values must fit the type. */
+void voxels_put(void *first, slicefill_type type, size_t count, const double *values);
+
+/* Calls `visit` for each run of a label other than 0, in memory order. Values that are no labels
+ * are passed over; the library refuses them. */
+void voxels_each_run(const slicefill_volume *labels, void (*visit)(void *user, voxel_run run),
+                     void *user);
+
+void voxel_box_add(voxel_box *box, voxel_run run);
+
+/* The box round one label, or round all for label 0. */
+voxel_box voxels_find(const slicefill_volume *labels, int64_t label);
+
+#endif
