@@ -5,7 +5,7 @@ set(advice "On Debian: apt install pkg-config libglib2.0-dev libcairo2-dev libpn
 libdeflate-dev libnifti2-dev libinsighttoolkit5-dev. Or configure with -DSLICEFILL_PROGRAM=OFF.")
 find_package(PkgConfig)
 if(PkgConfig_FOUND)
-  pkg_check_modules(plumbing IMPORTED_TARGET glib-2.0>=2.58 cairo libpng libdeflate)
+  pkg_check_modules(plumbing IMPORTED_TARGET glib-2.0>=2.68 cairo libpng libdeflate)
 endif()
 find_path(NIFTI_INCLUDE_DIR nifti2_io.h PATH_SUFFIXES nifti)
 find_library(NIFTI_LIBRARY nifti2)

@@ -11,7 +11,7 @@
 
 enum {
     BEST_RATIO = 1032, /* deflate's limit */
-    LEVEL = 1
+    LEVEL = 6          /* on label maps, as quick as level 1 and a quarter smaller */
 };
 
 GBytes *payload_map_open_file(int descriptor, size_t start, GError **error) {

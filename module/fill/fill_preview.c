@@ -60,7 +60,7 @@ GBytes *fill_preview(const study *pair, json_t *report) {
         g_autofree char *name = volume_describe_label(pair->labels, frame, gap.label);
         g_autofree char *heading = g_strdup_printf("The largest gap, in %s", name);
         sheet_add_heading(page, heading);
-        sheet_add_gap(page, &shown, gap, scene_gap_box(&shown, gap), false);
+        sheet_add_gap(page, &shown, gap, gap_box(&shown.labels, gap), false);
     }
     sheet_add_heading(page, "All labels, in a slice and from two sides");
     sheet_add_overview(page, &shown, gap);

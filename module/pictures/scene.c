@@ -39,8 +39,8 @@ static double value_at(const slicefill_volume *volume, const int at[3]) {
     return value;
 }
 
-voxel_box scene_gap_box(const scene *shown, slicefill_gap gap) {
-    slicefill_volume slab = shown->truth ? *shown->truth : shown->labels;
+voxel_box gap_box(const slicefill_volume *labels, slicefill_gap gap) {
+    slicefill_volume slab = *labels;
     slab.data = (char *)slab.data + gap.low * slab.stride[gap.axis];
     slab.size[gap.axis] = gap.high - gap.low + 1;
     voxel_box box = voxels_find(&slab, gap.label);

@@ -32,7 +32,7 @@ void set_ink(cairo_t *cairo, ink kind, double opacity);
 void scene_picture_axes(const scene *shown, int axis, int picture_axes[2]);
 
 /* The box round a gap's label, from one of its drawn slices to the other. */
-voxel_box scene_gap_box(const scene *shown, slicefill_gap gap);
+voxel_box gap_box(const slicefill_volume *labels, slicefill_gap gap);
 
 /* A view centred on a box, with grey levels that suit the image there. */
 scene_view scene_view_of(const scene *shown, voxel_box box);

@@ -10,7 +10,7 @@ enum { EXIT_DONE, EXIT_FAILED, EXIT_WRONG_USAGE };
 static const struct {
     const char *name;
     bool (*run)(int argc, char **argv, GError **error);
-} commands[] = {{"fill", fill_command}};
+} commands[] = {{"fill", fill_command}, {"evaluate", evaluate_command}};
 
 static const char help[] =
     "Fills the slices between contours drawn on a CT or MR scan.\n\n"

@@ -7,7 +7,8 @@
 
 #define FOR_EACH_TYPE(X)                                                                           \
     X(UINT8, uint8_t)                                                                              \
-    X(INT8, int8_t) X(UINT16, uint16_t) X(INT16, int16_t) X(UINT32, uint32_t) X(INT32, int32_t)    \
+    X(INT8, int8_t)                                                                                \
+    X(UINT16, uint16_t) X(INT16, int16_t) X(UINT32, uint32_t) X(INT32, int32_t)                    \
         X(UINT64, uint64_t) X(INT64, int64_t) X(FLOAT32, float) X(FLOAT64, double)
 
 GBytes *voxels_allocate(size_t bytes, GError **error) {
@@ -70,11 +71,16 @@ void voxels_each_run(const slicefill_volume *labels, void (*visit)(void *user, v
     }
 }
 
-void voxel_box_add(voxel_box *box, voxel_run run) {
+void voxel_box_join(voxel_box *box, voxel_box other) {
     for (int axis = 0; axis < 3; axis++) {
-        box->low[axis] = MIN(box->low[axis], run.start[axis]);
-        box->high[axis] = MAX(box->high[axis], run.start[axis] + (axis ? 0 : run.length - 1));
+        box->low[axis] = MIN(box->low[axis], other.low[axis]);
+        box->high[axis] = MAX(box->high[axis], other.high[axis]);
     }
+}
+
+void voxel_box_add(voxel_box *box, voxel_run run) {
+    const int *at = run.start;
+    voxel_box_join(box, (voxel_box){{at[0], at[1], at[2]}, {at[0] + run.length - 1, at[1], at[2]}});
 }
 
 typedef struct {

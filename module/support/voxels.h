@@ -45,6 +45,7 @@ void voxels_put(void *first, slicefill_type type, size_t count, const double *va
 void voxels_each_run(const slicefill_volume *labels, void (*visit)(void *user, voxel_run run),
                      void *user);
 
+void voxel_box_join(voxel_box *box, voxel_box other);
 void voxel_box_add(voxel_box *box, voxel_run run);
 
 /* The box round one label, or round all for label 0. */

@@ -1,0 +1,96 @@
+#include "evaluate/cases.h"
+
+#include "files/volume_file.h"
+
+#include <string.h>
+
+static void clear_case(void *data) {
+    case_files *files = data;
+    g_free(files->name);
+    g_free(files->labels_path);
+    g_free(files->image_path);
+}
+
+static int compare_paths(const void *a, const void *b) {
+    return strcmp(*(char *const *)a, *(char *const *)b);
+}
+
+/* Sorted paths, less hidden ones such as the ._ files that macOS leaves. */
+static GPtrArray *list_folder(const char *folder, GError **error) {
+    g_autoptr(GDir) entries = g_dir_open(folder, 0, error);
+    if (!entries)
+        return NULL;
+    GPtrArray *paths = g_ptr_array_new_with_free_func(g_free);
+    for (const char *name; (name = g_dir_read_name(entries));)
+        if (name[0] != '.')
+            g_ptr_array_add(paths, g_build_filename(folder, name, NULL));
+    g_ptr_array_sort(paths, compare_paths);
+    return paths;
+}
+
+/* The volume called `stem`, or `stem`_0000 as nnU-Net names a case's first channel. */
+static const char *find_volume(const GPtrArray *paths, const char *stem) {
+    for (guint n = 0; n < paths->len; n++) {
+        g_autofree char *own = volume_stem(paths->pdata[n]);
+        if (own && g_str_has_prefix(own, stem) &&
+            (!own[strlen(stem)] || g_str_equal(own + strlen(stem), "_0000")))
+            return paths->pdata[n];
+    }
+    return NULL;
+}
+
+static void add_case(GArray *cases, const char *root, const char *labels, const char *image) {
+    const char *name = labels + strlen(root);
+    case_files files = {g_strdup(name + strspn(name, "/")), g_strdup(labels), g_strdup(image)};
+    g_array_append_val(cases, files);
+}
+
+/* A case's own folder holds labels.*, perhaps labels2.* and so on, and perhaps image.*. */
+static bool add_case_folder(GArray *cases, const char *root, const GPtrArray *paths) {
+    if (!find_volume(paths, "labels"))
+        return false;
+    for (guint n = 0; n < paths->len; n++) {
+        g_autofree char *stem = volume_stem(paths->pdata[n]);
+        if (stem && g_str_has_prefix(stem, "labels"))
+            add_case(cases, root, paths->pdata[n], find_volume(paths, "image"));
+    }
+    return true;
+}
+
+static bool add_folder(GArray *cases, const char *root, const char *image_folder, GError **error) {
+    g_autoptr(GPtrArray) paths = list_folder(root, error);
+    g_autoptr(GPtrArray) images = paths && image_folder ? list_folder(image_folder, error) : NULL;
+    if (!paths || (image_folder && !images))
+        return false;
+    if (!images && add_case_folder(cases, root, paths))
+        return true;
+    for (guint n = 0; n < paths->len; n++) {
+        const char *path = paths->pdata[n];
+        g_autofree char *stem = volume_stem(path);
+        if (g_file_test(path, G_FILE_TEST_IS_DIR)) {
+            g_autoptr(GPtrArray) inside = images ? g_ptr_array_new() : list_folder(path, error);
+            if (!inside)
+                return false;
+            add_case_folder(cases, root, inside);
+        } else if (stem) {
+            const char *image = images ? find_volume(images, stem) : NULL;
+            if (images && !image)
+                return FAIL(error, "%s: has no scan for %s", image_folder, path);
+            add_case(cases, root, path, image);
+        }
+    }
+    return cases->len || FAIL(error, "%s: holds no label maps", root);
+}
+
+GArray *cases_find(const char *labels_path, const char *image_path, GError **error) {
+    g_autoptr(GArray) cases = g_array_new(FALSE, FALSE, sizeof(case_files));
+    g_array_set_clear_func(cases, clear_case);
+    if (!g_file_test(labels_path, G_FILE_TEST_IS_DIR)) {
+        case_files files = {g_path_get_basename(labels_path), g_strdup(labels_path),
+                            g_strdup(image_path)};
+        g_array_append_val(cases, files);
+    } else if (!add_folder(cases, labels_path, image_path, error)) {
+        return NULL;
+    }
+    return g_steal_pointer(&cases);
+}

@@ -1,0 +1,16 @@
+/* Finds the label maps to evaluate, and their scans. */
+#ifndef CASES_H
+#define CASES_H
+
+#include "support/failure.h"
+
+typedef struct {
+    char *name; /* the labels' path within the folder */
+    char *labels_path;
+    char *image_path; /* NULL without one */
+} case_files;
+
+/* An array of case_files, from one file or a folder. docs/evaluate.md gives the layouts. */
+GArray *cases_find(const char *labels_path, const char *image_path, GError **error);
+
+#endif

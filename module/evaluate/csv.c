@@ -1,0 +1,70 @@
+#include "evaluate/csv.h"
+
+#include "support/text.h"
+
+#include <math.h>
+#include <string.h>
+
+/* Quoted as RFC 4180 has it. A spreadsheet runs even quoted text that starts like a formula,
+ * unless an apostrophe comes first. A negative label is a number, and stays one. */
+static void append_text(GString *csv, const char *text) {
+    g_autofree char *printable = text_printable(text);
+    g_autoptr(GString) cell = g_string_new(printable);
+    const char first = printable[strspn(printable, " ")];
+    if (first && strchr("=+-@", first) &&
+        !g_ascii_string_to_signed(printable, 10, G_MININT64, -1, NULL, NULL))
+        g_string_prepend_c(cell, '\'');
+    g_string_replace(cell, "\"", "\"\"", 0);
+    g_string_append_printf(csv, "\"%s\"", cell->str);
+}
+
+static void append_number(GString *csv, double value) {
+    g_string_append_c(csv, ',');
+    if (!isnan(value))
+        g_string_append_printf(csv, "%.7g", value);
+}
+
+char *csv_of_groups(const evaluation *results, const GArray *groups) {
+    GString *csv = g_string_new("group,label,method,gaps,seconds");
+    for (const metric *column = all_metrics; column < all_metrics + METRIC_COUNT; column++)
+        g_string_append_printf(csv, ",%s,%s_sd,%s_p", column->key, column->key, column->key);
+    for (guint n = 0; n < groups->len; n++) {
+        const gap_group *group = &g_array_index(groups, gap_group, n);
+        const char *kind = group->label_name ? "label" : group->is_difficult ? "difficult" : "all";
+        for (int method = 0; method < results->settings.method_count; method++) {
+            const method_summary *summary = &group->methods[method];
+            g_string_append_printf(csv, "\n%s,", kind);
+            append_text(csv, group->label_name ? group->label_name : "");
+            g_string_append_printf(csv, ",%s,%u", results->settings.methods[method], summary->gaps);
+            append_number(csv, summary->seconds);
+            for (int index = 0; index < METRIC_COUNT; index++) {
+                append_number(csv, summary->mean[index]);
+                append_number(csv, summary->deviation[index]);
+                append_number(csv, summary->p_value[index]);
+            }
+        }
+    }
+    return g_string_free(g_string_append_c(csv, '\n'), FALSE);
+}
+
+char *csv_of_gaps(const evaluation *results) {
+    GString *csv = g_string_new("case,label,frame,low,high,difficult,method,overlap");
+    for (int index = 0; index < METRIC_COUNT; index++)
+        g_string_append_printf(csv, ",%s", all_metrics[index].key);
+    for (guint n = 0; n < results->gaps->len; n++) {
+        const scored_gap *gap = &g_array_index(results->gaps, scored_gap, n);
+        for (int method = 0; method < results->settings.method_count; method++) {
+            const gap_score *score = &gap->scores[method];
+            if (!score->has_run)
+                continue;
+            append_text(g_string_append_c(csv, '\n'), gap->case_name);
+            append_text(g_string_append_c(csv, ','), gap->label_name);
+            g_string_append_printf(csv, ",%d,%d,%d,%d,%s", gap->frame, gap->gap.low, gap->gap.high,
+                                   gap->is_difficult, results->settings.methods[method]);
+            append_number(csv, score->metrics.overlap);
+            for (int index = 0; index < METRIC_COUNT; index++)
+                append_number(csv, metric_of(score, index));
+        }
+    }
+    return g_string_free(g_string_append_c(csv, '\n'), FALSE);
+}

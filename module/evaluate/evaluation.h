@@ -1,0 +1,63 @@
+/* The results of thinning and filling some cases. */
+#ifndef EVALUATION_H
+#define EVALUATION_H
+
+#include "support/failure.h"
+
+#include <slicefill.h>
+
+enum { MOST_METHODS = 16 };
+
+typedef struct {
+    const char *methods[MOST_METHODS]; /* the first is the one under test */
+    int method_count;
+    int baseline;      /* the index of the method that the others are tested against */
+    const char *model; /* for the first method */
+    int axis, every;
+    double tolerance;        /* mm */
+    const GPtrArray *labels; /* words, as choice.h reads them */
+    bool wants_preview, wants_worst_gaps;
+} evaluation_settings;
+
+typedef struct {
+    bool has_run;
+    slicefill_metrics metrics;
+    double seconds; /* an equal share of its fill's */
+} gap_score;
+
+typedef struct {
+    const char *case_name;
+    const char *label_name; /* its name in the file, or else its number; equal names are pooled */
+    int frame;
+    slicefill_gap gap;
+    bool is_difficult;
+    gap_score *scores; /* one for each method */
+} scored_gap;
+
+typedef struct {
+    char *caption;
+    double distance; /* mm */
+    GBytes *png;
+} gap_picture;
+
+typedef struct {
+    evaluation_settings settings;
+    int case_count;     /* those that gave a gap */
+    GArray *gaps;       /* of scored_gap */
+    GPtrArray *skipped; /* sentences on cases, and on methods that refused a case */
+    GArray *worst;      /* of gap_picture, the worst first */
+    GBytes *preview;    /* PNG */
+    GStringChunk *names;
+} evaluation;
+
+evaluation *evaluation_new(const evaluation_settings *settings);
+void evaluation_free(evaluation *results);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(evaluation, evaluation_free)
+
+/* Marks the fifth of the gaps whose drawn contours overlap each other least. */
+void evaluation_mark_difficult(evaluation *results);
+
+/* One sentence on what was thinned, and how. Free it with g_free. */
+char *evaluation_describe(const evaluation *results);
+
+#endif

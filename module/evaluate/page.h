@@ -1,0 +1,9 @@
+#ifndef PAGE_H
+#define PAGE_H
+
+#include "evaluate/statistics.h"
+
+/* The results as one HTML page, which has no script and loads nothing. Free it with g_free. */
+char *page_of(const evaluation *results, const GArray *groups, const char *source);
+
+#endif

@@ -1,0 +1,13 @@
+/* The results as plain text. */
+#ifndef TABLE_H
+#define TABLE_H
+
+#include "evaluate/statistics.h"
+
+#include <stdio.h>
+
+/* The methods side by side. Each label gets its Dice if there are few, or all its metrics. */
+void table_print(FILE *stream, const evaluation *results, const GArray *groups,
+                 bool wants_every_label);
+
+#endif

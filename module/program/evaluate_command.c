@@ -1,0 +1,199 @@
+#include "evaluate/cases.h"
+#include "evaluate/csv.h"
+#include "evaluate/page.h"
+#include "evaluate/table.h"
+#include "evaluate/trial.h"
+#include "fill/choice.h"
+#include "program/arguments.h"
+#include "program/commands.h"
+#include "support/text.h"
+
+typedef struct {
+    shared_arguments shared;
+    evaluation_settings settings;
+    const char *csv_path, *gap_csv_path, *html_path;
+    bool wants_every_label;
+} evaluate_arguments;
+
+enum { EVERY = FIRST_COMMAND_KEY, TOLERANCE, CSV, GAP_CSV, HTML, PER_LABEL };
+
+static const struct argp_option options[] = {
+    {"method", 'm', "NAMES", 0,
+     "Methods to compare, as a list or repeated; sbi is always added. The first by default: ", 0},
+    {"every", EVERY, "N", 0, "Keep slices at most N apart (default: 4)", 0},
+    {"tolerance", TOLERANCE, "MM", 0, "For surface Dice and added path length (default: 2)", 0},
+    {"per-label", PER_LABEL, NULL, 0, "Print every metric for every label", 0},
+    {"csv", CSV, "FILE", 0, "Write a row for each label and method", 0},
+    {"gap-csv", GAP_CSV, "FILE", 0, "Write a row for each gap and method", 0},
+    {"html", HTML, "FILE", 0, "Write one page with tables, plots and the worst gaps", 0},
+    {0}};
+
+static const char help[] =
+    "Thins finished contours along z, or along --axis, fills them with each method, and measures "
+    "how well the hidden slices come back. LABELS is a file or a folder. A folder holds label "
+    "maps, "
+    "whose scans have the same names in the folder given as --image; or it holds a folder for each "
+    "case, with labels.* and image.* in it.\v"
+    "Examples:\n"
+    "  slicefill evaluate liver.nii.gz --image ct.nii.gz --preview check.png\n"
+    "  slicefill evaluate labelsTr --image imagesTr --every 6 --html check.html\n"
+    "  slicefill evaluate cases --method deep,smooth,mbi --csv scores.csv";
+
+/* Returns the method's index. */
+static int add_method(evaluation_settings *settings, const char *name) {
+    for (int method = 0; method < settings->method_count; method++)
+        if (g_str_equal(settings->methods[method], name))
+            return method;
+    g_assert(settings->method_count < MOST_METHODS);
+    settings->methods[settings->method_count] = name;
+    return settings->method_count++;
+}
+
+static void parse_methods(struct argp_state *state, const char *text,
+                          evaluation_settings *settings) {
+    g_auto(GStrv) names = g_strsplit(*text ? text : ",", ",", -1);
+    for (char **name = names; *name; name++)
+        add_method(settings, argument_as_method(state, g_strstrip(*name)));
+}
+
+static void finish_settings(evaluate_arguments *arguments) {
+    const shared_arguments *shared = &arguments->shared;
+    evaluation_settings *settings = &arguments->settings;
+    if (!settings->method_count)
+        add_method(settings, slicefill_method_name(0));
+    settings->baseline = add_method(settings, "sbi");
+    settings->model = shared->model;
+    settings->axis = shared->axis == SLICEFILL_FIND_AXIS ? 2 : shared->axis;
+    settings->labels = shared->labels;
+    settings->wants_preview = shared->preview_path != NULL;
+    settings->wants_worst_gaps = arguments->html_path != NULL;
+}
+
+static error_t parse(int key, char *text, struct argp_state *state) {
+    evaluate_arguments *arguments = state->input;
+    evaluation_settings *settings = &arguments->settings;
+    switch (key) {
+    case ARGP_KEY_INIT:
+        state->child_inputs[0] = &arguments->shared;
+        *settings = (evaluation_settings){.every = 4, .tolerance = 2};
+        break;
+    case 'm':
+        parse_methods(state, text, settings);
+        break;
+    case EVERY:
+        settings->every = argument_as_count(state, "--every", text, 2);
+        break;
+    case TOLERANCE:
+        if (!parse_finite(text, &settings->tolerance) || settings->tolerance < 0)
+            argp_error(state, "--tolerance takes millimetres, such as 1.5, not '%s'", text);
+        break;
+    case PER_LABEL:
+        arguments->wants_every_label = true;
+        break;
+    case CSV:
+        arguments->csv_path = text;
+        break;
+    case GAP_CSV:
+        arguments->gap_csv_path = text;
+        break;
+    case HTML:
+        arguments->html_path = text;
+        break;
+    case ARGP_KEY_END:
+        finish_settings(arguments);
+        break;
+    default:
+        return ARGP_ERR_UNKNOWN;
+    }
+    return 0;
+}
+
+static bool check_outputs(const evaluate_arguments *arguments, const GArray *cases,
+                          output_set *outputs, GError **error) {
+    outputs_protect(outputs, arguments->shared.model);
+    for (guint n = 0; n < cases->len; n++) {
+        outputs_protect(outputs, g_array_index(cases, case_files, n).labels_path);
+        outputs_protect(outputs, g_array_index(cases, case_files, n).image_path);
+    }
+    return outputs_check(outputs, arguments->csv_path, error) &&
+           outputs_check(outputs, arguments->gap_csv_path, error) &&
+           outputs_check(outputs, arguments->html_path, error) &&
+           outputs_check(outputs, arguments->shared.preview_path, error);
+}
+
+/* A bad case among several is noted and passed over. If all are bad, the first is the error. */
+static bool run_cases(slicefill_context *context, const shared_arguments *shared,
+                      const GArray *cases, evaluation *results, output_set *outputs,
+                      GError **error) {
+    progress_bar bar = progress_bar_start("Evaluating", shared->is_quiet);
+    g_autoptr(GError) first_failure = NULL;
+    for (guint n = 0; n < cases->len; n++) {
+        const case_files *files = &g_array_index(cases, case_files, n);
+        bar.span = 1.0 / cases->len;
+        bar.from = n * bar.span;
+        g_autoptr(GError) failure = NULL;
+        g_autoptr(study) pair =
+            study_read(files->labels_path, files->image_path, shared->threads, &failure);
+        if (pair) {
+            volume_protect(pair->labels, outputs);
+            volume_protect(pair->image, outputs);
+        }
+        /* One case of a folder need not have every named label. */
+        if (pair && (cases->len > 1 || choice_check(shared->labels, pair->labels, &failure)) &&
+            trial_run(context, pair, files->name, results, &bar, &failure))
+            continue;
+        g_ptr_array_add(results->skipped, g_strdup(failure->message));
+        if (!first_failure)
+            first_failure = g_steal_pointer(&failure);
+    }
+    progress_bar_erase(&bar);
+    if (!results->case_count)
+        g_propagate_error(error, g_steal_pointer(&first_failure));
+    return results->case_count > 0;
+}
+
+static void add_text(output_set *outputs, const char *path, char *text) {
+    outputs_add_text(outputs, path, text);
+    g_free(text);
+}
+
+static bool run(const evaluate_arguments *arguments, GError **error) {
+    const shared_arguments *shared = &arguments->shared;
+    g_autoptr(slicefill_context) context = open_context(shared, error);
+    g_autoptr(GArray) cases =
+        context ? cases_find(shared->labels_path, shared->image_path, error) : NULL;
+    g_autoptr(output_set) outputs = outputs_new();
+    g_autoptr(evaluation) results = evaluation_new(&arguments->settings);
+    if (!cases || !check_outputs(arguments, cases, outputs, error) ||
+        !run_cases(context, shared, cases, results, outputs, error))
+        return false;
+    evaluation_mark_difficult(results);
+    g_autoptr(GArray) groups = groups_summarise(results);
+    g_autofree char *source = g_path_get_basename(shared->labels_path);
+    if (arguments->csv_path)
+        add_text(outputs, arguments->csv_path, csv_of_groups(results, groups));
+    if (arguments->gap_csv_path)
+        add_text(outputs, arguments->gap_csv_path, csv_of_gaps(results));
+    if (arguments->html_path)
+        add_text(outputs, arguments->html_path, page_of(results, groups, source));
+    if (shared->preview_path)
+        outputs_add(outputs, shared->preview_path, results->preview, NULL);
+    if (!outputs_commit(outputs, error))
+        return false;
+    if (!shared->is_quiet)
+        table_print(stdout, results, groups, arguments->wants_every_label);
+    for (guint n = 0; n < results->skipped->len; n++)
+        print_line(shared->is_quiet ? stderr : stdout, "Skipped %s",
+                   (const char *)results->skipped->pdata[n]);
+    return true;
+}
+
+bool evaluate_command(int argc, char **argv, GError **error) {
+    const struct argp parser = {
+        options, parse, "LABELS", help, shared_parsers, list_methods_in_help, NULL};
+    evaluate_arguments arguments = {0};
+    argp_parse(&parser, argc, argv, 0, NULL, &arguments);
+    const bool done = run(&arguments, error);
+    shared_arguments_clear(&arguments.shared);
+    return done;
+}
