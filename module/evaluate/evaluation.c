@@ -12,7 +12,7 @@ static void clear_gap(void *gap) {
 static void clear_picture(void *data) {
     gap_picture *picture = data;
     g_free(picture->caption);
-    g_bytes_unref(picture->png);
+    sheet_free(picture->page);
 }
 
 evaluation *evaluation_new(const evaluation_settings *settings) {
@@ -31,7 +31,7 @@ void evaluation_free(evaluation *results) {
     g_array_unref(results->gaps);
     g_ptr_array_unref(results->skipped);
     g_array_unref(results->worst);
-    g_bytes_unref(results->preview);
+    g_clear_pointer(&results->preview, sheet_free);
     g_string_chunk_free(results->names);
     g_free(results);
 }

@@ -2,9 +2,7 @@
 #ifndef EVALUATION_H
 #define EVALUATION_H
 
-#include "support/failure.h"
-
-#include <slicefill.h>
+#include "pictures/sheet.h"
 
 enum { MOST_METHODS = 16 };
 
@@ -37,7 +35,7 @@ typedef struct {
 typedef struct {
     char *caption;
     double distance; /* mm */
-    GBytes *png;
+    sheet *page;
 } gap_picture;
 
 typedef struct {
@@ -46,7 +44,7 @@ typedef struct {
     GArray *gaps;       /* of scored_gap */
     GPtrArray *skipped; /* sentences on cases, and on methods that refused a case */
     GArray *worst;      /* of gap_picture, the worst first */
-    GBytes *preview;    /* PNG */
+    sheet *preview;     /* NULL unless it is wanted */
     GStringChunk *names;
 } evaluation;
 

@@ -1,6 +1,5 @@
 #include "evaluate/gallery.h"
 
-#include "pictures/sheet.h"
 #include "support/ordering.h"
 
 enum { WORST_GAPS = 5 };
@@ -17,8 +16,8 @@ static scene scene_of(const trial *run, int method) {
                    run->filled[method], &run->truth, run->gaps};
 }
 
-static GBytes *draw_gap(const evaluation_settings *settings, const trial *run,
-                        const scored_gap *scored) {
+static sheet *draw_gap(const evaluation_settings *settings, const trial *run,
+                       const scored_gap *scored) {
     g_autofree char *title = describe_gap(run, scored);
     sheet *page = sheet_new(title, true);
     /* One box for all rows, which holds the truth and every fill. */
@@ -37,7 +36,7 @@ static GBytes *draw_gap(const evaluation_settings *settings, const trial *run,
         sheet_add_heading(page, heading);
         sheet_add_gap(page, &shown, scored->gap, box, true);
     }
-    return sheet_finish(page);
+    return page;
 }
 
 /* The first method that took this case. */

@@ -96,9 +96,9 @@ static void append_worst_gaps(GString *html, const GArray *worst) {
                           "in a row shows the whole label from the side.</p>\n");
     for (guint n = 0; n < worst->len; n++) {
         const gap_picture *picture = &g_array_index(worst, gap_picture, n);
-        size_t size;
-        const guchar *png = g_bytes_get_data(picture->png, &size);
-        g_autofree char *encoded = g_base64_encode(png, size);
+        g_autoptr(GBytes) png = sheet_to_png(picture->page);
+        g_autofree char *encoded =
+            g_base64_encode(g_bytes_get_data(png, NULL), g_bytes_get_size(png));
         append_escaped(html, "<img alt='%s'", picture->caption);
         g_string_append_printf(html, " src='data:image/png;base64,%s'>\n", encoded);
     }

@@ -58,14 +58,19 @@ static slicefill_status fill_and_score(slicefill_context *context, const trial *
     return status;
 }
 
-/* The library says what is wrong with labels that are not whole numbers. */
-static bool check_labels(slicefill_context *context, const trial *run, GError **error) {
-    slicefill_error cause;
-    slicefill_status status = SLICEFILL_OK;
-    if (run->truth.type >= SLICEFILL_FLOAT32)
-        status = slicefill_compare(context, &run->truth, &run->truth, (double[]){1, 1, 1}, 0, NULL,
-                                   0, NULL, &cause);
-    return status == SLICEFILL_OK || study_failure(run->pair, status, &cause, error);
+/* Thinning passes over values that are no labels, so the library must see them first. */
+static bool check_labels(slicefill_context *context, const study *pair, GError **error) {
+    const slicefill_options options = SLICEFILL_OPTIONS_INIT;
+    for (int frame = 0; frame < pair->labels->frames; frame++) {
+        const slicefill_volume labels = volume_frame(pair->labels, frame);
+        g_autoptr(slicefill_plan) plan = NULL;
+        slicefill_error cause;
+        const slicefill_status status =
+            slicefill_plan_create(context, &labels, &options, &plan, &cause);
+        if (status != SLICEFILL_OK)
+            return study_failure(pair, status, &cause, error);
+    }
+    return true;
 }
 
 static bool run_frame(slicefill_context *context, trial *run, const char *case_name,
@@ -95,9 +100,8 @@ static bool run_frame(slicefill_context *context, trial *run, const char *case_n
         slicefill_error cause;
         const slicefill_status status =
             fill_and_score(context, run, method, &drawn, settings, bar, &cause);
-        const bool is_refusal =
-            status == SLICEFILL_BAD_IMAGE || (status == SLICEFILL_BAD_MODEL && !settings->model);
-        if (status != SLICEFILL_OK && (!is_refusal || method == settings->baseline))
+        const bool is_refusal = status == SLICEFILL_BAD_IMAGE && method != settings->baseline;
+        if (status != SLICEFILL_OK && !is_refusal)
             return study_failure(run->pair, status, &cause, error);
         if (is_refusal) {
             run->filled[method].data = NULL;
@@ -113,12 +117,13 @@ static bool run_frame(slicefill_context *context, trial *run, const char *case_n
 bool trial_run(slicefill_context *context, const study *pair, const char *case_name,
                evaluation *results, progress_bar *bar, GError **error) {
     const volume_file *labels = pair->labels;
+    if (labels->type >= SLICEFILL_UINT64 && !check_labels(context, pair, error))
+        return false;
     const guint before = results->gaps->len;
     bar->span /= (double)labels->frames * results->settings.method_count;
     for (int frame = 0; frame < labels->frames; frame++) {
         trial run = {.pair = pair, .frame = frame, .truth = volume_frame(labels, frame)};
-        if (!check_labels(context, &run, error) ||
-            !run_frame(context, &run, case_name, results, bar, error)) {
+        if (!run_frame(context, &run, case_name, results, bar, error)) {
             g_array_set_size(results->gaps, before);
             return false;
         }

@@ -82,11 +82,14 @@ static bool interpret_fields(volume_file *volume, nifti_header *header, GError *
     const double mm = image->xyz_units == NIFTI_UNITS_METER    ? 1e3
                       : image->xyz_units == NIFTI_UNITS_MICRON ? 1e-3
                                                                : 1;
-    volume->grid.is_placed = image->sform_code > 0 || image->qform_code > 0;
+    /* Some writers set the sform's code and leave its matrix at zero. */
+    const bool has_sform =
+        image->sform_code > 0 && grid_is_usable(&(voxel_grid){.to_lps = image->sto_xyz});
+    volume->grid.is_placed = has_sform || image->qform_code > 0;
     /* With neither form, the axes are taken as LPS, as ITK takes them. */
     const double across = volume->grid.is_placed ? -mm : mm;
-    volume->grid.to_lps = affine_scale(image->sform_code > 0 ? image->sto_xyz : image->qto_xyz,
-                                       (double[]){across, across, mm});
+    volume->grid.to_lps =
+        affine_scale(has_sform ? image->sto_xyz : image->qto_xyz, (double[]){across, across, mm});
     header->stored_type = volume->type;
     header->slope = image->scl_slope == 1 && image->scl_inter == 0 ? 0 : image->scl_slope;
     header->intercept = image->scl_inter;

@@ -129,6 +129,10 @@ bool volume_check_writable(const volume_file *volume, const char *path, GError *
     return true;
 }
 
+bool volume_loses_names(const volume_file *volume, const char *path) {
+    return volume->names->len && kind_of(path)->format != volume->format;
+}
+
 bool volume_write(const volume_file *volume, const char *path, output_set *outputs,
                   GError **error) {
     return volume_check_writable(volume, path, error) &&

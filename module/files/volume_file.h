@@ -37,6 +37,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(volume_file, volume_free)
 
 /* Fails now if volume_write would refuse that name. */
 bool volume_check_writable(const volume_file *volume, const char *path, GError **error);
+
+/* True if the labels have names that the format of `path` cannot hold. */
+bool volume_loses_names(const volume_file *volume, const char *path);
+
 bool volume_write(const volume_file *volume, const char *path, output_set *outputs, GError **error);
 
 /* Keeps the volume's files from being replaced. NULL is ignored. */

@@ -55,7 +55,7 @@ GBytes *fill_preview(const study *pair, json_t *report) {
         gaps->len ? g_strdup_printf("%s, filled with %s", file,
                                     json_string_value(json_object_get(part, "method")))
                   : g_strdup_printf("%s: nothing was filled", file);
-    sheet *page = sheet_new(title, false);
+    g_autoptr(sheet) page = sheet_new(title, false);
     if (gaps->len) {
         g_autofree char *name = volume_describe_label(pair->labels, frame, gap.label);
         g_autofree char *heading = g_strdup_printf("The largest gap, in %s", name);
@@ -64,5 +64,5 @@ GBytes *fill_preview(const study *pair, json_t *report) {
     }
     sheet_add_heading(page, "All labels, in a slice and from two sides");
     sheet_add_overview(page, &shown, gap);
-    return sheet_finish(page);
+    return sheet_to_png(page);
 }

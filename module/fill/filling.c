@@ -3,8 +3,6 @@
 #include "files/payload.h"
 #include "fill/choice.h"
 
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(slicefill_plan, slicefill_plan_free)
-
 slicefill_options study_options(const study *pair, progress_bar *bar) {
     slicefill_options options = SLICEFILL_OPTIONS_INIT;
     for (int axis = 0; axis < 3; axis++)

@@ -8,6 +8,7 @@
 #include <jansson.h>
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_t, json_decref)
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(slicefill_plan, slicefill_plan_free)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(slicefill_context, slicefill_context_free)
 
 typedef struct {

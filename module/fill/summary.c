@@ -64,6 +64,9 @@ void summary_print(FILE *stream, json_t *report, const volume_file *labels, cons
     else
         print_line(stream, "Filled nothing, and wrote %s", output);
 
+    if (volume_loses_names(labels, output))
+        print_line(stream, "  this format holds no segment names or colours; .seg.nrrd keeps them");
+
     /* Where not all labels fit, those with notes come first. */
     long long room[2] = {MAX(MOST_LABELS - noted, 0), MOST_LABELS};
     for (int frame = 0; frame < labels->frames; frame++) {

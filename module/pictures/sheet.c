@@ -28,6 +28,8 @@ sheet *sheet_new(const char *title, bool shows_truth) {
     cairo_surface_t *recording = cairo_recording_surface_create(CAIRO_CONTENT_COLOR_ALPHA, NULL);
     cairo_t *cairo = cairo_create(recording);
     cairo_surface_destroy(recording);
+    cairo_set_source_rgb(cairo, 0.09, 0.1, 0.12);
+    cairo_paint(cairo);
     cairo_select_font_face(cairo, "DejaVu Sans", CAIRO_FONT_SLANT_NORMAL, CAIRO_FONT_WEIGHT_NORMAL);
 
     const int inks = shows_truth ? INK_TRUE : INK_FILLED, key_width = 96;
@@ -83,7 +85,7 @@ static void draw_tile(sheet *page, const scene *shown, scene_view view, voxel_bo
 /* The first of `count` tiles that share a row, as tall as suits a field of view. */
 static cairo_rectangle_t start_row(sheet *page, int count, const double mm[2]) {
     const int width = (WIDTH - 2 * MARGIN + SPACE) / count - SPACE;
-    const double height = rint(CLAMP(width * mm[1] / mm[0], 190, 440));
+    const double height = rint(CLAMP(width * mm[1] / mm[0], 190, MIN(1.3 * width, 440)));
     const cairo_rectangle_t first = {MARGIN, page->bottom, width, height};
     page->bottom += height + SPACE;
     return first;
@@ -170,34 +172,50 @@ void sheet_add_overview(sheet *page, const scene *shown, slicefill_gap gap) {
     }
 }
 
-/* cairo's own PNG writer has no fast setting. */
-static GBytes *encode_png(cairo_surface_t *surface) {
-    png_image image = {.version = PNG_IMAGE_VERSION,
-                       .width = cairo_image_surface_get_width(surface),
-                       .height = cairo_image_surface_get_height(surface),
-                       .format = G_BYTE_ORDER == G_BIG_ENDIAN ? PNG_FORMAT_ARGB : PNG_FORMAT_BGRA,
-                       .flags = PNG_IMAGE_FLAG_FAST};
-    png_alloc_size_t size = PNG_IMAGE_PNG_SIZE_MAX(image);
-    void *bytes = g_malloc(size);
-    if (!png_image_write_to_memory(&image, bytes, &size, 0, cairo_image_surface_get_data(surface),
-                                   cairo_image_surface_get_stride(surface), NULL))
-        g_error("cannot make a picture: %s", image.message);
-    return g_bytes_new_take(g_realloc(bytes, size), size);
+static void append_bytes(png_structp png, png_bytep bytes, size_t count) {
+    g_byte_array_append(png_get_io_ptr(png), bytes, count);
 }
 
-GBytes *sheet_finish(sheet *page) {
+/* cairo's own PNG writer has no settings, and takes several times as long. */
+static GBytes *encode_png(cairo_surface_t *surface) {
+    const int height = cairo_image_surface_get_height(surface);
+    const unsigned char *pixels = cairo_image_surface_get_data(surface);
+    png_structp png = png_create_write_struct(PNG_LIBPNG_VER_STRING, NULL, NULL, NULL);
+    png_infop info = png_create_info_struct(png);
+    if (!info || !pixels)
+        g_error("out of memory");
+    GByteArray *bytes = g_byte_array_new();
+    png_set_write_fn(png, bytes, append_bytes, NULL);
+    png_set_IHDR(png, info, WIDTH, height, 8, PNG_COLOR_TYPE_RGB, PNG_INTERLACE_NONE,
+                 PNG_COMPRESSION_TYPE_DEFAULT, PNG_FILTER_TYPE_DEFAULT);
+    png_set_compression_level(png, 2);
+    png_set_filter(png, PNG_FILTER_TYPE_BASE, PNG_FILTER_SUB);
+    png_write_info(png, info);
+    /* cairo's pixels are 0x00RRGGBB in this machine's byte order. */
+    png_set_filler(png, 0, G_BYTE_ORDER == G_BIG_ENDIAN ? PNG_FILLER_BEFORE : PNG_FILLER_AFTER);
+    if (G_BYTE_ORDER != G_BIG_ENDIAN)
+        png_set_bgr(png);
+    for (int row = 0; row < height; row++)
+        png_write_row(png, pixels + (size_t)row * cairo_image_surface_get_stride(surface));
+    png_write_end(png, NULL);
+    png_destroy_write_struct(&png, &info);
+    return g_byte_array_free_to_bytes(bytes);
+}
+
+GBytes *sheet_to_png(const sheet *page) {
     cairo_surface_t *surface =
-        cairo_image_surface_create(CAIRO_FORMAT_ARGB32, WIDTH, (int)page->bottom + MARGIN - SPACE);
+        cairo_image_surface_create(CAIRO_FORMAT_RGB24, WIDTH, (int)page->bottom + MARGIN - SPACE);
     cairo_t *cairo = cairo_create(surface);
-    cairo_set_source_rgb(cairo, 0.09, 0.1, 0.12);
-    cairo_paint(cairo);
     cairo_set_source_surface(cairo, cairo_get_target(page->cairo), 0, 0);
     cairo_paint(cairo);
     cairo_destroy(cairo);
-    cairo_destroy(page->cairo);
-    g_free(page);
     cairo_surface_flush(surface);
     GBytes *png = encode_png(surface);
     cairo_surface_destroy(surface);
     return png;
+}
+
+void sheet_free(sheet *page) {
+    cairo_destroy(page->cairo);
+    g_free(page);
 }

@@ -18,7 +18,10 @@ void sheet_add_gap(sheet *page, const scene *shown, slicefill_gap gap, voxel_box
 /* All labels, in three views that cross in the gap's label; or in any label, if that is 0. */
 void sheet_add_overview(sheet *page, const scene *shown, slicefill_gap gap);
 
-/* Frees the sheet and returns it as PNG. */
-GBytes *sheet_finish(sheet *page);
+/* This is the slow step: until here the drawing is only recorded. */
+GBytes *sheet_to_png(const sheet *page);
+
+void sheet_free(sheet *page);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(sheet, sheet_free)
 
 #endif

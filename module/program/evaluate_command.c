@@ -176,8 +176,10 @@ static bool run(const evaluate_arguments *arguments, GError **error) {
         add_text(outputs, arguments->gap_csv_path, csv_of_gaps(results));
     if (arguments->html_path)
         add_text(outputs, arguments->html_path, page_of(results, groups, source));
-    if (shared->preview_path)
-        outputs_add(outputs, shared->preview_path, results->preview, NULL);
+    if (shared->preview_path) {
+        g_autoptr(GBytes) png = sheet_to_png(results->preview);
+        outputs_add(outputs, shared->preview_path, png, NULL);
+    }
     if (!outputs_commit(outputs, error))
         return false;
     if (!shared->is_quiet)
