@@ -116,7 +116,10 @@ typedef struct {
     const int64_t *over; /* labels that may be painted over */
     size_t over_count;
     const double *intensity_range; /* {lowest, highest}: fill only where the image is within */
-    int output_is_zero;            /* the output is cleared already, which saves a pass over it */
+    /* Receives 0 (sure) to 100 (a toss-up) for each voxel. It has the labels' size, is
+     * SLICEFILL_UINT8, and needs a method with a network. */
+    const slicefill_volume *uncertainty;
+    int output_is_zero; /* the output is cleared already, which saves a pass over it */
     slicefill_progress progress;
     void *progress_user;
 } slicefill_options;
@@ -124,7 +127,7 @@ typedef struct {
 #define SLICEFILL_OPTIONS_INIT                                                                     \
     {                                                                                              \
         sizeof(slicefill_options), {1, 1, 1}, SLICEFILL_FIND_AXIS, NULL, 0, NULL, 0, NULL, NULL,   \
-            NULL, NULL, 0, NULL, 0, NULL, NULL                                                     \
+            NULL, NULL, 0, NULL, NULL, 0, NULL, NULL                                               \
     }
 
 /* The methods' names, for index 0, 1, ...; NULL past the last. The first is the default. */

@@ -53,6 +53,7 @@ def fill(
     threads: int = 0,
     progress: Callable[[float], object] | None = None,
     return_report: bool = False,
+    uncertainty: bool = False,
 ) -> Any:
     """Fill the slices between the drawn ones, and return a new array or image like `labels`.
 
@@ -69,6 +70,7 @@ def fill(
     threads: 0 uses every core.
     progress: called with the share done; returning True cancels, which raises `Cancelled`.
     return_report: return (filled, `Report`).
+    uncertainty: likewise, and `Report.uncertainty` holds 0 (sure) to 100 for each voxel.
     """
     source = voxels_of(labels)
     drawn = readable(source.array, "labels")
@@ -92,6 +94,10 @@ def fill(
     order = np.argsort(np.abs(drawn.strides))[::-1]
     filled = np.zeros(np.take(drawn.shape, order), drawn.dtype).transpose(np.argsort(order))
     options.output_is_zero = True
+    return_report |= uncertainty
+    unsure = np.empty_like(filled, np.uint8) if uncertainty else None
+    if (unsure_view := view(unsure)) is not None:
+        options.uncertainty = c.pointer(unsure_view)
 
     with planned(drawn, options, threads) as (context, plan):
         try:
@@ -103,7 +109,8 @@ def fill(
         if return_report or not _fills_a_gap(plan):
             text = c.c_char_p()
             call("plan_report", context, plan, view(filled), text)
-            report = Report((text.value or b"").decode(), reverse_axes=is_array)
+            per_voxel = None if unsure is None else source.place(unsure)
+            report = Report((text.value or b"").decode(), is_array, per_voxel)
     result = source.wrap(filled.astype(source.array.dtype, copy=False))
     if return_report:
         return result, report

@@ -11,7 +11,8 @@ import numpy as np
 @dataclass(frozen=True)
 class Voxels:
     array: np.ndarray  # an image's is indexed [z, y, x], whichever library holds it
-    wrap: Callable[[np.ndarray], Any]  # makes a result of the same kind
+    wrap: Callable[[np.ndarray], Any]  # makes a result of the same kind, with its header
+    place: Callable[[np.ndarray], Any]  # likewise, with only its geometry
     # Images only: (x, y, z, 1) to RAS millimetres. They count their own axes from x.
     affine: np.ndarray | None = None
     spacing: tuple[float, ...] | None = None
@@ -27,9 +28,13 @@ def _from_simpleitk(image: Any) -> Voxels:
     if image.GetDimension() != 3 or image.GetNumberOfComponentsPerPixel() != 1:
         raise ValueError("a SimpleITK image must have three dimensions and one value a voxel")
 
-    def wrap(array: np.ndarray) -> Any:
+    def place(array: np.ndarray) -> Any:
         result = sitk.GetImageFromArray(array)
         result.CopyInformation(image)
+        return result
+
+    def wrap(array: np.ndarray) -> Any:
+        result = place(array)
         for key in image.GetMetaDataKeys():
             result.SetMetaData(key, image.GetMetaData(key))
         return result
@@ -38,7 +43,7 @@ def _from_simpleitk(image: Any) -> Voxels:
     affine[:3, :3] = np.reshape(image.GetDirection(), (3, 3)) * image.GetSpacing()
     affine[:3, 3] = image.GetOrigin()
     affine[:2] *= -1
-    return Voxels(sitk.GetArrayViewFromImage(image), wrap, affine, image.GetSpacing())
+    return Voxels(sitk.GetArrayViewFromImage(image), wrap, place, affine, image.GetSpacing())
 
 
 def _from_nibabel(image: Any) -> Voxels:
@@ -49,8 +54,11 @@ def _from_nibabel(image: Any) -> Voxels:
     def wrap(filled: np.ndarray) -> Any:
         return type(image)(filled.T.reshape(image.shape), image.affine, image.header)
 
+    def place(values: np.ndarray) -> Any:
+        return type(image)(values.T.reshape(image.shape), image.affine)
+
     affine = image.header.get_best_affine() if image.affine is None else image.affine
-    return Voxels(array.T, wrap, affine, tuple(np.linalg.norm(affine[:3, :3], axis=0)))
+    return Voxels(array.T, wrap, place, affine, tuple(np.linalg.norm(affine[:3, :3], axis=0)))
 
 
 def voxels_of(source: Any) -> Voxels:
@@ -60,7 +68,7 @@ def voxels_of(source: Any) -> Voxels:
     nibabel = sys.modules.get("nibabel.spatialimages")
     if nibabel and isinstance(source, nibabel.SpatialImage):
         return _from_nibabel(source)
-    return Voxels(np.asarray(source), lambda array: array)
+    return Voxels(np.asarray(source), np.asarray, np.asarray)
 
 
 def on_grid_of(labels: Voxels, image: Voxels) -> np.ndarray:

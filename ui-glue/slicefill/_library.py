@@ -44,6 +44,7 @@ class Options(c.Structure):
         ("over", c.POINTER(c.c_int64)),
         ("over_count", c.c_size_t),
         ("intensity_range", c.POINTER(c.c_double)),
+        ("uncertainty", c.POINTER(Volume)),
         ("output_is_zero", c.c_int),
         ("progress", Progress),
         ("progress_user", c.c_void_p),

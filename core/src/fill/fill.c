@@ -2,6 +2,7 @@
 #include "base/status.h"
 #include "base/volume.h"
 #include "context.h"
+#include "fill/doubt.h"
 #include "fill/fuse.h"
 
 #include <stdatomic.h>
@@ -23,7 +24,7 @@ typedef struct {
 
 typedef struct {
     fill_state *filling;
-    int64_t *blocked_by;
+    sf_gap_place *place;
 } destination;
 
 static double gap_voxels(const slicefill_plan *plan, size_t gap) {
@@ -49,7 +50,8 @@ static slicefill_status advance(fill_state *filling, double voxels, bool on_own_
 static void emit(const sf_job *job, int slice, sf_field scores) {
     const destination *to = job->destination;
     sf_merge(&to->filling->merger, job->scratch, job->gap.label, job->gap.axis, slice, scores,
-             to->blocked_by);
+             &to->place->blocked_by);
+    sf_doubt_add(&to->filling->merger, to->place, job, slice, scores);
 }
 
 static slicefill_status fill_gap(void *shared, size_t index, sf_worker *worker) {
@@ -57,7 +59,7 @@ static slicefill_status fill_gap(void *shared, size_t index, sf_worker *worker) 
     const queued *next = &filling->queue[index];
     sf_job job = sf_job_create(&filling->inputs, next->gap, worker);
     job.emit = emit;
-    job.destination = &(destination){filling, &filling->inputs.plan->places[next->gap].blocked_by};
+    job.destination = &(destination){filling, &filling->inputs.plan->places[next->gap]};
     SF_TRY(filling->inputs.method->fill(&job));
     return advance(filling, next->voxels, worker->index == 0, &worker->error);
 }
@@ -119,7 +121,15 @@ static slicefill_status check_run(const sf_run_inputs *inputs, const slicefill_v
     if (options->model && !inputs->method->features)
         return SF_FAIL(error, SLICEFILL_BAD_OPTION, "the method %s takes no model",
                        inputs->method->name);
-    return SLICEFILL_OK;
+    if (!options->uncertainty)
+        return SLICEFILL_OK;
+    if (!inputs->method->features)
+        return SF_FAIL(error, SLICEFILL_BAD_OPTION, "the method %s gives no uncertainty; deep does",
+                       inputs->method->name);
+    if (options->uncertainty->type != SLICEFILL_UINT8)
+        return SF_FAIL(error, SLICEFILL_BAD_OPTION, "the uncertainty must be unsigned 8-bit");
+    return sf_volume_check(options->uncertainty, "the uncertainty", inputs->plan->size,
+                           SLICEFILL_BAD_OPTION, error);
 }
 
 slicefill_status slicefill_plan_run(slicefill_context *context, slicefill_plan *plan,
@@ -135,6 +145,7 @@ slicefill_status slicefill_plan_run(slicefill_context *context, slicefill_plan *
     SF_TRY(check_run(inputs, output, &options, error));
     if (inputs->method->features)
         SF_TRY(sf_context_network(context, inputs->method, options.model, &inputs->network, error));
+    SF_TRY(sf_doubts_reset(plan, inputs->network, error));
     SF_TRY(sf_merger_begin(&filling.merger, team, plan, image, output, &options, error));
     filling.queue = malloc((plan->gap_count + 1) * sizeof *filling.queue);
     slicefill_status status =

@@ -5,6 +5,7 @@
 
 #include "base/status.h"
 #include "base/volume.h"
+#include "fill/doubt.h"
 #include "shapes/distance.h"
 
 #include <stdlib.h>
@@ -38,8 +39,16 @@ static size_t voxel_index(const fusion_state *fusion, int axis, int u, int v, in
     return (size_t)(sum - (const char *)fusion->sums.data) / sizeof(float);
 }
 
+typedef struct {
+    sf_merger *merger;
+    const sf_gap_place *place;
+    sf_mask *masks; /* by hidden slice */
+} collection;
+
 static void collect(const sf_job *job, int slice, sf_field scores) {
-    sf_mask mask = ((sf_mask *)job->destination)[slice - job->low.slice - 1];
+    const collection *to = job->destination;
+    sf_doubt_add(to->merger, to->place, job, slice, scores);
+    sf_mask mask = to->masks[slice - job->low.slice - 1];
     sf_box box = sf_box_intersection(mask.box, scores.box);
     for (int v = box.v0; v < box.v1; v++)
         for (int u = box.u0; u < box.u1; u++)
@@ -151,7 +160,7 @@ static slicefill_status fill_gap(void *shared, size_t index, sf_worker *worker) 
     for (int i = 0; i < hidden; i++)
         masks[i] = sf_mask_create(job.scratch, plane_box(fusion, job.gap.axis));
     job.emit = collect;
-    job.destination = masks;
+    job.destination = &(collection){fusion->merger, &fusion->inputs->plan->places[gap], masks};
     SF_TRY(fusion->inputs->method->fill(&job));
     for (int i = 0; i < hidden; i++) {
         sf_arena_mark mark = job.scratch->top;

@@ -20,6 +20,12 @@ static slicefill_status clear_layer(void *shared, size_t index, sf_worker *worke
     return SLICEFILL_OK;
 }
 
+static slicefill_status clear(sf_team team, const slicefill_volume *volume,
+                              slicefill_error *error) {
+    slicefill_volume rows = sf_volume_across(volume, sf_fastest_axis(volume));
+    return sf_parallel_for(team, (size_t)rows.size[1], clear_layer, &rows, error);
+}
+
 static slicefill_status draw_label(void *shared, size_t index, sf_worker *worker) {
     (void)worker;
     const slicefill_volume *output = ((const drawing *)shared)->output;
@@ -63,9 +69,10 @@ slicefill_status sf_merger_begin(sf_merger *merger, sf_team team, const slicefil
     }
     slicefill_status status = SLICEFILL_OK;
     team = sf_team_for(team, sf_volume_voxels(output) / 8);
-    slicefill_volume rows = sf_volume_across(output, sf_fastest_axis(output));
     if (!options->output_is_zero)
-        status = sf_parallel_for(team, (size_t)rows.size[1], clear_layer, &rows, error);
+        status = clear(team, output, error);
+    if (status == SLICEFILL_OK && options->uncertainty)
+        status = clear(team, options->uncertainty, error);
     if (status == SLICEFILL_OK)
         status =
             sf_parallel_for(team, plan->runs.count, draw_label, &(drawing){plan, output}, error);
@@ -188,7 +195,7 @@ void sf_merge(sf_merger *merger, sf_arena *arena, int64_t label, int axis, int s
     row.label = SF_NEW(arena, char, voxel);
     sf_label_write(row.label, output.type, 0, 1, label);
 
-    pthread_mutex_t *lock = &merger->locks[slice % merger->lock_count];
+    pthread_mutex_t *lock = sf_merger_lock(merger, slice);
     pthread_mutex_lock(lock);
     for (int v = box.v0; v < box.v1; v++) {
         row.ranks = ranks + sf_box_index(box, box.u0, v);

@@ -24,6 +24,10 @@ slicefill_status sf_merger_begin(sf_merger *merger, sf_team team, const slicefil
                                  const slicefill_options *options, slicefill_error *error);
 void sf_merger_end(sf_merger *merger);
 
+static inline pthread_mutex_t *sf_merger_lock(sf_merger *merger, int slice) {
+    return &merger->locks[slice % merger->lock_count];
+}
+
 /* Sets `*blocked_by`, if it is 0, to a drawn label that was in the way. */
 void sf_merge(sf_merger *merger, sf_arena *arena, int64_t label, int axis, int slice,
               sf_field scores, int64_t *blocked_by);

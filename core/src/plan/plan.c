@@ -114,7 +114,7 @@ static bool list_gaps(slicefill_plan *plan) {
                 const sf_drawn *low = &stack->drawn[i];
                 if (sf_stack_step(stack, i) == 1)
                     continue;
-                plan->places[plan->gap_count] = (sf_gap_place){label, stack, i, 0};
+                plan->places[plan->gap_count] = (sf_gap_place){label, stack, i, 0, NULL};
                 plan->gaps[plan->gap_count++] = (slicefill_gap){
                     label->label->value, stack->axis, low->slice, low[1].slice, low->next};
             }
@@ -179,6 +179,7 @@ void slicefill_plan_free(slicefill_plan *plan) {
     free(plan->absent);
     free(plan->gaps);
     free(plan->places);
+    free(plan->doubts);
     free(plan->report);
     free(plan);
 }

@@ -13,12 +13,19 @@ typedef struct {
     size_t first_gap, gap_count;
 } sf_label_plan;
 
+/* What a network expects of one slice, in voxels. Their ratio is the expected 1 - Dice. */
+typedef struct {
+    double wrong;
+    double sizes; /* of the filled contour and the true one together */
+} sf_doubt;
+
 /* Where a gap is, beside its public slicefill_gap. */
 typedef struct {
     const sf_label_plan *label;
     const sf_stack *stack;
     int index;          /* of its low slice in the stack */
     int64_t blocked_by; /* in the last run; 0 if nothing was in the way */
+    sf_doubt *doubts;   /* by hidden slice, if the last run had a network */
 } sf_gap_place;
 
 struct slicefill_plan {
@@ -33,6 +40,7 @@ struct slicefill_plan {
     slicefill_gap *gaps;
     sf_gap_place *places;
     size_t gap_count;
+    sf_doubt *doubts;
     const char *method, *backend; /* of the last run */
     char *report;
 };

@@ -60,8 +60,14 @@ static void describe_gap(report_state *report, size_t index, const sf_profile *d
         int64_t gain = sf_profile_area(filled, slice) - sf_profile_area(drawn, slice);
         gained += gain > 0 ? gain : 0;
         json_t *checksum = json_sprintf("%016" PRIx64, sf_profile_checksum(filled, slice));
-        append(report, json_object_get(axis, "generated"),
-               json_pack("{s:i,s:o}", "slice", slice, "checksum", checksum));
+        json_t *generated = append(report, json_object_get(axis, "generated"),
+                                   json_pack("{s:i,s:o}", "slice", slice, "checksum", checksum));
+        const sf_doubt *doubts = report->plan->places[index].doubts;
+        if (doubts) {
+            const sf_doubt *doubt = &doubts[slice - gap->low - 1];
+            set(report, generated, "doubt",
+                json_real((doubt->wrong + 1e-3) / (doubt->sizes + 1e-3)));
+        }
     }
     set(report, entry, "filled_voxels", json_integer(gained));
     const int64_t blocked_by = report->plan->places[index].blocked_by;
@@ -87,6 +93,39 @@ static const char *why_no_gaps(const slicefill_plan *plan, const sf_label_plan *
                                : "it needs two slices, and only one is drawn";
 }
 
+/* Drawing a slice takes most of its gap's error away, and most where that error is centred. */
+static void suggest(report_state *report, const sf_label_plan *label, int64_t voxels,
+                    json_t *entry) {
+    const slicefill_gap *worst = NULL;
+    double most = 0;
+    int slice = 0;
+    for (size_t i = label->first_gap; i < label->first_gap + label->gap_count; i++) {
+        const slicefill_gap *gap = &report->plan->gaps[i];
+        const sf_doubt *doubts = report->plan->places[i].doubts;
+        const int hidden = gap->high - gap->low - 1;
+        double wrong = 0, moment = 0;
+        for (int j = 0; doubts && j < hidden; j++) {
+            wrong += doubts[j].wrong;
+            moment += doubts[j].wrong * j;
+        }
+        const double removed = wrong * (0.5 + 0.5 / hidden);
+        if (removed > most) {
+            most = removed;
+            worst = gap;
+            slice = gap->low + 1 + (int)lround(moment / wrong);
+        }
+    }
+    if (!worst || !voxels)
+        return;
+    const double gain = fmin(most / (2 * (double)voxels), 1);
+    json_t *next = set(report, entry, "next_slice",
+                       json_pack("{s:I,s:i,s:i,s:f}", "label", (json_int_t)worst->label, "axis",
+                                 worst->axis, "slice", slice, "dice_gain", gain));
+    if (gain >
+        json_real_value(json_object_get(json_object_get(report->root, "next_slice"), "dice_gain")))
+        set(report, report->root, "next_slice", json_incref(next));
+}
+
 static int64_t describe_label(report_state *report, const sf_label_plan *label, sf_arena *arena) {
     const sf_label_runs *drawn = label->label, none = {.along = drawn->along};
     const sf_label_runs *filled =
@@ -96,8 +135,10 @@ static int64_t describe_label(report_state *report, const sf_label_plan *label, 
     const int64_t gained = extent.voxels - sf_shared_voxels(drawn, filled);
     json_t *entry = append(report, json_object_get(report->root, "labels"),
                            json_pack("{s:I}", "label", (json_int_t)drawn->value));
-    if (report->output)
+    if (report->output) {
         set(report, entry, "filled_voxels", json_integer(gained));
+        suggest(report, label, extent.voxels, entry);
+    }
     json_t *notes = set(report, entry, "notes", json_array());
     json_t *axes = set(report, entry, "axes", json_array());
     if (!label->gap_count)
@@ -174,7 +215,7 @@ slicefill_status slicefill_plan_report(slicefill_context *context, slicefill_pla
         status = sf_parallel_for(team, 1, describe, &report, error);
     if (status == SLICEFILL_OK) {
         free(plan->report);
-        *json = plan->report = json_dumps(report.root, JSON_INDENT(1));
+        *json = plan->report = json_dumps(report.root, JSON_INDENT(1) | JSON_REAL_PRECISION(4));
         status = plan->report ? SLICEFILL_OK : SF_NO_MEMORY(error);
     }
     json_decref(report.root);

@@ -104,8 +104,7 @@ class Stream:
     def __init__(self, structures: dict[str, list[Structure]], random: Random) -> None:
         self.structures, self.random = structures, random
         self.made = dict.fromkeys([*structures, "swept"], 0)  # pixels, by source
-        self.pool: list[_Example] = []
-        self.pool_pixels = 0
+        self.pools: dict[int, list[_Example]] = {size: [] for size in SIZES}
 
     def _scene(self, source: str) -> Scene | None:
         if source == "swept":
@@ -118,31 +117,30 @@ class Stream:
         return scene_of(self.random, structure, self.random.integers(1, 3) if resliced else 0)
 
     def _refill(self) -> None:
-        while self.pool_pixels < POOL_PIXELS:
+        while sum(len(pool) * size**2 for size, pool in self.pools.items()) < POOL_PIXELS:
             source = min(
                 self.made, key=lambda name: self.made[name] / SHARES.get(name, OTHER_SHARE)
             )
             scene = self._scene(source)
             made = examples_of(self.random, scene) if scene else []
             pixels = sum(example.target.numel() for example in made)
-            self.pool += made
-            self.pool_pixels += pixels
+            for example in made:
+                self.pools[len(example.target)].append(example)
             self.made[source] += max(pixels, 100)  # a barren source must not hold up the rest
 
-    def take(self, pixels: int) -> list[Batch]:
-        """About that many pixels, as one batch for each size."""
+    def take(self, pixels: int) -> Batch:
+        """About that many pixels, in crops of one size: a few fixed shapes run fastest."""
         self._refill()
-        by_size: dict[int, list[_Example]] = {}
-        while pixels > 0:
-            index = self.random.integers(len(self.pool))
-            example = self.pool[index]
-            by_size.setdefault(len(example.target), []).append(example)
-            pixels -= example.target.numel()
-            if self.random.random() < 1 / USES:
-                self.pool[index] = self.pool[-1]
-                self.pool.pop()
-                self.pool_pixels -= example.target.numel()
-        return [self._batch(group) for group in by_size.values()]
+        odds = np.array([len(self.pools[size]) * size**2 for size in SIZES])
+        size = int(self.random.choice(SIZES, p=odds / odds.sum()))
+        pool, group = self.pools[size], []
+        for _ in range(max(pixels // size**2, 1)):
+            index = self.random.integers(len(pool))
+            group.append(pool[index])
+            if self.random.random() < 1 / USES and len(pool) > 1:
+                pool[index] = pool[-1]
+                pool.pop()
+        return self._batch(group)
 
     def _batch(self, group: list[_Example]) -> Batch:
         features, targets = [], []

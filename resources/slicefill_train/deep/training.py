@@ -62,22 +62,20 @@ def _average_gradients(network: nn.Module) -> None:
         gradient.copy_(part.view(gradient.shape))
 
 
-def _accumulate(network: nn.Module, batches: list[Batch], device: str, dice: float) -> np.ndarray:
-    """Adds up one step's gradients. Returns the loss, and the pixels that each method got wrong."""
-    count, totals = sum(len(batch.targets) for batch in batches), np.zeros(3)
-    for batch in batches:
-        batch = Batch(*(tensor.to(device) for tensor in batch))
-        with torch.autocast(device, torch.bfloat16):
-            logits = network(batch.features)[:, 0].float()
-        entropy, overlap = losses(logits, batch)
-        loss = (entropy + dice * overlap) / count
-        loss.backward()
-        wrong = [
-            ((inside.float() - batch.targets).abs().sum((1, 2)) / batch.difficulty).sum().item()
-            for inside in (logits > 0, batch.features[:, PRIOR] < 0)
-        ]
-        totals += [loss.item(), *wrong]
-    return totals
+def _backpropagate(network: nn.Module, batch: Batch, device: str, dice: float) -> list[float]:
+    """Returns the loss, and what the network and `smooth` got wrong."""
+    batch = Batch(*(tensor.to(device) for tensor in batch))
+    with torch.autocast(device, torch.bfloat16):
+        logits = network(batch.features)[:, 0].float()
+    entropy, overlap = losses(logits, batch)
+    # By the root, so that batches of many small crops count for more, but do not drown the rest.
+    loss = (entropy + dice * overlap) / (5 * len(logits) ** 0.5)
+    loss.backward()
+    wrong = [
+        ((inside.float() - batch.targets).abs().sum((1, 2)) / batch.difficulty).sum().item()
+        for inside in (logits > 0, batch.features[:, PRIOR] < 0)
+    ]
+    return [loss.item(), *wrong]
 
 
 def train(rank: int, options: argparse.Namespace, meeting: Path) -> None:
@@ -104,11 +102,11 @@ def train(rank: int, options: argparse.Namespace, meeting: Path) -> None:
     totals, since = np.zeros(3), time.monotonic()
     for step in range(done + 1, options.steps + 1):
         network.zero_grad()
-        batches = stream.take(options.pixels // options.processes)
-        totals += _accumulate(network, batches, options.device, options.dice)
+        batch = stream.take(options.pixels // options.processes)
+        totals += _backpropagate(network, batch, options.device, options.dice)
         if options.processes > 1:
             _average_gradients(network)
-        nn.utils.clip_grad_norm_(network.parameters(), 2)
+        nn.utils.clip_grad_norm_(network.parameters(), 5)
         # Level, then down to zero: a run can be lengthened until its descent begins.
         optimiser.step(min(step / WARM_UP, 1, (options.steps + 1 - step) / (0.6 * options.steps)))
         if rank == 0 and (step % SAVE_EVERY == 0 or step == options.steps):

@@ -1,0 +1,58 @@
+#include "fill/doubt.h"
+
+#include "base/status.h"
+#include "base/volume.h"
+
+#include <stdlib.h>
+
+slicefill_status sf_doubts_reset(slicefill_plan *plan, bool has_network, slicefill_error *error) {
+    size_t slices = 1;
+    for (size_t i = 0; i < plan->gap_count; i++)
+        slices += (size_t)sf_stack_step(plan->places[i].stack, plan->places[i].index) - 1;
+    free(plan->doubts);
+    sf_doubt *next = plan->doubts = has_network ? calloc(slices, sizeof *next) : NULL;
+    for (size_t i = 0; i < plan->gap_count; i++) {
+        plan->places[i].doubts = next;
+        if (next)
+            next += sf_stack_step(plan->places[i].stack, plan->places[i].index) - 1;
+    }
+    return has_network && !next ? SF_NO_MEMORY(error) : SLICEFILL_OK;
+}
+
+static float chance_of_error(float score) {
+    const float certain = 8;
+    return fabsf(score) < certain ? 1 / (1 + expf(fabsf(score))) : 0;
+}
+
+static void raise_uncertainty(sf_merger *merger, int axis, int slice, sf_field scores, sf_box box) {
+    const slicefill_volume volume = sf_volume_across(merger->options->uncertainty, axis);
+    pthread_mutex_lock(sf_merger_lock(merger, slice));
+    for (int v = box.v0; v < box.v1; v++)
+        for (int u = box.u0; u < box.u1; u++) {
+            float chance = chance_of_error(scores.values[sf_box_index(scores.box, u, v)]);
+            uint8_t *voxel = (uint8_t *)sf_voxel(&volume, u, v, slice);
+            *voxel = (uint8_t)sf_max(*voxel, (int)lroundf(200 * chance));
+        }
+    pthread_mutex_unlock(sf_merger_lock(merger, slice));
+}
+
+void sf_doubt_add(sf_merger *merger, const sf_gap_place *place, const sf_job *job, int slice,
+                  sf_field scores) {
+    if (!place->doubts)
+        return;
+    const sf_box box = sf_box_intersection(scores.box, job->bounds);
+    sf_doubt *doubt = &place->doubts[slice - job->low.slice - 1];
+    for (int v = box.v0; v < box.v1; v++) {
+        const float *row = scores.values + sf_box_index(scores.box, box.u0, v);
+        float wrong = 0, sizes = 0;
+        for (int u = 0; u < sf_box_width(box); u++) {
+            const float chance = chance_of_error(row[u]);
+            wrong += chance;
+            sizes += row[u] < 0 ? 2 - chance : chance;
+        }
+        doubt->wrong += wrong;
+        doubt->sizes += sizes;
+    }
+    if (merger->options->uncertainty)
+        raise_uncertainty(merger, job->gap.axis, slice, scores, box);
+}

@@ -1,0 +1,175 @@
+"""Which axis, which slices, and which gaps."""
+
+import json
+
+import numpy as np
+import pytest
+from shapes import ANY_IMAGE, blobs, dice, disc, ellipsoid, keep_slices, occupied, two_discs, volume
+
+import slicefill
+
+
+def fill(labels, **options):
+    return slicefill.fill(labels, return_report=True, **options)
+
+
+def verdicts(report, label=1):
+    return {(gap.low, gap.high): gap.verdict for gap in report.labels[label].gaps}
+
+
+@pytest.mark.parametrize("radii", [(3, 8, 3), (7, 8, 7), (8, 8, 8)])
+@pytest.mark.parametrize("column", [32, 50])
+def test_two_tumours_are_not_bridged(radii, column):
+    contours = {10 + 4 * i: disc(radius=r) for i, r in enumerate(radii)}
+    contours |= {60 + 4 * i: disc(32, column, r) for i, r in enumerate(radii)}
+    filled, report = fill(volume(contours))
+    assert occupied(filled) == [*range(10, 19), *range(60, 69)]
+    assert report.labels[1].notes[0].startswith("slices 19-59 not filled")
+
+
+@pytest.mark.parametrize("between", [1, 3, 12])
+@pytest.mark.parametrize("axis", [0, 1, 2])
+def test_two_finished_ribs_are_not_bridged(between, axis):
+    ribs = [ellipsoid((40, 24, 64), (z, 12, 32), (3.5, 5, 200)) for z in (5, 12 + between)]
+    labels = np.moveaxis(ribs[0] | ribs[1], 0, axis)
+    assert (fill(labels)[0] == labels).all()
+
+
+def test_two_finished_blocks_far_apart_are_not_bridged():
+    labels = volume(dict.fromkeys([*range(5), *range(14, 19)], disc()))
+    assert verdicts(fill(labels)[1]) == {(4, 14): "too-long"}
+
+
+def test_a_speck_is_not_joined_to_a_finished_organ():
+    labels = ellipsoid((50, 64, 64), (12, 32, 32), (10, 14, 14))
+    labels[40, 5, 5] = True
+    assert (fill(labels)[0] == labels).all()
+
+
+def test_one_organ_drawn_in_two_blocks_is_filled():
+    filled, _ = fill(volume(dict.fromkeys([0, 1, 2, 6, 7, 8], disc())))
+    assert occupied(filled) == list(range(9))
+
+
+@pytest.mark.parametrize("forgotten", [3, 6, 12, 21])
+@pytest.mark.parametrize("axis", [0, 1, 2])
+def test_a_forgotten_slice_in_a_finished_organ_is_filled(forgotten, axis):
+    truth = ellipsoid((25, 64, 64), (12, 32, 32), (10.5, 14, 9))
+    labels = truth.copy()
+    labels[forgotten] = False
+    filled = np.moveaxis(fill(np.moveaxis(labels, 0, axis))[0], axis, 0)
+    assert dice(filled[forgotten], truth[forgotten]) > 0.8
+
+
+def test_a_spinal_cord_is_filled_across_a_long_gap():
+    radii = {0: 5, 2: 5.2, 4: 4.8, 30: 5}
+    filled, _ = fill(volume({z: disc(32, 32 + z / 5, r) for z, r in radii.items()}))
+    assert min(filled.sum(axis=(1, 2))) > 50
+
+
+def test_uneven_spacing_along_one_organ_is_filled():
+    truth = ellipsoid((41, 64, 64), (20, 32, 32), (20.5, 25, 18))
+    filled, _ = fill(keep_slices(truth, [0, 1, 3, 5, 14, 26, 35, 37, 39, 40]))
+    assert dice(filled, truth) > 0.95
+
+
+def test_a_half_finished_organ_is_completed():
+    truth = ellipsoid((61, 64, 64), (30, 32, 32), (30.5, 25, 18))
+    filled, _ = fill(keep_slices(truth, [*range(40), *range(40, 61, 4)]))
+    assert occupied(filled) == list(range(61))
+
+
+def test_listed_slices_are_always_joined():
+    labels = volume({z: disc(radius=r) for z, r in {10: 8, 14: 3, 60: 3, 64: 8}.items()})
+    filled, _ = fill(labels, slices=[10, 14, 60, 64], method="smooth")
+    assert occupied(filled) == list(range(10, 65))
+
+
+def test_each_label_has_its_own_axis():
+    labels = np.zeros((40, 40, 40), np.uint8)
+    labels[2:11:4, 2:10, 2:10] = 1
+    labels[15:25, 15:24:4, 15:25] = 2
+    labels[30:38, 30:38, 29:38:4] = 3
+    filled, report = fill(labels, method="smooth")
+    assert {label: entry.drawn for label, entry in report.labels.items()} == {
+        1: {0: [2, 6, 10]},
+        2: {1: [15, 19, 23]},
+        3: {2: [29, 33, 37]},
+    }
+    assert np.bincount(filled.ravel())[1:].tolist() == [9 * 64, 9 * 100, 9 * 64]
+    assert report.filled_voxels == np.count_nonzero(filled != labels)
+
+
+def test_finished_shapes_gain_nothing():
+    shell = ellipsoid((40,) * 3, (20,) * 3, (16,) * 3) & ~ellipsoid((40,) * 3, (20,) * 3, (14.5,) * 3)
+    for labels in (shell, *(blobs(seed, (40, 40, 40), 1)[0] for seed in range(5))):
+        assert (fill(labels, method="smooth")[0] == labels).all()
+
+
+def test_the_report_says_why_nothing_was_filled():
+    assert "nothing is drawn" in fill(np.zeros((3, 3, 3), np.uint8))[1].notes[0]
+    assert fill(two_discs(), label=7)[1].notes == ["label 7 is not drawn anywhere"]
+    assert "needs two slices" in fill(two_discs(), slices=[0, 3])[1].labels[1].notes[0]
+
+
+def bent_body():
+    shape = (41, 56, 56)
+    return ellipsoid(shape, (20, 28, 28), (20.5, 12, 12)) | ellipsoid(shape, (26, 28, 30), (4, 9, 22))
+
+
+@pytest.mark.parametrize("method", ANY_IMAGE)
+@pytest.mark.parametrize("coronal", [[28], [20, 24, 28, 32, 36]])
+def test_planes_across_two_axes_beat_one(method, coronal):
+    truth = bent_body()
+    axial = keep_slices(truth, range(0, 41, 10))
+    labels = axial | keep_slices(truth, coronal, axis=1)
+    filled, report = fill(labels, method=method)
+    assert sorted(report.labels[1].drawn) == [0, 1]
+    assert report.labels[1].drawn[1] == coronal
+    assert (filled[::10] == labels[::10]).all()
+    assert (filled[:, coronal] == labels[:, coronal]).all()
+    hidden = np.ones(truth.shape, bool)
+    hidden[::10] = hidden[:, coronal] = False
+    wrong = [(result != truth)[hidden].sum() for result in (filled, fill(axial, method=method)[0])]
+    assert wrong[0] < 0.9 * wrong[1]
+
+
+def test_an_untouched_fill_refills_to_itself():
+    truth, _ = blobs(1)
+    crossing = keep_slices(bent_body(), range(0, 41, 10)) | keep_slices(bent_body(), [22, 32], 1)
+    for labels in (keep_slices(truth, [0, 4, 8, 12]), crossing):
+        filled, report = fill(labels, method="sbi")
+        again, _ = fill(np.asfortranarray(filled), method="smooth", refill=report.json)
+        assert (again == fill(labels, method="smooth")[0]).all()
+
+
+def test_an_erased_slice_stays_empty_through_refills():
+    filled, report = fill(volume({0: disc(), 8: disc()}))
+    filled[4] = 0
+    for _ in range(2):
+        filled, report = fill(filled, refill=report)
+        assert not filled[4].any()
+        assert report.labels[1].drawn == {0: [0, 4, 8]}
+
+
+def test_a_version_1_report_still_refills():
+    labels = np.zeros((3, 2, 2), np.uint8)
+    labels[:, 0, 1] = 5
+    stored = """{"version": 1, "size": [2, 2, 3], "labels": [{"label": 5, "axes": [{"axis": 2,
+        "drawn": [0, 2], "generated": [{"slice": 1, "checksum": "CHECKSUM"}]}]}]}"""
+    assert fill(labels, refill=stored, method="sbi")[1].labels[5].drawn == {0: [0, 2]}
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"version": 2}, "newer"),
+        ({"size": [1, 2, 3]}, "another size"),
+        ({"labels": [{"label": 1, "axes": [{"axis": 2, "generated": [{"slice": 99}]}]}]}, "not that"),
+        ({"labels": 3}, "not that"),
+    ],
+)
+def test_a_wrong_report_is_refused(change, message):
+    filled, report = fill(two_discs(), method="sbi")
+    with pytest.raises(ValueError, match=message):
+        fill(filled, refill=json.dumps(json.loads(report.json) | change))
