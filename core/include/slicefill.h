@@ -150,6 +150,7 @@ typedef enum {
     SLICEFILL_GAP_APART,    /* its two sides do not lie over each other */
     SLICEFILL_GAP_TAPERS,   /* the structure closes before it gets across */
     SLICEFILL_GAP_TOO_LONG, /* far longer than what is drawn on either side */
+    SLICEFILL_GAP_TILTED,   /* the contours are not drawn on the volume's own slices */
     SLICEFILL_GAP_DECLINED  /* by the caller */
 } slicefill_verdict;
 

@@ -101,7 +101,9 @@ def test_each_label_has_its_own_axis():
 
 
 def test_finished_shapes_gain_nothing():
-    shell = ellipsoid((40,) * 3, (20,) * 3, (16,) * 3) & ~ellipsoid((40,) * 3, (20,) * 3, (14.5,) * 3)
+    shell = ellipsoid((40,) * 3, (20,) * 3, (16,) * 3) & ~ellipsoid(
+        (40,) * 3, (20,) * 3, (14.5,) * 3
+    )
     for labels in (shell, *(blobs(seed, (40, 40, 40), 1)[0] for seed in range(5))):
         assert (fill(labels, method="smooth")[0] == labels).all()
 
@@ -114,7 +116,9 @@ def test_the_report_says_why_nothing_was_filled():
 
 def bent_body():
     shape = (41, 56, 56)
-    return ellipsoid(shape, (20, 28, 28), (20.5, 12, 12)) | ellipsoid(shape, (26, 28, 30), (4, 9, 22))
+    return ellipsoid(shape, (20, 28, 28), (20.5, 12, 12)) | ellipsoid(
+        shape, (26, 28, 30), (4, 9, 22)
+    )
 
 
 @pytest.mark.parametrize("method", ANY_IMAGE)
@@ -152,11 +156,17 @@ def test_an_erased_slice_stays_empty_through_refills():
         assert report.labels[1].drawn == {0: [0, 4, 8]}
 
 
+def test_a_refill_keeps_slices_that_were_drawn_but_not_listed():
+    labels = volume({0: disc(), 2: disc(50, 50, 3), 4: disc()})
+    filled, report = fill(labels, slices=[0, 4])
+    assert fill(filled, refill=report)[0][labels > 0].all()
+
+
 def test_a_version_1_report_still_refills():
     labels = np.zeros((3, 2, 2), np.uint8)
     labels[:, 0, 1] = 5
     stored = """{"version": 1, "size": [2, 2, 3], "labels": [{"label": 5, "axes": [{"axis": 2,
-        "drawn": [0, 2], "generated": [{"slice": 1, "checksum": "CHECKSUM"}]}]}]}"""
+        "drawn": [0, 2], "generated": [{"slice": 1, "checksum": "d6239bc8dea5990e"}]}]}]}"""
     assert fill(labels, refill=stored, method="sbi")[1].labels[5].drawn == {0: [0, 2]}
 
 
@@ -165,7 +175,10 @@ def test_a_version_1_report_still_refills():
     [
         ({"version": 2}, "newer"),
         ({"size": [1, 2, 3]}, "another size"),
-        ({"labels": [{"label": 1, "axes": [{"axis": 2, "generated": [{"slice": 99}]}]}]}, "not that"),
+        (
+            {"labels": [{"label": 1, "axes": [{"axis": 2, "generated": [{"slice": 99}]}]}]},
+            "not that",
+        ),
         ({"labels": 3}, "not that"),
     ],
 )

@@ -43,8 +43,12 @@ def test_flips_and_transposes_carry_through(method, seed):
     expected = slicefill.fill(labels, image, spacing=spacing, method=method)
     for order in itertools.permutations(range(3)):
         for flips in ((), (0,), (1,), (2,), (0, 1, 2)):
-            given, scan, wanted = (np.flip(a, flips).transpose(order) for a in (labels, image, expected))
-            result = slicefill.fill(given.copy(), scan, spacing=np.take(spacing, order), method=method)
+            given, scan, wanted = (
+                np.flip(a, flips).transpose(order) for a in (labels, image, expected)
+            )
+            result = slicefill.fill(
+                given.copy(), scan, spacing=np.take(spacing, order), method=method
+            )
             assert (result == wanted).all(), (order, flips)
 
 
@@ -80,7 +84,9 @@ def test_memory_layout_changes_nothing(method):
 )  # fmt: skip
 def test_label_values_and_types_come_back(dtype, gain):
     labels, _ = case(1)
-    values = np.array([0, *sorted(gain * n for n in (1, 2, 3))], dtype)
+    values = np.array([0, gain, 2 * gain, 3 * gain], dtype)
+    # In the order of their bits, which is how ties between labels are settled.
+    values = values[np.argsort(values.view(dtype.replace("i", "u").replace("f", "u")))]
     filled = slicefill.fill(values[labels], method="smooth")
     assert filled.dtype == dtype
     assert (filled == values[slicefill.fill(labels, method="smooth")]).all()

@@ -1,5 +1,5 @@
-/* Writes scores into the output. Where labels compete, the better score wins and a tie goes to the
- * lower label, so the order in which jobs finish changes nothing. */
+/* Writes scores into the output. Where labels compete, the better score wins and a tie always goes
+ * to the same one, so the order in which jobs finish changes nothing. */
 #ifndef SF_MERGE_H
 #define SF_MERGE_H
 

@@ -166,6 +166,7 @@ sf_morph sf_morph_create(const sf_gap_shapes *shapes, int index, const int margi
     }
     find_slopes(shapes, &morph);
     const double shared = (double)sf_mask_overlap(masks[0], masks[1]);
+    morph.rigid = 2 * shared == (double)(group->sides[0].area + group->sides[1].area);
     if (shared < 0.4 * fmin((double)group->sides[0].area, (double)group->sides[1].area))
         for (int side = 0; side < 2; side++)
             morph.half_width[side] =

@@ -18,6 +18,7 @@ typedef struct {
     int shift[2];
     float half_width[2]; /* of a thin wall or line; otherwise 0 */
     int only_side;       /* of a group that appears or vanishes; otherwise -1 */
+    bool rigid;          /* both sides have exactly the same shape */
     float depth;         /* of that side's deepest pixel */
 } sf_morph;
 

@@ -1,13 +1,16 @@
+/* Labels that are drawn across two or three axes. `planes[axis]` has a flag for each slice of the
+ * profile of that axis. */
 #ifndef SF_CROSSING_H
 #define SF_CROSSING_H
 
-#include "plan/measure.h"
+#include "plan/bit_grid.h"
 
-#include <stdbool.h>
+/* Whether the label is made of crossing planes. It sets `planes` either way. */
+bool sf_find_crossing_planes(sf_arena *arena, const sf_label_runs *label, const sf_bit_grid *grid,
+                             const sf_profile profiles[3], bool *const planes[3]);
 
-/* Whether the label is made of slices drawn across two or three axes. If so, `planes[axis]` has a
- * flag for each slice of the extent. */
-bool sf_find_crossing_planes(sf_arena *arena, const sf_label_runs *label, const sf_extent *extent,
-                             const sf_profile profiles[3], bool *planes[3]);
+/* Gives each voxel that is on no plane one: its smallest slice across an axis in use. */
+void sf_adopt_stray_voxels(sf_arena *arena, const sf_label_runs *label,
+                           const sf_profile profiles[3], bool *const planes[3]);
 
 #endif

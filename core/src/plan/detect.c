@@ -3,6 +3,7 @@
 #include "base/volume.h"
 #include "plan/crossing.h"
 #include "plan/judge.h"
+#include "plan/tilt.h"
 
 #include <stdlib.h>
 
@@ -11,7 +12,7 @@ typedef struct {
     sf_label_plan *label;
     const sf_hints *hints;
     sf_profile profiles[3];
-    bool *planes[3]; /* set for a label that is drawn across several axes */
+    bool *planes[3]; /* by slice of each profile, if `crossing` */
     bool crossing;
 } detection;
 
@@ -24,8 +25,7 @@ static bool is_drawn(const detection *found, int axis, int slice) {
     if (!sf_profile_area(profile, slice))
         return false;
     if (found->crossing)
-        return history ? history[slice] == SF_SLICE_DRAWN
-                       : found->planes[axis] && found->planes[axis][slice - profile->first];
+        return found->planes[axis][slice - profile->first];
     return !hints->listed || hints->listed[slice];
 }
 
@@ -59,8 +59,7 @@ static bool add_stack(detection *found, int axis, bool finished) {
         while (found->crossing && hidden < stack->drawn[i + 1].slice &&
                sf_profile_area(profile, hidden))
             hidden++;
-        if (hidden == stack->drawn[i + 1].slice ||
-            (history && history[low + 1] == SF_SLICE_GENERATED))
+        if (hidden == stack->drawn[i + 1].slice || (history && sf_was_filled(history[low + 1])))
             stack->drawn[i].next = SLICEFILL_GAP_FILL;
     }
     return true;
@@ -68,6 +67,7 @@ static bool add_stack(detection *found, int axis, bool finished) {
 
 static bool add_crossing_stacks(detection *found) {
     found->crossing = true;
+    sf_adopt_stray_voxels(found->arena, found->label->label, found->profiles, found->planes);
     return add_stack(found, 2, false) && add_stack(found, 1, false) && add_stack(found, 0, false);
 }
 
@@ -105,8 +105,16 @@ static bool fills_something(const sf_stack *stack) {
     return false;
 }
 
-/* A solid label can hide a forgotten slice across any axis. But a gap between two things on the
- * same few slices, or one that runs along clearly thicker slices, is anatomy. */
+static bool has_blunt_ends(const detection *found, int axis) {
+    const sf_profile *profile = &found->profiles[axis];
+    const int64_t length = profile->end - profile->first, voxels = found->label->extent.voxels;
+    return 10 * profile->area[0] * length >= 9 * voxels &&
+           10 * profile->area[length - 1] * length >= 9 * voxels;
+}
+
+/* A solid label can hide a forgotten slice across any axis. But a gap is anatomy if it lies between
+ * two things on the same few slices, or runs along slices that are clearly thicker, or along those
+ * of the last axis when the label starts and stops bluntly on them. */
 static bool may_hide_slices(const detection *found, int axis) {
     const sf_extent *extent = &found->label->extent;
     const double *spacing = found->hints->plan->spacing;
@@ -115,16 +123,25 @@ static bool may_hide_slices(const detection *found, int axis) {
         if (extent->high[in_plane[i]] - extent->low[in_plane[i]] < 3 ||
             spacing[in_plane[i]] > 1.4 * spacing[axis])
             return false;
-    return true;
+    return found->hints->listed || axis == 2 || !has_blunt_ends(found, 2) ||
+           has_blunt_ends(found, axis);
+}
+
+/* At most three slices stand together somewhere, as they do in what is drawn slice by slice. */
+static bool has_thin_block(const sf_profile *profile) {
+    for (int slice = profile->first, thickness = 0; slice <= profile->end; slice++) {
+        const bool present = sf_profile_area(profile, slice);
+        if (!present && thickness && thickness <= 3)
+            return true;
+        thickness = present ? thickness + 1 : 0;
+    }
+    return false;
 }
 
 /* Takes the first axis that has something to fill; failing that, the likeliest with gaps. */
-static bool add_best_stack(detection *found, const int64_t pairs[3]) {
+static bool add_best_stack(detection *found, const int ranked[3]) {
     sf_label_plan *label = found->label;
-    int ranked[3];
-    rank_axes(found, pairs, ranked);
-    /* Drawn slice by slice: most voxels have no neighbour on one side or the other. */
-    const bool sparse = 4 * pairs[ranked[0]] <= 3 * label->extent.voxels;
+    const bool sparse = has_thin_block(&found->profiles[ranked[0]]);
     for (int i = 0; i < 3; i++) {
         const int axis = ranked[i];
         const bool finished = i > 0 || !sparse;
@@ -145,29 +162,62 @@ static bool add_best_stack(detection *found, const int64_t pairs[3]) {
     return label->stack_count || add_stack(found, ranked[0], true);
 }
 
+static bool add_tilted_stack(detection *found, int axis) {
+    if (!add_stack(found, axis, true))
+        return false;
+    const sf_stack *stack = &found->label->stacks[0];
+    for (int i = 0; i < stack->count; i++)
+        stack->drawn[i].next = SLICEFILL_GAP_TILTED;
+    return true;
+}
+
+static bool has_adjacent_slices(const sf_profile *profile) {
+    for (int i = 1; i < profile->end - profile->first; i++)
+        if (profile->area[i] && profile->area[i - 1])
+            return true;
+    return false;
+}
+
+static bool detect_afresh(detection *found) {
+    sf_label_plan *label = found->label;
+    const sf_hints *hints = found->hints;
+    const int64_t voxels = label->extent.voxels;
+    int64_t pairs[3];
+    for (int axis = 0; axis < 3; axis++)
+        pairs[axis] = sf_neighbour_pairs(label->label, axis);
+    int ranked[3];
+    rank_axes(found, pairs, ranked);
+    const bool is_free = hints->axis == SLICEFILL_FIND_AXIS;
+    const int thinnest = ranked[0];
+    /* Crossing and tilted planes both run through adjacent slices, and are far from solid. */
+    if (!hints->listed && has_adjacent_slices(&found->profiles[thinnest]) &&
+        2 * (pairs[0] + pairs[1] + pairs[2]) <= 5 * voxels) {
+        const sf_bit_grid grid = sf_bit_grid_create(found->arena, label->label, &label->extent);
+        if (is_free && sf_find_crossing_planes(found->arena, label->label, &grid, found->profiles,
+                                               found->planes))
+            return add_crossing_stacks(found);
+        label->tilt = sf_find_tilt(found->arena, label->label, &grid, thinnest, pairs[thinnest],
+                                   hints->plan->spacing);
+        if (label->tilt)
+            return add_tilted_stack(found, is_free ? thinnest : hints->axis);
+    }
+    return is_free ? add_best_stack(found, ranked) : add_stack(found, hints->axis, false);
+}
+
 bool sf_detect(sf_arena *arena, sf_label_plan *label, const sf_hints *hints) {
     detection found = {.arena = arena, .label = label, .hints = hints};
-    int axis = hints->axis, earlier_axes = 0;
-    for (int each = 0; each < 3; each++) {
-        found.profiles[each] = sf_profile_of(arena, label->label, &label->extent, each);
-        if (hints->history.slices[each] && hints->axis == SLICEFILL_FIND_AXIS) {
-            earlier_axes++;
-            axis = each;
-        }
+    int earlier_axes = 0, earlier_axis = 0;
+    for (int axis = 0; axis < 3; axis++) {
+        const sf_profile profile = sf_profile_of(arena, label->label, &label->extent, axis);
+        const uint8_t *history = hints->history.slices[axis];
+        found.profiles[axis] = profile;
+        found.planes[axis] = SF_ZEROED(arena, bool, (size_t)(profile.end - profile.first));
+        for (int slice = profile.first; history && slice < profile.end; slice++)
+            found.planes[axis][slice - profile.first] = sf_was_drawn(history[slice]);
+        earlier_axes += history != NULL;
+        earlier_axis = history ? axis : earlier_axis;
     }
-    if (earlier_axes > 1)
-        return add_crossing_stacks(&found);
-    if (axis != SLICEFILL_FIND_AXIS)
-        return add_stack(&found, axis, false);
-
-    int64_t pairs[3];
-    for (int each = 0; each < 3; each++)
-        pairs[each] = sf_neighbour_pairs(label->label, each);
-    /* In crossing planes some voxels touch along every axis, and far from all of them do. */
-    const bool may_cross = !hints->listed && pairs[0] && pairs[1] && pairs[2] &&
-                           2 * (pairs[0] + pairs[1] + pairs[2]) <= 5 * label->extent.voxels;
-    if (may_cross &&
-        sf_find_crossing_planes(arena, label->label, &label->extent, found.profiles, found.planes))
-        return add_crossing_stacks(&found);
-    return add_best_stack(&found, pairs);
+    if (!earlier_axes || hints->axis != SLICEFILL_FIND_AXIS)
+        return detect_afresh(&found);
+    return earlier_axes > 1 ? add_crossing_stacks(&found) : add_stack(&found, earlier_axis, false);
 }

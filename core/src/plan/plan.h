@@ -11,6 +11,7 @@ typedef struct {
     sf_stack stacks[3];
     int stack_count; /* 0 for a label that was not asked for */
     size_t first_gap, gap_count;
+    double tilt; /* degrees, if it is drawn on tilted planes */
 } sf_label_plan;
 
 /* What a network expects of one slice, in voxels. Their ratio is the expected 1 - Dice. */

@@ -55,7 +55,9 @@ static slicefill_status index_records(json_t *report, const int64_t size[3], jso
                        "the report to refill from was written by a newer slicefill");
     json_t *labels = NULL;
     if (version < 1 ||
-        json_unpack(report, "{s:[III],s:o}", "size", &own[0], &own[1], &own[2], "labels", &labels))
+        json_unpack(report, "{s:[III],s:o}", "size", &own[0], &own[1], &own[2], "labels",
+                    &labels) ||
+        !json_is_array(labels))
         return SF_FAIL(error, SLICEFILL_BAD_OPTION, not_a_report);
     if (own[0] != size[0] || own[1] != size[1] || own[2] != size[2])
         return SF_FAIL(error, SLICEFILL_BAD_OPTION,
@@ -129,16 +131,18 @@ sf_history sf_refill_history(sf_arena *arena, const json_t *records, const sf_la
     for (int axis = 0; axis < 3; axis++)
         for (size_t j = 0; axis != edited_axis && j < json_array_size(generated_on[axis]); j++) {
             const json_t *slice = json_object_get(json_array_get(generated_on[axis], j), "slice");
-            history.slices[axis][json_integer_value(slice)] = SF_SLICE_GENERATED;
+            uint8_t *known = &history.slices[axis][json_integer_value(slice)];
+            *known = *known == SF_SLICE_EDITED ? SF_SLICE_CROSSED : *known;
         }
     return history;
 }
 
+/* One unchanged slice through a voxel proves that nobody has touched it. */
 static bool was_generated(const sf_history *history, const uint16_t at[3]) {
     bool generated = false;
     for (int axis = 0; axis < 3; axis++) {
         int slice = history->slices[axis] ? history->slices[axis][at[axis]] : SF_SLICE_UNKNOWN;
-        if (slice == SF_SLICE_DRAWN || slice == SF_SLICE_EDITED)
+        if (sf_was_drawn(slice))
             return false;
         generated |= slice == SF_SLICE_GENERATED;
     }

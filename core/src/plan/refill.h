@@ -5,6 +5,7 @@
 #include "plan/runs.h"
 
 #include <jansson.h>
+#include <stdbool.h>
 
 #define SF_REPORT_VERSION 1
 
@@ -12,8 +13,16 @@ typedef enum {
     SF_SLICE_UNKNOWN = 0,
     SF_SLICE_DRAWN,
     SF_SLICE_GENERATED,
-    SF_SLICE_EDITED /* generated and then changed, or left empty on purpose */
+    SF_SLICE_EDITED, /* generated and then changed, or left empty on purpose */
+    SF_SLICE_CROSSED /* generated, and changed by an edit across another axis */
 } sf_slice_history;
+
+static inline bool sf_was_drawn(sf_slice_history slice) {
+    return slice == SF_SLICE_DRAWN || slice == SF_SLICE_EDITED;
+}
+static inline bool sf_was_filled(sf_slice_history slice) {
+    return slice == SF_SLICE_GENERATED || slice == SF_SLICE_CROSSED;
+}
 
 /* One sf_slice_history for each slice of the volume; NULL for an axis that was not used. */
 typedef struct {

@@ -22,6 +22,7 @@ static const struct {
     [SLICEFILL_GAP_APART] = {"apart", "the contours on its two sides lie apart"},
     [SLICEFILL_GAP_TAPERS] = {"tapers", "the structure tapers to an end before it gets across"},
     [SLICEFILL_GAP_TOO_LONG] = {"too-long", "the gap is far longer than what is drawn beside it"},
+    [SLICEFILL_GAP_TILTED] = {"tilted", "the contours are tilted"},
     [SLICEFILL_GAP_DECLINED] = {"declined", "the caller left it out"},
 };
 
@@ -59,6 +60,9 @@ static void describe_gap(report_state *report, size_t index, const sf_profile *d
     for (int slice = gap->low + 1; verdict == SLICEFILL_GAP_FILL && slice < gap->high; slice++) {
         int64_t gain = sf_profile_area(filled, slice) - sf_profile_area(drawn, slice);
         gained += gain > 0 ? gain : 0;
+        /* A slice that held the label without being listed must not be cleared by a refill. */
+        if (report->plan->slices_listed && sf_profile_area(drawn, slice))
+            continue;
         json_t *checksum = json_sprintf("%016" PRIx64, sf_profile_checksum(filled, slice));
         json_t *generated = append(report, json_object_get(axis, "generated"),
                                    json_pack("{s:i,s:o}", "slice", slice, "checksum", checksum));
@@ -141,7 +145,12 @@ static int64_t describe_label(report_state *report, const sf_label_plan *label, 
     }
     json_t *notes = set(report, entry, "notes", json_array());
     json_t *axes = set(report, entry, "axes", json_array());
-    if (!label->gap_count)
+    if (label->tilt)
+        append(report, notes,
+               json_sprintf("it is drawn on planes tilted about %d degrees against the voxel grid; "
+                            "align the view with the grid, or resample the scan, and draw again",
+                            (int)ceil(label->tilt)));
+    else if (!label->gap_count)
         append(report, notes, json_string(why_no_gaps(report->plan, label)));
 
     size_t gap = label->first_gap;

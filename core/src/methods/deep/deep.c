@@ -69,19 +69,45 @@ static sf_field enlarge(sf_arena *arena, sf_field coarse, const sf_window *windo
     return fine;
 }
 
-static slicefill_status fill_window(const task *next, void *user) {
-    (void)user;
-    const sf_job *job = next->features.scene->job;
-    const sf_window *window = &next->features.scene->window;
+static bool keeps_its_area(const sf_contour *outer, const sf_contour *inner) {
+    return !outer || sf_mask_area(outer->mask) == sf_mask_area(inner->mask);
+}
+
+/* With no image, nothing speaks against carrying a contour that was copied from slice to slice. */
+static bool is_plain_copy(const sf_scene *scene) {
+    const sf_job *job = scene->job;
+    bool copy = !job->image;
+    for (int i = 0; i < scene->morph_count; i++)
+        copy &= scene->morphs[i].rigid;
+    return copy && keeps_its_area(job->before, &job->low) && keeps_its_area(job->after, &job->high);
+}
+
+static slicefill_status predict(const sf_features *features, sf_field *result) {
+    const sf_job *job = features->scene->job;
+    const sf_window *window = &features->scene->window;
     const sf_box all = {0, 0, window->width, window->height};
-    sf_field scores = sf_field_create(job->scratch, all);
+    const sf_field scores = sf_field_create(job->scratch, all);
     const int width = all.u1 > WIDEST ? TILE : all.u1, height = all.v1 > WIDEST ? TILE : all.v1;
     for (int v = 0; v < all.v1; v += height)
         for (int u = 0; u < all.u1; u += width) {
             const sf_box tile = sf_box_intersection((sf_box){u, v, u + width, v + height}, all);
-            SF_TRY(score_tile(&next->features, tile, scores));
+            SF_TRY(score_tile(features, tile, scores));
         }
-    scores = enlarge(job->scratch, scores, window);
+    *result = enlarge(job->scratch, scores, window);
+    return SLICEFILL_OK;
+}
+
+static slicefill_status fill_window(const task *next, void *user) {
+    (void)user;
+    const sf_job *job = next->features.scene->job;
+    sf_field scores = next->features.prior;
+    if (is_plain_copy(next->features.scene)) {
+        const float logits_per_pixel = 5;
+        for (size_t i = 0; i < sf_box_area(scores.box); i++)
+            scores.values[i] *= logits_per_pixel;
+    } else {
+        SF_TRY(predict(&next->features, &scores));
+    }
     sf_cluster_keep_own(next->clusters, next->cluster, scores);
     job->emit(job, next->slice, scores);
     return SLICEFILL_OK;

@@ -47,7 +47,7 @@ typedef struct {
     const sf_scene *scene;
     const float *planes[SF_PLANE_COUNT];
     float constants[SF_FEATURE_COUNT - SF_PLANE_COUNT];
-    sf_field prior; /* on the window's box, voxel by voxel */
+    sf_field prior; /* on the padded window, voxel by voxel */
 } sf_features;
 
 sf_scene sf_scene_create(const sf_clusters *clusters, int index);
