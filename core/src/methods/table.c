@@ -4,9 +4,10 @@
 #include <stdio.h>
 #include <string.h>
 
-extern const sf_method sf_deep, sf_smooth, sf_sbi, sf_mbi, sf_mbilii;
+extern const sf_method sf_deep, sf_smooth, sf_sbi, sf_mbi, sf_mbilii, sf_deep_paper;
 
-static const sf_method *const methods[] = {&sf_deep, &sf_smooth, &sf_sbi, &sf_mbi, &sf_mbilii};
+static const sf_method *const methods[] = {&sf_deep, &sf_smooth, &sf_sbi,
+                                           &sf_mbi,  &sf_mbilii, &sf_deep_paper};
 enum { METHOD_COUNT = sizeof methods / sizeof(const sf_method *) };
 
 const char *slicefill_method_name(size_t index) {

@@ -128,19 +128,21 @@ class Stream:
                 self.pools[len(example.target)].append(example)
             self.made[source] += max(pixels, 100)  # a barren source must not hold up the rest
 
-    def take(self, pixels: int) -> Batch:
-        """About that many pixels, in crops of one size: a few fixed shapes run fastest."""
+    def take(self, pixels: int) -> list[Batch]:
+        """About that many pixels, as one batch for each size."""
         self._refill()
-        odds = np.array([len(self.pools[size]) * size**2 for size in SIZES])
-        size = int(self.random.choice(SIZES, p=odds / odds.sum()))
-        pool, group = self.pools[size], []
-        for _ in range(max(pixels // size**2, 1)):
-            index = self.random.integers(len(pool))
-            group.append(pool[index])
-            if self.random.random() < 1 / USES and len(pool) > 1:
-                pool[index] = pool[-1]
-                pool.pop()
-        return self._batch(group)
+        batches = []
+        for pool in self.pools.values():
+            group = []
+            # In proportion rather than by chance: shapes that recur run faster.
+            for _ in range(round(len(pool) * pixels / POOL_PIXELS)):
+                index = self.random.integers(len(pool))
+                group.append(pool[index])
+                if self.random.random() < 1 / USES:
+                    pool[index] = pool[-1]
+                    pool.pop()
+            batches += [self._batch(group)] if group else []
+        return batches
 
     def _batch(self, group: list[_Example]) -> Batch:
         features, targets = [], []

@@ -7,7 +7,7 @@ from torch import nn
 
 # Channels, as core/src/methods/deep/features.h lists them.
 PRIOR, NEAR_CONTOUR, FAR_CONTOUR = range(3)
-FEATURES = 20
+FEATURES = 24
 
 
 def _convolution(inputs: int, outputs: int, kernel: int = 3, stride: int = 1) -> nn.Conv2d:

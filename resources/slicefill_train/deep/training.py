@@ -62,20 +62,24 @@ def _average_gradients(network: nn.Module) -> None:
         gradient.copy_(part.view(gradient.shape))
 
 
-def _backpropagate(network: nn.Module, batch: Batch, device: str, dice: float) -> list[float]:
-    """Returns the loss, and what the network and `smooth` got wrong."""
-    batch = Batch(*(tensor.to(device) for tensor in batch))
+def _backpropagate(
+    network: nn.Module, batches: list[Batch], device: str, dice: float
+) -> np.ndarray:
+    """Returns the mean loss, and what the network and `smooth` got wrong."""
+    totals = torch.zeros(3, device=device)
     with torch.autocast(device, torch.bfloat16):
-        logits = network(batch.features)[:, 0].float()
-    entropy, overlap = losses(logits, batch)
-    # By the root, so that batches of many small crops count for more, but do not drown the rest.
-    loss = (entropy + dice * overlap) / (5 * len(logits) ** 0.5)
-    loss.backward()
-    wrong = [
-        ((inside.float() - batch.targets).abs().sum((1, 2)) / batch.difficulty).sum().item()
-        for inside in (logits > 0, batch.features[:, PRIOR] < 0)
-    ]
-    return [loss.item(), *wrong]
+        outputs = [network(batch.features.to(device))[:, 0] for batch in batches]
+    for output, batch in zip(outputs, batches, strict=True):
+        logits, batch = output.float(), Batch(*(tensor.to(device) for tensor in batch))
+        entropy, overlap = losses(logits, batch)
+        wrong = [
+            ((inside.float() - batch.targets).abs().sum((1, 2)) / batch.difficulty).sum()
+            for inside in (logits > 0, batch.features[:, PRIOR] < 0)
+        ]
+        totals = totals + torch.stack([entropy + dice * overlap, *wrong])
+    totals = totals / sum(map(len, outputs))
+    totals[0].backward()
+    return totals.numpy(force=True)
 
 
 def train(rank: int, options: argparse.Namespace, meeting: Path) -> None:
@@ -102,8 +106,8 @@ def train(rank: int, options: argparse.Namespace, meeting: Path) -> None:
     totals, since = np.zeros(3), time.monotonic()
     for step in range(done + 1, options.steps + 1):
         network.zero_grad()
-        batch = stream.take(options.pixels // options.processes)
-        totals += _backpropagate(network, batch, options.device, options.dice)
+        batches = stream.take(options.pixels // options.processes)
+        totals += _backpropagate(network, batches, options.device, options.dice)
         if options.processes > 1:
             _average_gradients(network)
         nn.utils.clip_grad_norm_(network.parameters(), 5)

@@ -2,6 +2,7 @@
 
 #include "methods/deep/carry.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 /* In the window's pixels: distances saturate here, and the prior's a little sooner. */
@@ -72,6 +73,14 @@ static void add_morphs(sf_scene *scene, const sf_clusters *clusters) {
     }
 }
 
+/* The logarithm of the width of what is inside, in pixels. */
+static float log_size(const float *distances, size_t count) {
+    unsigned area = 1;
+    for (size_t i = 0; i < count; i++)
+        area += distances[i] < 0;
+    return logf((float)area) / 2;
+}
+
 sf_scene sf_scene_create(const sf_clusters *clusters, int index) {
     const sf_job *job = clusters->shapes.job;
     const sf_window window = sf_cluster_window(clusters, index);
@@ -96,6 +105,14 @@ sf_scene sf_scene_create(const sf_clusters *clusters, int index) {
         if (outer[side]) {
             scene.outer_contours[side] = contour_distances(&scene, outer[side]->mask);
             squash(scene.outer_contours[side], count, FARTHEST);
+        }
+        const float size = log_size(scene.contours[side], count);
+        scene.sizes[side] = sf_minf(size, 5) - 2.5f;
+        if (outer[side]) {
+            const float gaps = (float)abs(outer[side]->slice - inner[side]->slice) /
+                               (float)(job->high.slice - job->low.slice);
+            scene.growths[side] =
+                sf_clampf((size - log_size(scene.outer_contours[side], count)) / gaps, -2, 2);
         }
     }
     return scene;
@@ -175,7 +192,8 @@ sf_features sf_features_create(const sf_scene *scene, int slice) {
                       logf((float)sf_min(steps, 16) / 5),
                       0.7f * logf(sf_clampf(length, 1, 80) / 10),
                       logf(sf_minf(scene->window.scale, 4)), outer[near] ? 0 : 1,
-                      outer[!near] ? 0 : 1},
+                      outer[!near] ? 0 : 1, scene->sizes[near], scene->sizes[!near],
+                      scene->growths[near], scene->growths[!near]},
     };
     add_prior(&features, slice);
     if (job->image) {

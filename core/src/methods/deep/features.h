@@ -28,8 +28,12 @@ enum {
     SF_GAP_SLICES,
     SF_GAP_LENGTH,
     SF_SCALE,
-    SF_HAS_NEAR_OUTER,
-    SF_HAS_FAR_OUTER,
+    SF_NO_NEAR_OUTER,
+    SF_NO_FAR_OUTER,
+    SF_NEAR_SIZE, /* whole contours are often wider than the network can see */
+    SF_FAR_SIZE,
+    SF_NEAR_GROWTH, /* of the size, from the outer contour towards the gap */
+    SF_FAR_GROWTH,
     SF_FEATURE_COUNT
 };
 
@@ -40,6 +44,7 @@ typedef struct {
     sf_morph *morphs;
     int morph_count;
     float *contours[2], *outer_contours[2], *images[2]; /* low, high */
+    float sizes[2], growths[2];
     sf_tones tones;
 } sf_scene;
 

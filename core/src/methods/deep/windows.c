@@ -17,7 +17,7 @@ sf_clusters sf_clusters_find(const sf_job *job) {
     sf_clusters found = {0};
     const float gap = job->slice_spacing * (float)(job->high.slice - job->low.slice);
     for (int i = 0; i < 2; i++)
-        found.margin[i] = (int)ceilf(sf_clampf(3 + 0.5f * gap, 5, 12) / job->pixel[i]);
+        found.margin[i] = (int)ceilf(sf_clampf(2 + 0.5f * gap, 4, 9) / job->pixel[i]);
     found.shapes = sf_gap_shapes_create(job, found.margin);
     const int groups = found.shapes.matching.count;
     if (!groups)

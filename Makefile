@@ -1,0 +1,43 @@
+# Each target first installs the Debian packages that it lacks.
+JOBS := $(shell getconf _NPROCESSORS_ONLN)
+LIBRARY_NEEDS := gcc g++ cmake libjansson-dev libdnnl-dev
+PROGRAM_NEEDS := pkg-config libglib2.0-dev libcairo2-dev libpng-dev libdeflate-dev zlib1g-dev \
+	libnifti2-dev libinsighttoolkit5-dev fonts-dejavu-core
+SCANS := /usr/share/mricron/templates
+C_FILES = $(shell find core module tests -name '*.[ch]' -o -name '*.cxx')
+
+.PHONY: all demo python test lint
+.NOTPARALLEL:
+
+all:
+	@tools/need $(LIBRARY_NEEDS) $(PROGRAM_NEEDS)
+	cmake -S . -B build $(CMAKE_OPTIONS)
+	cmake --build build -j $(JOBS)
+
+demo: all
+	@tools/need mricron-data
+	build/bin/slicefill evaluate $(SCANS)/aal.nii.gz --image $(SCANS)/ch2.nii.gz --every 4 \
+		--method deep,sbi --preview build/demo.png
+
+python:
+	@tools/need $(LIBRARY_NEEDS) python3-venv
+	test -x .venv/bin/pip || python3 -m venv .venv
+	.venv/bin/pip install --quiet '.[test]'
+
+test: python
+	@tools/need libcmocka-dev mricron-data
+	$(MAKE) CMAKE_OPTIONS=-DSLICEFILL_TESTS=ON
+	ctest --test-dir build --output-on-failure
+	cmake -S . -B build/sanitized -DSLICEFILL_TESTS=ON -DSLICEFILL_SANITIZE=ON -DSLICEFILL_PROGRAM=OFF
+	cmake --build build/sanitized -j $(JOBS)
+	ctest --test-dir build/sanitized --output-on-failure
+	.venv/bin/pytest
+
+lint: python
+	@tools/need clang-format clang-tidy libcmocka-dev
+	$(MAKE) CMAKE_OPTIONS=-DSLICEFILL_TESTS=ON
+	clang-format --dry-run --Werror $(C_FILES)
+	echo $(filter-out %.h,$(C_FILES)) | xargs -n 4 -P $(JOBS) clang-tidy --quiet -p build
+	.venv/bin/ruff check
+	.venv/bin/ruff format --check
+	.venv/bin/mypy
