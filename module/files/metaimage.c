@@ -72,11 +72,24 @@ static bool read_voxels(volume_file *volume, const metaio_fields *fields, GError
                                       fields->is_swapped, error);
 }
 
+/* MetaIO copies these fields into arrays of fixed size without a check. */
+static bool is_safe_to_parse(GBytes *file) {
+    static const char overlong[] = "^\\s*NDims(?![ \\t]*=[ \\t]*[1-9]\\s)|^[^=\\n]{250}|"
+                                   "^\\s*(Comment|Name|Object|AcquisitionDate).{250}";
+    const char *text = voxels_in(file);
+    const char *end = g_strstr_len(text, (gssize)g_bytes_get_size(file), "ElementDataFile");
+    g_autofree char *header = end ? g_strndup(text, end - text) : NULL;
+    return header && !g_regex_match_simple(overlong, header, G_REGEX_MULTILINE | G_REGEX_RAW, 0);
+}
+
 static bool read_metaimage(volume_file *volume, GError **error) {
-    static GMutex library_lock;
+g_autoptr(GBytes) file = payload_map(volume->path, 0, error);
+    if (!file)
+        return false;
+static GMutex library_lock;
     metaio_fields fields = {0};
     g_mutex_lock(&library_lock);
-    bool parsed = metaio_read_fields(volume->path, &fields);
+    bool parsed = is_safe_to_parse(file) && metaio_read_fields(volume->path, &fields);
     g_mutex_unlock(&library_lock);
     if (!parsed)
         return FAIL(error, "is truncated, damaged or not a MetaImage file");
@@ -91,10 +104,7 @@ static bool read_metaimage(volume_file *volume, GError **error) {
             volume->grid.to_lps.m[row][axis] = fields.step[axis][row];
         volume->grid.to_lps.m[row][3] = fields.origin[row];
     }
-    g_autoptr(GBytes) file = payload_map(volume->path, 0, error);
-    if (!file)
-        return false;
-    metaimage_header *header = volume->header = g_new0(metaimage_header, 1);
+metaimage_header *header = volume->header = g_new0(metaimage_header, 1);
     *header = (metaimage_header){lines_to_keep(file, fields.header_bytes), fields.is_compressed};
     return read_voxels(volume, &fields, error);
 }
