@@ -83,10 +83,10 @@ static bool is_safe_to_parse(GBytes *file) {
 }
 
 static bool read_metaimage(volume_file *volume, GError **error) {
-g_autoptr(GBytes) file = payload_map(volume->path, 0, error);
+    g_autoptr(GBytes) file = payload_map(volume->path, 0, error);
     if (!file)
         return false;
-static GMutex library_lock;
+    static GMutex library_lock;
     metaio_fields fields = {0};
     g_mutex_lock(&library_lock);
     bool parsed = is_safe_to_parse(file) && metaio_read_fields(volume->path, &fields);
@@ -104,7 +104,7 @@ static GMutex library_lock;
             volume->grid.to_lps.m[row][axis] = fields.step[axis][row];
         volume->grid.to_lps.m[row][3] = fields.origin[row];
     }
-metaimage_header *header = volume->header = g_new0(metaimage_header, 1);
+    metaimage_header *header = volume->header = g_new0(metaimage_header, 1);
     *header = (metaimage_header){lines_to_keep(file, fields.header_bytes), fields.is_compressed};
     return read_voxels(volume, &fields, error);
 }

@@ -12,6 +12,7 @@ typedef struct {
         nifti_2_header two;
     } fields;           /* in this machine's byte order */
     GBytes *extensions; /* all that follows the fields, as stored */
+    GBytes *whole;      /* the unpacked .nii, if the volume's voxels are those in it */
     slicefill_type stored_type;
     double slope, intercept; /* a slope of 0 means that the values are not scaled */
 } nifti_header;
@@ -29,6 +30,7 @@ static size_t field_bytes(const nifti_header *header) {
 
 static void free_header(void *header) {
     g_bytes_unref(((nifti_header *)header)->extensions);
+    g_bytes_unref(((nifti_header *)header)->whole);
     g_free(header);
 }
 
@@ -182,8 +184,14 @@ static bool read_nifti(volume_file *volume, GError **error) {
     header->extensions =
         g_bytes_new_from_bytes(whole, fields, (pair ? g_bytes_get_size(whole) : start) - fields);
     g_autoptr(GBytes) voxels = pair ? read_voxel_file(volume, end, error) : g_bytes_ref(whole);
-    return voxels && volume_set_voxels(volume, voxels, start, header->is_swapped, error) &&
-           (header->slope == 0 || apply_scaling(volume, error));
+    if (!voxels || !volume_set_voxels(volume, voxels, start, header->is_swapped, error))
+        return false;
+    if (header->slope != 0)
+        return apply_scaling(volume, error);
+    if (!pair && !header->is_swapped &&
+        voxels_in(volume->voxels) == (char *)voxels_in(whole) + start)
+        header->whole = g_bytes_new_from_bytes(whole, 0, end);
+    return true;
 }
 
 /* ---- Writing ---- */
@@ -276,6 +284,8 @@ static bool write_nifti(const volume_file *volume, const char *path, output_set 
                         GError **error) {
     const bool pair = is_pair(path);
     const nifti_header *own = volume->format == &nifti_format ? volume->header : NULL;
+    if (own && own->whole && !pair)
+        return add_file(outputs, path, own->whole, error);
     const nifti_header header = own && (own->version > 0 || pair) ? *own : new_header(volume);
     g_autoptr(GBytes) head = encode_header(header, pair);
     g_autoptr(GBytes) body = encode_voxels(volume, &header, pair ? NULL : head, error);

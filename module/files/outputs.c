@@ -118,15 +118,16 @@ void outputs_add(output_set *outputs, const char *path, GBytes *head, GBytes *ta
     *file = (output){g_strdup(path),
                      resolve(path),
                      NULL,
-                     {g_bytes_ref(head), tail ? g_bytes_ref(tail) : NULL}, NULL};
+                     {g_bytes_ref(head), tail ? g_bytes_ref(tail) : NULL},
+                     NULL};
     if (!is_stream(path)) {
         g_autofree char *folder = g_path_get_dirname(file->target);
         file->temporary = g_build_filename(folder, ".slicefill-XXXXXX", NULL);
     }
     output **end = &outputs->first;
-while (*end)
-end = &(*end)->next;
-*end = file;
+    while (*end)
+        end = &(*end)->next;
+    *end = file;
 }
 
 void outputs_add_text(output_set *outputs, const char *path, const char *text) {

@@ -1,31 +1,23 @@
 #include "support/voxels.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
-#include <sys/mman.h>
 
 #define FOR_EACH_TYPE(X)                                                                           \
     X(UINT8, uint8_t)                                                                              \
     X(INT8, int8_t)                                                                                \
     X(UINT16, uint16_t)                                                                            \
-    X(INT16, int16_t) X(UINT32, uint32_t) X(INT32, int32_t) X(UINT64, uint64_t) X(INT64, int64_t)  \
-        X(FLOAT32, float) X(FLOAT64, double)
+    X(INT16, int16_t)                                                                              \
+    X(UINT32, uint32_t) X(INT32, int32_t) X(UINT64, uint64_t) X(INT64, int64_t) X(FLOAT32, float)  \
+        X(FLOAT64, double)
 
 GBytes *voxels_allocate(size_t bytes, GError **error) {
-    enum { HUGE_PAGE = 2 << 20 };
-    void *data = NULL;
-    if (posix_memalign(&data, bytes >= HUGE_PAGE ? HUGE_PAGE : 64, MAX(bytes, 1))) {
-        g_autofree char *amount = g_format_size(bytes);
-        (void)FAIL(error, "needs %s of memory, which is more than there is", amount);
-        return NULL;
-    }
-#ifdef MADV_HUGEPAGE
-    /* Faulting in small pages takes longer than inflating a label map. */
-    if (bytes >= HUGE_PAGE)
-        madvise(data, bytes, MADV_HUGEPAGE);
-#endif
-    return g_bytes_new_with_free_func(data, bytes, free, data);
+    void *data = g_try_malloc(MAX(bytes, 1));
+    if (data)
+        return g_bytes_new_take(data, bytes);
+    g_autofree char *amount = g_format_size(bytes);
+    (void)FAIL(error, "needs %s of memory, which is more than there is", amount);
+    return NULL;
 }
 
 void voxels_get(const void *first, slicefill_type type, int64_t stride, size_t count,

@@ -18,8 +18,8 @@ static slicefill_status compare(labels truth, labels filled, double tolerance, s
     slicefill_context *context = slicefill_context_create(2);
     const slicefill_volume a = slicefill_volume_dense(truth, SLICEFILL_UINT8, SIDE, SIDE, SLICES);
     const slicefill_volume b = slicefill_volume_dense(filled, SLICEFILL_UINT8, SIDE, SIDE, SLICES);
-    slicefill_status status = slicefill_compare(context, &a, &b, (double[]){2, 1, 4}, tolerance,
-                                                &gap, 1, metrics, NULL);
+    slicefill_status status =
+        slicefill_compare(context, &a, &b, (double[]){2, 1, 4}, tolerance, &gap, 1, metrics, NULL);
     slicefill_context_free(context);
     return status;
 }
@@ -74,7 +74,8 @@ static void bad_arguments_are_refused(void **state) {
     labels truth;
     draw_column(truth);
     slicefill_metrics got;
-    const slicefill_gap gaps[] = {{1, 3, 0, 2, 0}, {1, 2, -1, 2, 0}, {1, 2, 0, 3, 0}, {1, 2, 1, 2, 0}};
+    const slicefill_gap gaps[] = {
+        {1, 3, 0, 2, 0}, {1, 2, -1, 2, 0}, {1, 2, 0, 3, 0}, {1, 2, 1, 2, 0}};
     for (size_t i = 0; i < sizeof gaps / sizeof *gaps; i++)
         assert_int_equal(compare(truth, truth, 1, gaps[i], &got), SLICEFILL_BAD_OPTION);
     assert_int_equal(compare(truth, truth, NAN, middle, &got), SLICEFILL_BAD_OPTION);

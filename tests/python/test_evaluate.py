@@ -114,17 +114,28 @@ def test_a_folder_of_labels_with_a_folder_of_scans(tmp_path):
     assert "no scan for" in fail("evaluate", labels, "--image", images)
 
 
+def test_a_folder_for_each_case(tmp_path):
+    cases, gaps = tmp_path / "cases", tmp_path / "gaps.csv"
+    for case in ("a", "b"):
+        (cases / case).mkdir(parents=True)
+        save(cases / case / "labels.nii.gz", columns())
+    save(cases / "a" / "labels2.nrrd", columns())
+    save(cases / "a" / "image.nii.gz", columns(np.int16))
+    succeed("evaluate", cases, "-m", "sbi", "--gap-csv", gaps)
+    names = {"a/labels.nii.gz", "a/labels2.nrrd", "b/labels.nii.gz"}
+    assert {row["case"] for row in rows_of(gaps)} == names
+    save(cases / "a" / "image.nii.gz", columns(np.int16)[:4])
+    assert "image.nii.gz: does not cover" in fail("evaluate", cases / "a", "-m", "sbi")
+
+
 def test_a_method_that_refuses_a_case_is_skipped(tmp_path):
-    for case in ("with", "without"):
-        (tmp_path / case).mkdir()
-        save(tmp_path / case / "labels.nii.gz", columns())
-    save(tmp_path / "with" / "labels2.nii.gz", columns())
-    save(tmp_path / "with" / "image.nii.gz", columns(np.int16))
-    outputs = ("--csv", tmp_path / "scores.csv", "--html", tmp_path / "page.html")
-    table = succeed("evaluate", tmp_path, "--method", "mbilii", *outputs)
-    assert "Skipped mbilii on without/labels.nii.gz" in table
-    assert "Skipped mbilii" in (tmp_path / "page.html").read_text()
-    assert list(column(rows_of(tmp_path / "scores.csv", group="all"), "gaps")) == [8, 12]
+    source = save(tmp_path / "in.nii", columns())
+    scores, html = tmp_path / "scores.csv", tmp_path / "page.html"
+    table = succeed("evaluate", source, "-m", "deep-paper,smooth", "--csv", scores, "--html", html)
+    assert "Skipped deep-paper on in.nii" in table and "Hounsfield" in table
+    assert "Skipped deep-paper" in html.read_text()
+    rows = rows_of(scores, group="all")
+    assert [(row["gaps"], row["dice"]) for row in rows] == [("0", ""), ("4", "1"), ("4", "1")]
 
 
 def test_what_cannot_be_evaluated_is_refused(tmp_path):

@@ -152,7 +152,9 @@ def layered(tmp_path):
         "space origin": np.zeros(3),
     }
     segments = [("liver", 0, 1, "0 23 0 19 0 10"), ("spleen", 0, 7, "14 20 8 16 1 5")]
-    for n, (name, layer, value, extent) in enumerate([*segments, ("tumour", 1, 1, "0 -1 0 -1 0 -1")]):
+    for n, (name, layer, value, extent) in enumerate(
+        [*segments, ("tumour", 1, 1, "0 -1 0 -1 0 -1")]
+    ):
         fields = {"ID": f"S{n}", "Name": name, "Color": f"0.{n} 1 0", "Extent": extent}
         fields |= {"Layer": str(layer), "LabelValue": str(value)}
         header |= {f"Segment{n}_{key}": text for key, text in fields.items()}
@@ -225,7 +227,9 @@ def test_files_of_real_programs_come_out_unchanged_or_are_refused(tmp_path):
         done = run(*fill_arguments(source, output, "--label", "123456"))
         if done.returncode:
             assert done.returncode == 1 and len(done.stderr.splitlines()) == 1, done.stderr
-            assert source.name in done.stderr and any(r in done.stderr for r in reasons), done.stderr
+            assert source.name in done.stderr and any(r in done.stderr for r in reasons), (
+                done.stderr
+            )
             continue
         (before, geometry), (after, kept) = read_independently(source), read_independently(output)
         assert np.array_equal(after, before) and after.dtype == before.dtype, source
