@@ -225,8 +225,8 @@ void scene_draw(cairo_t *cairo, const scene *shown, const scene_view *view,
         shift[n] = part.low[n] - view->centre[axis];
     }
     const size_t count = (size_t)(part.size[0] + 2) * (part.size[1] + 2);
-    g_autofree double *labels = part.labels = g_new0(double, count);
-    g_autofree uint8_t *inks = part.inks = g_new0(uint8_t, count);
+    part.labels = g_new0(double, count);
+    part.inks = g_new0(uint8_t, count);
 
     cairo_save(cairo);
     cairo_rectangle(cairo, tile.x, tile.y, tile.width, tile.height);
@@ -239,4 +239,6 @@ void scene_draw(cairo_t *cairo, const scene *shown, const scene_view *view,
     draw_image(cairo, shown, view, &part);
     draw_contours(cairo, shown, view, &part);
     cairo_restore(cairo);
+    g_free(part.labels);
+    g_free(part.inks);
 }

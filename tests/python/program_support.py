@@ -13,6 +13,10 @@ BUILD = Path(os.environ.get("SLICEFILL_BUILD", ROOT / "build")).resolve()
 PROGRAM = BUILD / "bin" / "slicefill"
 SHARED = ROOT.parent / "shared"
 
+# For a build with the sanitizers.
+KNOWN_LEAKS = Path(__file__).with_name("program_leaks.supp")
+os.environ.setdefault("LSAN_OPTIONS", f"suppressions='{KNOWN_LEAKS}':print_suppressions=0")
+
 # Oblique, anisotropic and off centre, so that no mix-up of axes or signs goes unseen.
 AFFINE = np.array([[0.64, -0.72, 0, 11], [0.48, 0.96, 0, -7], [0, 0, -2.5, 30], [0, 0, 0, 1]])
 
@@ -24,7 +28,7 @@ def run(*arguments, **options) -> subprocess.CompletedProcess:
 
 def succeed(*arguments) -> str:
     done = run(*arguments)
-    assert (done.returncode, done.stderr) == (0, "")
+    assert (done.returncode, done.stderr) == (0, ""), done.stderr
     return done.stdout
 
 
