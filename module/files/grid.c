@@ -35,7 +35,7 @@ char *grid_describe(const voxel_grid *grid) {
     }
     /* Adding 0 turns -0 into 0. */
     return g_strdup_printf("%" PRId64 " x %" PRId64 " x %" PRId64 " voxels of %.4g x %.4g x %.4g mm"
-                           " running %s from LPS (%.1f, %.1f, %.1f)",
+                           " towards %s, the first at LPS (%.1f, %.1f, %.1f)",
                            grid->size[0], grid->size[1], grid->size[2], grid_spacing(grid, 0),
                            grid_spacing(grid, 1), grid_spacing(grid, 2), towards, m[0][3] + 0,
                            m[1][3] + 0, m[2][3] + 0);

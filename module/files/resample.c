@@ -35,35 +35,51 @@ static double mix(double low, double high, double weight) {
     return weight == 0 ? low : low + (high - low) * weight;
 }
 
-static float sample(const slicefill_volume *image, const double at[3]) {
-    int low[3];
-    double weight[3], pairs[4][2];
-    int64_t step[3];
-    for (int axis = 0; axis < 3; axis++) {
-        const double inside = CLAMP(at[axis], 0, (double)image->size[axis] - 1);
-        low[axis] = (int)inside;
-        weight[axis] = inside - low[axis];
-        step[axis] = weight[axis] > 0 ? image->stride[axis] : 0;
-    }
-    const char *corner = voxel_at(image, low);
-    for (int n = 0; n < 4; n++) {
-        voxels_get(corner + n % 2 * step[1] + n / 2 * step[2], image->type, step[0], 2, pairs[n]);
-        pairs[n][0] = mix(pairs[n][0], pairs[n][1], weight[0]);
-    }
-    return (float)mix(mix(pairs[0][0], pairs[1][0], weight[1]),
-                      mix(pairs[2][0], pairs[3][0], weight[1]), weight[2]);
+/* Where a position falls between two voxels of one of the image's axes. */
+typedef struct {
+    int64_t low, high; /* bytes */
+    double weight;
+} bracket;
+
+static inline bracket bracket_of(const slicefill_volume *image, int axis, double at) {
+    const double last = (double)image->size[axis] - 1, inside = at > 0 ? MIN(at, last) : 0;
+    const int64_t low = (int64_t)inside, stride = image->stride[axis];
+    return (bracket){low * stride, (low + (inside < last)) * stride, inside - (double)low};
 }
 
-static void resample_slice(void *shared, int z) {
-    const resampling *job = shared;
-    float *value = (float *)voxel_at(job->output, (int[]){0, 0, z});
-    for (int y = 0; y < job->output->size[1]; y++) {
-        for (int x = 0; x < job->output->size[0]; x++) {
-            double at[3];
-            affine_apply(job->map, (double[]){x, y, z}, at);
-            *value++ = sample(job->image, at);
-        }
+/* Bilinear, at one x. */
+static inline double across_rows(const char *column, slicefill_type type, bracket y, bracket z) {
+    return mix(mix(voxel_value(column + y.low + z.low, type),
+                   voxel_value(column + y.high + z.low, type), y.weight),
+               mix(voxel_value(column + y.low + z.high, type),
+                   voxel_value(column + y.high + z.high, type), y.weight),
+               z.weight);
+}
+
+static void resample_row(const resampling *job, slicefill_type type, int row, int slice) {
+    const slicefill_volume image = *job->image;
+    const double step[3] = {job->map->m[0][0], job->map->m[1][0], job->map->m[2][0]};
+    double start[3];
+    affine_apply(job->map, (double[]){0, row, slice}, start);
+    float *values = (float *)voxel_at(job->output, (int[]){0, row, slice});
+    for (int n = 0; n < job->output->size[0]; n++) {
+        const bracket x = bracket_of(&image, 0, start[0] + n * step[0]);
+        const bracket y = bracket_of(&image, 1, start[1] + n * step[1]);
+        const bracket z = bracket_of(&image, 2, start[2] + n * step[2]);
+        values[n] = (float)mix(across_rows((char *)image.data + x.low, type, y, z),
+                               across_rows((char *)image.data + x.high, type, y, z), x.weight);
     }
+}
+
+/* Flattened, so that each type gets its own loop. */
+__attribute__((flatten)) static void resample_slice(void *shared, int slice) {
+    const resampling *job = shared;
+#define RESAMPLE_ROW(name, ctype)                                                                  \
+    case SLICEFILL_##name:                                                                         \
+        resample_row(job, SLICEFILL_##name, row, slice);                                           \
+        break;
+    for (int row = 0; row < job->output->size[1]; row++)
+        switch (job->image->type) { FOR_EACH_TYPE(RESAMPLE_ROW) }
 }
 
 void resample_linear(const slicefill_volume *image, const nifti_dmat44 *map,

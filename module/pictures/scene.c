@@ -34,9 +34,7 @@ static double picture_step(const voxel_grid *grid, int axis) {
 }
 
 static double value_at(const slicefill_volume *volume, const int at[3]) {
-    double value = 0;
-    voxels_get(voxel_at(volume, at), volume->type, 0, 1, &value);
-    return value;
+    return voxel_value(voxel_at(volume, at), volume->type);
 }
 
 voxel_box gap_box(const slicefill_volume *labels, slicefill_gap gap) {
@@ -73,7 +71,10 @@ scene_view scene_view_of(const scene *shown, voxel_box box) {
         return view;
     /* Air beside soft tissue would otherwise take most of the grey levels. */
     const double median = values[count / 2], high = values[count * 49 / 50];
-    const double lowest = values[count / 25];
+    int padding = 0; /* scanners pad with a value far below air */
+    while (values[padding] == values[0] && padding < count / 2)
+        padding++;
+    const double lowest = values[padding + (count - padding) / 25];
     const double low = high > median ? fmax(lowest, median - 2 * (high - median)) : lowest;
     /* Nothing reaches white, so that the contours stand out. */
     const double range = high > low ? high - low : 1;

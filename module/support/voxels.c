@@ -3,14 +3,6 @@
 #include <math.h>
 #include <string.h>
 
-#define FOR_EACH_TYPE(X)                                                                           \
-    X(UINT8, uint8_t)                                                                              \
-    X(INT8, int8_t)                                                                                \
-    X(UINT16, uint16_t)                                                                            \
-    X(INT16, int16_t)                                                                              \
-    X(UINT32, uint32_t)                                                                            \
-    X(INT32, int32_t) X(UINT64, uint64_t) X(INT64, int64_t) X(FLOAT32, float) X(FLOAT64, double)
-
 GBytes *voxels_allocate(size_t bytes, GError **error) {
     void *data = g_try_malloc(MAX(bytes, 1));
     if (data)

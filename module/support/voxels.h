@@ -6,6 +6,14 @@
 
 #include <slicefill.h>
 
+#define FOR_EACH_TYPE(X)                                                                           \
+    X(UINT8, uint8_t)                                                                              \
+    X(INT8, int8_t)                                                                                \
+    X(UINT16, uint16_t)                                                                            \
+    X(INT16, int16_t)                                                                              \
+    X(UINT32, uint32_t)                                                                            \
+    X(INT32, int32_t) X(UINT64, uint64_t) X(INT64, int64_t) X(FLOAT32, float) X(FLOAT64, double)
+
 /* Inclusive bounds; `low` is above `high` when it is empty. */
 typedef struct {
     int low[3], high[3];
@@ -31,6 +39,14 @@ static inline void *voxels_in(GBytes *bytes) {
 static inline char *voxel_at(const slicefill_volume *volume, const int at[3]) {
     return (char *)volume->data + at[0] * volume->stride[0] + at[1] * volume->stride[1] +
            at[2] * volume->stride[2];
+}
+
+static inline double voxel_value(const void *voxel, slicefill_type type) {
+#define RETURN_VALUE(name, ctype)                                                                  \
+    case SLICEFILL_##name:                                                                         \
+        return (double)*(const ctype *)voxel;
+    switch (type) { FOR_EACH_TYPE(RETURN_VALUE) }
+    return 0;
 }
 
 /* Reads `count` voxels, `stride` bytes apart. */
