@@ -44,3 +44,13 @@ def read_case(folder: Path) -> Case:
         [sitk.GetArrayFromImage(layer) for layer in layers],
         layers[0].GetSpacing()[::-1],
     )
+
+
+def even_slices(present: np.ndarray, every: int) -> list[np.ndarray]:
+    """For each piece of three or more slices: its two ends, and others up to `every` apart."""
+    pieces = np.split(present, np.flatnonzero(np.diff(present) > 1) + 1)
+    return [
+        np.linspace(piece[0], piece[-1], -(-(len(piece) - 1) // every) + 1).round().astype(int)
+        for piece in pieces
+        if len(piece) > 2
+    ]

@@ -41,14 +41,16 @@ def test_images_give_the_same_voxels_as_arrays():
     assert report.labels[1].axis == 2
 
     filled = slicefill.fill(as_nibabel(LABELS), as_simpleitk(IMAGE))
-    assert (np.asarray(filled.dataobj).T == expected).all()
+    assert (expected == np.asarray(filled.dataobj).T).all()
     assert (filled.affine == as_nibabel(LABELS).affine).all()
     assert filled.get_data_dtype() == np.uint8
 
 
 @pytest.mark.parametrize("orientation", ["LPS", "SAR", "PIL"])
 def test_a_larger_image_in_another_orientation_is_matched(orientation):
-    scan = sitk.DICOMOrient(sitk.ConstantPad(as_simpleitk(IMAGE), (3, 1, 2), (4, 0, 5)), orientation)
+    scan = sitk.DICOMOrient(
+        sitk.ConstantPad(as_simpleitk(IMAGE), (3, 1, 2), (4, 0, 5)), orientation
+    )
     filled = slicefill.fill(as_simpleitk(LABELS), scan)
     assert (sitk.GetArrayFromImage(filled) == slicefill.fill(LABELS, IMAGE, spacing=SPACING)).all()
 

@@ -79,9 +79,20 @@ def test_memory_layout_changes_nothing(method):
 
 @pytest.mark.parametrize(
     ("dtype", "gain"),
-    [("i1", -40), ("u2", 20000), ("i2", -1), ("u4", 10**9), ("i4", 7), ("i8", -(2**60)), ("u8", 2**60),
-     ("f4", 300), ("f8", -1), (">u2", 257), ("f2", 3)],
-)  # fmt: skip
+    [
+        ("i1", -40),
+        ("u2", 20000),
+        ("i2", -1),
+        ("u4", 10**9),
+        ("i4", 7),
+        ("i8", -(2**60)),
+        ("u8", 2**60),
+        ("f4", 300),
+        ("f8", -1),
+        (">u2", 257),
+        ("f2", 3),
+    ],
+)
 def test_label_values_and_types_come_back(dtype, gain):
     labels, _ = case(1)
     values = np.array([0, gain, 2 * gain, 3 * gain], dtype)

@@ -1,4 +1,4 @@
-"""Python values to and from the C library's. C's x, y, z are an array's last, middle, first axis."""
+"""Python values to and from the C library's, whose x, y, z are an array's axes in reverse."""
 
 import ctypes as c
 import operator

@@ -59,7 +59,8 @@ bool sf_find_crossing_planes(sf_arena *arena, const sf_label_runs *label, const 
         else
             memset(planes[axis], 0, slice_count(&profiles[axis]));
     /* The tips of a structure can be too small to show as planes. */
-    return needed > 1 && 50 * held_by[0] <= grid->extent->voxels;
+    const int64_t voxels = grid->extent->voxels, least_voxels = 32;
+    return needed > 1 && voxels >= least_voxels && 8 * held_by[0] <= voxels;
 }
 
 void sf_adopt_stray_voxels(sf_arena *arena, const sf_label_runs *label,

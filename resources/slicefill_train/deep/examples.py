@@ -114,7 +114,7 @@ class Stream:
         # Slices that were not the drawn ones look like terraces, unless they are thin.
         thin = structure.spacing[0] < 2.1 * min(structure.spacing[1:])
         resliced = self.random.random() < (0.25 if thin else 0.05)
-        return scene_of(self.random, structure, self.random.integers(1, 3) if resliced else 0)
+        return scene_of(self.random, structure, int(self.random.integers(1, 3)) if resliced else 0)
 
     def _refill(self) -> None:
         while sum(len(pool) * size**2 for size, pool in self.pools.items()) < POOL_PIXELS:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import torch
 
+from ..corpus import even_slices
 from . import shapes
 from .fields import Random, blur, log_uniform, pixel_grid, warp, white_noise
 from .painting import paint, restyle
@@ -25,20 +26,17 @@ class Scene:
 
 
 def drawn_slices(random: Random, present: np.ndarray, step: int) -> list[int]:
-    """The first and last slice of each piece, and others about `step` apart."""
     drawn: set[int] = set()
-    uneven = random.random() < 0.25
-    for run in np.split(present, np.flatnonzero(np.diff(present) > 1) + 1):
-        keys = np.linspace(run[0], run[-1], -(-(len(run) - 1) // step) + 1)
-        if uneven:
-            keys[1:-1] += step * random.uniform(-0.4, 0.4, len(keys[1:-1]))
-        drawn.update(keys.round().astype(int).tolist() if len(run) > 2 else [])
+    unevenness = 0.4 * step if random.random() < 0.25 else 0
+    for keys in even_slices(present, step):
+        keys[1:-1] += random.uniform(-unevenness, unevenness, len(keys) - 2).round().astype(int)
+        drawn.update(keys.clip(keys[0], keys[-1]).tolist())
     return sorted(drawn)
 
 
 def _stretch_of(random: Random, drawn: list[int], most: int) -> tuple[list[int], range]:
     """Up to `most` successive gaps, with one more drawn slice on each side."""
-    first = random.integers(1 - most, len(drawn) - 1)
+    first = int(random.integers(1 - most, len(drawn) - 1))
     first, last = max(first, 0), min(first + most, len(drawn) - 1)
     # People do not always draw as far as the ends.
     before, after = (int(random.random() > 0.07) for _ in range(2))

@@ -77,7 +77,7 @@ def _thresholded(random: Random, case: Case) -> Structure | None:
 
 def gather(corpus: Path, random: Random, extra: int) -> dict[str, list[Structure]]:
     """Structures by source, from the train splits, with about `extra` of each kind that is made."""
-    found = defaultdict(list)
+    found: dict[str, list[Structure]] = defaultdict(list)
     scans = defaultdict(list)
     for folder in case_folders(corpus, "train"):
         case = read_case(folder)

@@ -16,7 +16,7 @@ from .examples import Batch, Stream
 from .network import PRIOR, Network
 from .structures import gather
 
-WARM_UP, SAVE_EVERY = 60, 250  # steps
+WARM_UP, SAVE_EVERY = 60, 1000  # steps
 
 
 def losses(logits: torch.Tensor, batch: Batch) -> tuple[torch.Tensor, torch.Tensor]:
