@@ -109,6 +109,27 @@ volume_file *volume_read(const char *path, volume_role role, GError **error) {
     return read_into(volume, error) || BLAME(error, path) ? g_steal_pointer(&volume) : NULL;
 }
 
+volume_file *volume_new_bytes(const volume_file *like, const char *path, GError **error) {
+    const file_kind *kind = kind_of(path);
+    if (like->frames > 1 && (!kind || kind->format != &nifti_format)) {
+        (void)FAIL(error, "%s: must be NIfTI, to hold %" PRId64 " %ss", path, like->frames,
+                   volume_frame_noun(like));
+        return NULL;
+    }
+    g_autoptr(volume_file) volume = g_new(volume_file, 1);
+    *volume = (volume_file){.path = g_strdup(path),
+                            .role = ROLE_IMAGE,
+                            .grid = like->grid,
+                            .type = SLICEFILL_UINT8,
+                            .frames = like->frames,
+                            .names = g_array_new(FALSE, FALSE, sizeof(named_label)),
+                            .format = &nifti_format};
+    if (!(volume->voxels = voxels_allocate(volume_byte_count(volume), error)))
+        return NULL;
+    memset(voxels_in(volume->voxels), 0, volume_byte_count(volume));
+    return volume_check_writable(volume, path, error) ? g_steal_pointer(&volume) : NULL;
+}
+
 void volume_free(volume_file *volume) {
     if (volume->header)
         volume->format->free_header(volume->header);

@@ -32,6 +32,9 @@ typedef struct {
 
 /* The format follows the name's ending. Error messages start with the path. */
 volume_file *volume_read(const char *path, volume_role role, GError **error);
+/* Zero bytes on the grid of `like`, to be written to `path`. NULL if they could not be. */
+volume_file *volume_new_bytes(const volume_file *like, const char *path, GError **error);
+
 void volume_free(volume_file *volume);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(volume_file, volume_free)
 

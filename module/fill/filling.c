@@ -94,6 +94,11 @@ json_t *fill_study(slicefill_context *context, const study *pair, const fill_set
         options.over = (const int64_t *)over->data;
         options.over_count = over->len;
         options.refill = refill;
+        slicefill_volume uncertainty;
+        if (settings->uncertainty) {
+            uncertainty = volume_frame(settings->uncertainty, frame);
+            options.uncertainty = &uncertainty;
+        }
         bar->span = 1.0 / (double)volume->frames;
         bar->from = frame * bar->span;
         const bool is_wanted = labels->len || !settings->labels->len;

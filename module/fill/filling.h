@@ -18,6 +18,7 @@ typedef struct {
     const GArray *slices;           /* of int64_t */
     const double *intensity_range;  /* NULL for no limit */
     const char *refill_path;        /* an earlier report, or NULL */
+    const volume_file *uncertainty; /* to be set, or NULL */
 } fill_settings;
 
 /* Returns the report: the library's, or {"frames": [...]} with null for a frame left alone. */

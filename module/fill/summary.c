@@ -39,6 +39,24 @@ static void print_label(FILE *stream, const json_t *label, const volume_file *vo
     print_notes(stream, label, "    ");
 }
 
+static void print_next_slice(FILE *stream, json_t *report, const volume_file *labels) {
+    const json_t *best = NULL;
+    int best_frame = 0;
+    for (int frame = 0; frame < labels->frames; frame++) {
+        const json_t *next = json_object_get(report_of_frame(report, frame), "next_slice");
+        if (json_real_value(json_object_get(next, "dice_gain")) >
+            json_real_value(json_object_get(best, "dice_gain"))) {
+            best = next;
+            best_frame = frame;
+        }
+    }
+    if (!best)
+        return;
+    g_autofree char *name = volume_describe_label(labels, best_frame, report_number(best, "label"));
+    print_line(stream, "Most worth drawing next: %s on %c %" PRId64, name,
+               "xyz"[report_number(best, "axis")], report_number(best, "slice"));
+}
+
 static bool has_notes(const json_t *label) {
     return json_array_size(json_object_get(label, "notes")) > 0;
 }
@@ -81,4 +99,5 @@ void summary_print(FILE *stream, json_t *report, const volume_file *labels, cons
     if (count > MOST_LABELS)
         print_line(stream, "  and %lld more, %lld of them with notes; --report has them all",
                    count - MOST_LABELS, MAX(noted - MOST_LABELS, 0));
+    print_next_slice(stream, report, labels);
 }

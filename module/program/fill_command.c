@@ -6,14 +6,14 @@
 
 typedef struct {
     shared_arguments shared;
-    const char *output_path, *report_path, *refill_path, *method;
+    const char *output_path, *report_path, *refill_path, *uncertainty_path, *method;
     GArray *slices;
     GPtrArray *over;
     double intensity_range[2];
     bool has_intensity_range;
 } fill_arguments;
 
-enum { SLICES = FIRST_COMMAND_KEY, OVER, INTENSITY_RANGE, REFILL_FROM, REPORT };
+enum { SLICES = FIRST_COMMAND_KEY, OVER, INTENSITY_RANGE, REFILL_FROM, REPORT, UNCERTAINTY };
 
 static const struct argp_option options[] = {
     {"output", 'o', "OUT", 0, "The filled labels; the name's ending picks the format", 0},
@@ -27,6 +27,7 @@ static const struct argp_option options[] = {
      "the rest is filled anew",
      0},
     {"report", REPORT, "FILE.json", 0, "Write what was planned and filled", 0},
+    {"uncertainty", UNCERTAINTY, "FILE", 0, "Write how unsure each voxel is, from 0 to 100", 0},
     {0}};
 
 static const char help[] =
@@ -75,6 +76,9 @@ static error_t parse(int key, char *text, struct argp_state *state) {
     case REPORT:
         arguments->report_path = text;
         break;
+    case UNCERTAINTY:
+        arguments->uncertainty_path = text;
+        break;
     case ARGP_KEY_END:
         if (!arguments->output_path)
             argp_error(state, "--output is missing");
@@ -98,7 +102,8 @@ static bool check_outputs(const fill_arguments *arguments, const study *pair, ou
     volume_protect(pair->labels, others);
     if (!is_same_file(shared->labels_path, arguments->output_path))
         volume_protect(pair->labels, outputs);
-    const char *extras[] = {arguments->report_path, shared->preview_path};
+    const char *extras[] = {arguments->report_path, shared->preview_path,
+                            arguments->uncertainty_path};
     for (size_t n = 0; n < G_N_ELEMENTS(extras); n++)
         if (!outputs_check(others, extras[n], error) || !outputs_check(outputs, extras[n], error))
             return false;
@@ -132,6 +137,10 @@ static bool run(const fill_arguments *arguments, GError **error) {
     g_autoptr(output_set) outputs = outputs_new();
     if (!pair || !check_outputs(arguments, pair, outputs, error))
         return false;
+    g_autoptr(volume_file) uncertainty = NULL;
+    if (arguments->uncertainty_path &&
+        !(uncertainty = volume_new_bytes(pair->labels, arguments->uncertainty_path, error)))
+        return false;
     const fill_settings settings = {
         .method = arguments->method,
         .model = shared->model,
@@ -140,11 +149,13 @@ static bool run(const fill_arguments *arguments, GError **error) {
         .over = arguments->over,
         .slices = arguments->slices,
         .intensity_range = arguments->has_intensity_range ? arguments->intensity_range : NULL,
-        .refill_path = arguments->refill_path};
+        .refill_path = arguments->refill_path,
+        .uncertainty = uncertainty};
     progress_bar bar = progress_bar_start("Filling", shared->is_quiet);
     g_autoptr(json_t) report = fill_study(context, pair, &settings, &bar, error);
     progress_bar_erase(&bar);
-    if (!report || !write_outputs(arguments, pair, report, outputs, error))
+    if (!report || (uncertainty && !volume_write(uncertainty, uncertainty->path, outputs, error)) ||
+        !write_outputs(arguments, pair, report, outputs, error))
         return false;
     if (!shared->is_quiet)
         summary_print(stdout, report, pair->labels, arguments->output_path,

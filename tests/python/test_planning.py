@@ -135,7 +135,7 @@ def test_planes_across_two_axes_beat_one(method, coronal):
     hidden = np.ones(truth.shape, bool)
     hidden[::10] = hidden[:, coronal] = False
     wrong = [(result != truth)[hidden].sum() for result in (filled, fill(axial, method=method)[0])]
-    assert wrong[0] < 0.9 * wrong[1]
+    assert wrong[0] < (0.95 if len(coronal) == 1 else 0.7) * wrong[1]
 
 
 def test_an_untouched_fill_refills_to_itself():

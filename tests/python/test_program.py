@@ -227,3 +227,19 @@ def test_preview_shows_drawn_and_filled_contours_in_proportion(tmp_path):
         outline = np.argwhere(warmth > 150 if is_drawn else warmth < -150)
         height, width = np.ptp(outline, axis=0)
         assert width > 100 and abs(height - width) <= 2
+
+
+@pytest.mark.parametrize("ending", [".nii.gz", ".nrrd", ".mha"])
+def test_uncertainty_lies_on_the_labels_grid_and_in_their_gaps(tmp_path, ending):
+    drawn = thinned(columns(np.int16))
+    drawn[2:7, :, 9] = 0
+    labels, unsure = save(tmp_path / "drawn.nrrd", drawn), tmp_path / f"unsure{ending}"
+    summary = succeed("fill", labels, "-o", tmp_path / "out.nrrd", "--uncertainty", unsure)
+    values, affine = load(unsure)
+    np.testing.assert_allclose(affine, AFFINE, atol=1e-5)
+    assert values.dtype == np.uint8
+    assert not values[:, :, [0, 1, 5, 9, 10]].any()
+    assert values[:, :, 7].max() > 50
+    assert "Most worth drawing next: label 1 on z 7" in summary
+    assert "is an input" in fail("fill", labels, "-o", unsure, "--uncertainty", labels)
+    assert "unsure" in fail("fill", labels, "-o", unsure, "--uncertainty", unsure)

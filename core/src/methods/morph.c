@@ -10,6 +10,7 @@ static const float END_BEND = 1.3f;   /* 1 would be a parabola; tips are blunter
 static const float FADE_SHARE = 0.7f; /* of the gap, across which an unmatched region lasts */
 static const float GROWTH = 0.0917f;  /* pixels; keeps a line half-way between two rows */
 static const float WALL_LENGTH = 30;  /* least area of a wall, in squares of its half width */
+enum { SHORTEST_PEN_LINE = 24 };      /* pixels */
 
 sf_field sf_outline_distance(sf_arena *arena, sf_mask mask, sf_box box, const float pixel[2]) {
     sf_field field = sf_signed_distance(arena, mask, box, pixel);
@@ -167,10 +168,14 @@ sf_morph sf_morph_create(const sf_gap_shapes *shapes, int index, const int margi
     find_slopes(shapes, &morph);
     const double shared = (double)sf_mask_overlap(masks[0], masks[1]);
     morph.rigid = 2 * shared == (double)(group->sides[0].area + group->sides[1].area);
-    if (shared < 0.4 * fmin((double)group->sides[0].area, (double)group->sides[1].area))
-        for (int side = 0; side < 2; side++)
-            morph.half_width[side] =
-                wall_half_width(job, morph.ends[side], group->sides[side].area);
+    for (int side = 0; side < 2; side++)
+        morph.half_width[side] = wall_half_width(job, morph.ends[side], group->sides[side].area);
+    const double smaller = fmin((double)group->sides[0].area, (double)group->sides[1].area);
+    morph.pen_line = smaller >= SHORTEST_PEN_LINE;
+    for (int side = 0; side < 2; side++)
+        morph.pen_line &= morph.half_width[side] > 0 && deepest(morph.ends[side]) < 1;
+    if (shared >= 0.4 * smaller && !morph.pen_line) /* the walls stay, and blending is better */
+        morph.half_width[0] = morph.half_width[1] = 0;
     return morph;
 }
 

@@ -19,6 +19,7 @@ typedef struct {
     float half_width[2]; /* of a thin wall or line; otherwise 0 */
     int only_side;       /* of a group that appears or vanishes; otherwise -1 */
     bool rigid;          /* both sides have exactly the same shape */
+    bool pen_line;       /* both sides are long lines or outlines, a pixel or two wide */
     float depth;         /* of that side's deepest pixel */
 } sf_morph;
 

@@ -138,7 +138,17 @@ static bool has_thin_block(const sf_profile *profile) {
     return false;
 }
 
-/* Takes the first axis that has something to fill; failing that, the likeliest with gaps. */
+static bool add_refused_stack(detection *found, int axis, slicefill_verdict verdict) {
+    if (!add_stack(found, axis, true))
+        return false;
+    const sf_stack *stack = &found->label->stacks[0];
+    for (int i = 0; i < stack->count; i++)
+        stack->drawn[i].next = verdict;
+    return true;
+}
+
+/* Takes the first axis that has something to fill; failing that, the one that best explains why
+ * not. */
 static bool add_best_stack(detection *found, const int ranked[3]) {
     sf_label_plan *label = found->label;
     const bool sparse = has_thin_block(&found->profiles[ranked[0]]);
@@ -159,16 +169,10 @@ static bool add_best_stack(detection *found, const int ranked[3]) {
         if (done)
             return true;
     }
-    return label->stack_count || add_stack(found, ranked[0], true);
-}
-
-static bool add_tilted_stack(detection *found, int axis) {
-    if (!add_stack(found, axis, true))
-        return false;
-    const sf_stack *stack = &found->label->stacks[0];
-    for (int i = 0; i < stack->count; i++)
-        stack->drawn[i].next = SLICEFILL_GAP_TILTED;
-    return true;
+    int whole = 0;
+    while (whole < 2 && has_gap(found, ranked[whole]))
+        whole++;
+    return label->stack_count || add_refused_stack(found, ranked[whole], SLICEFILL_GAP_APART);
 }
 
 static bool has_adjacent_slices(const sf_profile *profile) {
@@ -199,7 +203,7 @@ static bool detect_afresh(detection *found) {
         label->tilt = sf_find_tilt(found->arena, label->label, &grid, thinnest, pairs[thinnest],
                                    hints->plan->spacing);
         if (label->tilt)
-            return add_tilted_stack(found, is_free ? thinnest : hints->axis);
+            return add_refused_stack(found, is_free ? thinnest : hints->axis, SLICEFILL_GAP_TILTED);
     }
     return is_free ? add_best_stack(found, ranked) : add_stack(found, hints->axis, false);
 }

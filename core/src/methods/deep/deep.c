@@ -73,13 +73,17 @@ static bool keeps_its_area(const sf_contour *outer, const sf_contour *inner) {
     return !outer || sf_mask_area(outer->mask) == sf_mask_area(inner->mask);
 }
 
-/* With no image, nothing speaks against carrying a contour that was copied from slice to slice. */
-static bool is_plain_copy(const sf_scene *scene) {
+/* `smooth`'s answer stands for pen lines, which the network would break up, and for contours that
+ * were copied from slice to slice, when there is no image to speak against it. */
+static bool needs_no_network(const sf_scene *scene) {
     const sf_job *job = scene->job;
-    bool copy = !job->image;
-    for (int i = 0; i < scene->morph_count; i++)
-        copy &= scene->morphs[i].rigid;
-    return copy && keeps_its_area(job->before, &job->low) && keeps_its_area(job->after, &job->high);
+    bool lines = true, copies = !job->image;
+    for (int i = 0; i < scene->morph_count; i++) {
+        lines &= scene->morphs[i].pen_line;
+        copies &= scene->morphs[i].rigid;
+    }
+    return lines || (copies && keeps_its_area(job->before, &job->low) &&
+                     keeps_its_area(job->after, &job->high));
 }
 
 static slicefill_status predict(const sf_features *features, sf_field *result) {
@@ -101,7 +105,7 @@ static slicefill_status fill_window(const task *next, void *user) {
     (void)user;
     const sf_job *job = next->features.scene->job;
     sf_field scores = next->features.prior;
-    if (is_plain_copy(next->features.scene)) {
+    if (needs_no_network(next->features.scene)) {
         const float logits_per_pixel = 5;
         for (size_t i = 0; i < sf_box_area(scores.box); i++)
             scores.values[i] *= logits_per_pixel;
