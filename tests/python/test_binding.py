@@ -90,6 +90,13 @@ def test_bad_input_names_its_cause(arguments, message):
         slicefill.fill(**{"labels": LABELS} | arguments)
 
 
+def test_gaps_can_be_left_out():
+    labels = volume(dict.fromkeys([0, 4, 8], disc()))
+    filled, report = slicefill.fill(labels, only=lambda _, low, __: low == 4, return_report=True)
+    assert filled.any(axis=(1, 2)).tolist() == [True] + [False] * 3 + [True] * 5
+    assert [gap.verdict for gap in report.labels[1].gaps] == ["declined", "fill"]
+
+
 def test_progress_rises_to_one_on_the_calling_thread():
     seen = []
     slicefill.fill(LABELS, progress=lambda done: seen.append((done, threading.get_ident())))

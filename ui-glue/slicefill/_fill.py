@@ -31,10 +31,11 @@ class _ProgressRelay:
             return True
 
 
-def _fills_a_gap(plan: c.c_void_p) -> bool:
+def _gaps_to_fill(plan: c.c_void_p) -> list[_library.Gap]:
+    """Views into the plan, so that a verdict can be changed."""
     count = c.c_size_t()
     gaps = _library.library().slicefill_plan_gaps(plan, count)
-    return any(gaps[index].verdict == 0 for index in range(count.value))
+    return [gap for gap in gaps[: count.value] if gap.verdict == _library.GAP_FILL]
 
 
 def fill(
@@ -46,6 +47,7 @@ def fill(
     axis: int | None = None,
     label: int | Iterable[int] | None = None,
     slices: Iterable[int] | None = None,
+    only: Callable[[int, int, int], bool] | None = None,
     over: int | Iterable[int] | None = None,
     intensity_range: tuple[float, float] | None = None,
     refill: Report | str | None = None,
@@ -63,6 +65,7 @@ def fill(
         found for each label.
     label: fill only these labels.
     slices: the drawn slices; successive ones are always joined.
+    only: called with each gap's label and two drawn slices; False leaves the gap out.
     over: labels that may be painted over.
     intensity_range: fill only where the image is within (lowest, highest).
     refill: the report, or its JSON, of the fill that these labels were corrected from.
@@ -100,13 +103,16 @@ def fill(
         options.uncertainty = c.pointer(unsure_view)
 
     with planned(drawn, options, threads) as (context, plan):
+        for gap in _gaps_to_fill(plan):
+            if only and not only(gap.label, gap.low, gap.high):
+                gap.verdict = _library.GAP_DECLINED
         try:
             call("plan_run", context, plan, view(scan), view(filled), options)
         finally:
             if relay.raised is not None:
                 raise relay.raised from None
         report = None
-        if return_report or not _fills_a_gap(plan):
+        if return_report or not _gaps_to_fill(plan):
             text = c.c_char_p()
             call("plan_report", context, plan, view(filled), text)
             per_voxel = None if unsure is None else source.place(unsure)

@@ -11,6 +11,7 @@ import numpy as np
 # In the order of slicefill_type.
 VOXEL_TYPES = [np.dtype(code) for code in "u1 i1 u2 i2 u4 i4 u8 i8 f4 f8".split()]  # noqa: SIM905
 FIND_AXIS = -1
+GAP_FILL, GAP_DECLINED = 0, 5
 
 
 class Error(c.Structure):
