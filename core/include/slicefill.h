@@ -40,7 +40,8 @@ typedef enum {
     SLICEFILL_BAD_MODEL,
     SLICEFILL_NO_MEMORY,
     SLICEFILL_CANCELLED,
-    SLICEFILL_FAILED
+    SLICEFILL_FAILED,
+    SLICEFILL_NO_DEVICE /* "cuda" was asked for, but there is no usable GPU */
 } slicefill_status;
 
 /* Set to one line whenever a call does not return SLICEFILL_OK. Callers may pass NULL. */
@@ -90,6 +91,19 @@ typedef struct slicefill_context slicefill_context;
 SLICEFILL_API slicefill_context *slicefill_context_create(int threads);
 SLICEFILL_API void slicefill_context_free(slicefill_context *context);
 
+/* ---- Devices: where networks run ---- */
+
+typedef struct {
+    const char *name; /* as slicefill_options.device takes it */
+    int usable;
+    char description[512]; /* one line: what was found, or why it cannot be used */
+} slicefill_device;
+
+/* Describes device 0, 1, ..., which are "cpu" and "cuda"; returns 0 past the last. Describing a GPU
+ * starts and checks it, which can take seconds the first time. */
+SLICEFILL_API int slicefill_device_at(slicefill_context *context, size_t index,
+                                      slicefill_device *device);
+
 /* ---- Options ---- */
 
 #define SLICEFILL_FIND_AXIS (-1)
@@ -122,12 +136,14 @@ typedef struct {
     int output_is_zero; /* the output is cleared already, which saves a pass over it */
     slicefill_progress progress;
     void *progress_user;
+    /* "cpu" or "cuda". NULL or "auto" takes a working GPU for a job that repays starting it. */
+    const char *device;
 } slicefill_options;
 
 #define SLICEFILL_OPTIONS_INIT                                                                     \
     {                                                                                              \
         sizeof(slicefill_options), {1, 1, 1}, SLICEFILL_FIND_AXIS, NULL, 0, NULL, 0, NULL, NULL,   \
-            NULL, NULL, 0, NULL, NULL, 0, NULL, NULL                                               \
+            NULL, NULL, 0, NULL, NULL, 0, NULL, NULL, NULL                                         \
     }
 
 /* The methods' names, for index 0, 1, ...; NULL past the last. The first is the default. */

@@ -2,7 +2,9 @@
 
 #include "base/status.h"
 #include "model_path.h"
+#include "network/backend.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -63,6 +65,27 @@ void slicefill_context_free(slicefill_context *context) {
 
 sf_team sf_context_team(slicefill_context *context) {
     return (sf_team){context->workers, context->worker_count};
+}
+
+static const char no_gpu[] = "this slicefill was built without CUDA";
+
+int slicefill_device_at(slicefill_context *context, size_t index, slicefill_device *device) {
+    *device = (slicefill_device){.name = index ? "cuda" : "cpu", .usable = !index};
+    if (index)
+        strcpy(device->description, no_gpu); // NOLINT: it fits
+    else
+        snprintf(device->description, sizeof device->description, "%d threads, back end %s",
+                 context->worker_count, sf_backend_at(0)->name);
+    return index < 2;
+}
+
+slicefill_status sf_device_check(const char *device, slicefill_error *error) {
+    if (!device || !strcmp(device, "auto") || !strcmp(device, "cpu"))
+        return SLICEFILL_OK;
+    if (!strcmp(device, "cuda"))
+        return SF_FAIL(error, SLICEFILL_NO_DEVICE, "no usable GPU: %s", no_gpu);
+    return SF_FAIL(error, SLICEFILL_BAD_OPTION,
+                   "there is no device \"%.64s\"; choose from auto, cpu, cuda", device);
 }
 
 static loaded *entry_for(slicefill_context *context, const sf_method *method) {

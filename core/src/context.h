@@ -9,4 +9,6 @@ sf_team sf_context_team(slicefill_context *context);
 slicefill_status sf_context_network(slicefill_context *context, const sf_method *method,
                                     const char *path, sf_network **network, slicefill_error *error);
 
+slicefill_status sf_device_check(const char *device, slicefill_error *error);
+
 #endif

@@ -2,12 +2,23 @@
 
 from itertools import count, takewhile
 
-from ._calls import Cancelled
+from ._calls import Cancelled, NoDeviceError
+from ._devices import Device, devices
 from ._fill import NothingFilledWarning, fill
 from ._library import library as _loaded
 from .report import Report
 
-__all__ = ["METHODS", "Cancelled", "NothingFilledWarning", "Report", "__version__", "fill"]
+__all__ = [
+    "METHODS",
+    "Cancelled",
+    "Device",
+    "NoDeviceError",
+    "NothingFilledWarning",
+    "Report",
+    "__version__",
+    "devices",
+    "fill",
+]
 
 __version__: str = _loaded().slicefill_version().decode()
 METHODS: tuple[str, ...] = tuple(

@@ -18,11 +18,16 @@ class Cancelled(Exception):
     """The progress callback asked to stop."""
 
 
-# By slicefill_status: bad options, labels, image or model; no memory; cancelled.
+class NoDeviceError(RuntimeError):
+    """A GPU was asked for, but none can be used. The message says why."""
+
+
+# By slicefill_status: bad options, labels, image or model; no memory; cancelled; no device.
 _EXCEPTIONS: dict[int, type[Exception]] = {
     **dict.fromkeys((1, 2, 3, 4), ValueError),
     5: MemoryError,
     6: Cancelled,
+    8: NoDeviceError,
 }
 
 
@@ -45,20 +50,29 @@ _idle = threading.local()
 
 
 @contextmanager
-def planned(
-    labels: np.ndarray, options: _library.Options, threads: int
-) -> Iterator[tuple[int, c.c_void_p]]:
-    """A context and a plan. Each thread keeps its last context, with the models that it loaded."""
+def kept_context(threads: int) -> Iterator[int]:
+    """Each thread keeps its last context, with the models that it loaded and the GPU it started."""
     context, _idle.context = getattr(_idle, "context", None), None
     if context is None or context.threads != threads:
         context = _Context(threads)
-    plan = c.c_void_p()
     try:
-        call("plan_create", context.handle, view(labels), options, c.byref(plan))
-        yield context.handle, plan
+        yield context.handle
     finally:
-        library().slicefill_plan_free(plan)
         _idle.context = context
+
+
+@contextmanager
+def planned(
+    labels: np.ndarray, options: _library.Options, threads: int
+) -> Iterator[tuple[int, c.c_void_p]]:
+    """A context and a plan."""
+    plan = c.c_void_p()
+    with kept_context(threads) as context:
+        try:
+            call("plan_create", context, view(labels), options, c.byref(plan))
+            yield context, plan
+        finally:
+            library().slicefill_plan_free(plan)
 
 
 def readable(array: np.ndarray, name: str) -> np.ndarray:

@@ -52,6 +52,7 @@ def fill(
     intensity_range: tuple[float, float] | None = None,
     refill: Report | str | None = None,
     model: str | os.PathLike[str] | None = None,
+    device: str = "auto",
     threads: int = 0,
     progress: Callable[[float], object] | None = None,
     return_report: bool = False,
@@ -70,6 +71,7 @@ def fill(
     intensity_range: fill only where the image is within (lowest, highest).
     refill: the report, or its JSON, of the fill that these labels were corrected from.
     model: a model file to use in place of the method's own.
+    device: "cpu" or "cuda"; "auto" takes a working GPU for a job that repays starting it.
     threads: 0 uses every core.
     progress: called with the share done; returning True cancels, which raises `Cancelled`.
     return_report: return (filled, `Report`).
@@ -90,6 +92,7 @@ def fill(
         options.refill = (refill.json if isinstance(refill, Report) else refill).encode()
     if model is not None:
         options.model = os.fsencode(model)
+    options.device = device.encode()
     relay = _ProgressRelay(progress)
     if progress is not None:
         options.progress = _library.Progress(relay)

@@ -49,7 +49,12 @@ class Options(c.Structure):
         ("output_is_zero", c.c_int),
         ("progress", Progress),
         ("progress_user", c.c_void_p),
+        ("device", c.c_char_p),
     )
+
+
+class Device(c.Structure):
+    _fields_ = (("name", c.c_char_p), ("usable", c.c_int), ("description", c.c_char * 512))
 
 
 class Gap(c.Structure):
@@ -90,6 +95,7 @@ def library() -> c.CDLL:
         "method_features": (c.c_int, c.c_char_p),
         "context_create": (handle, c.c_int),
         "context_free": (None, handle),
+        "device_at": (c.c_int, handle, c.c_size_t, c.POINTER(Device)),
         "plan_create": (status, handle, volume, options, c.POINTER(handle), error),
         "plan_free": (None, handle),
         "plan_gaps": (c.POINTER(Gap), handle, c.POINTER(c.c_size_t)),

@@ -143,6 +143,7 @@ slicefill_status slicefill_plan_run(slicefill_context *context, slicefill_plan *
     SF_TRY(sf_options_read(given, &options, error));
     SF_TRY(read_inputs(plan, image, &options, inputs, error));
     SF_TRY(check_run(inputs, output, &options, error));
+    SF_TRY(sf_device_check(options.device, error));
     if (inputs->method->features)
         SF_TRY(sf_context_network(context, inputs->method, options.model, &inputs->network, error));
     SF_TRY(sf_doubts_reset(plan, inputs->network, error));
