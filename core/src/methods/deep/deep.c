@@ -101,6 +101,29 @@ static slicefill_status predict(const sf_features *features, sf_field *result) {
     return SLICEFILL_OK;
 }
 
+/* The sides swap roles in the middle of a gap. In a long one that would show as a step, so there
+ * the two views are cross-faded. */
+static float share_of_mirrored_view(const sf_job *job, int slice) {
+    const int steps = job->high.slice - job->low.slice, long_gap = 8;
+    const float fade = 0.125f; /* of the gap, on each side of its middle */
+    const float off_centre = fabsf((float)(slice - job->low.slice) / (float)steps - 0.5f);
+    return steps < long_gap ? 0 : 0.5f * sf_maxf(1 - off_centre / fade, 0);
+}
+
+static slicefill_status predict_both_views(const sf_features *features, int slice,
+                                           sf_field *scores) {
+    SF_TRY(predict(features, scores));
+    const float share = share_of_mirrored_view(features->scene->job, slice);
+    if (share > 0) {
+        const sf_features mirrored = sf_features_mirrored(features);
+        sf_field other;
+        SF_TRY(predict(&mirrored, &other));
+        for (size_t i = 0; i < sf_box_area(other.box); i++)
+            scores->values[i] += share * (other.values[i] - scores->values[i]);
+    }
+    return SLICEFILL_OK;
+}
+
 static slicefill_status fill_window(const task *next, void *user) {
     (void)user;
     const sf_job *job = next->features.scene->job;
@@ -110,7 +133,7 @@ static slicefill_status fill_window(const task *next, void *user) {
         for (size_t i = 0; i < sf_box_area(scores.box); i++)
             scores.values[i] *= logits_per_pixel;
     } else {
-        SF_TRY(predict(&next->features, &scores));
+        SF_TRY(predict_both_views(&next->features, next->slice, &scores));
     }
     sf_cluster_keep_own(next->clusters, next->cluster, scores);
     job->emit(job, next->slice, scores);

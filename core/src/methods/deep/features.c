@@ -174,6 +174,10 @@ static void add_image_planes(sf_features *features, int slice, int near) {
     planes[SF_CARRIED_BOTH] = both;
 }
 
+static float position_feature(float share_of_gap) {
+    return 5 * share_of_gap - 1.5f;
+}
+
 sf_features sf_features_create(const sf_scene *scene, int slice) {
     const sf_job *job = scene->job;
     const int steps = job->high.slice - job->low.slice;
@@ -188,7 +192,7 @@ sf_features sf_features_create(const sf_scene *scene, int slice) {
                    [SF_FAR_CONTOUR] = scene->contours[!near],
                    [SF_NEAR_OUTER_CONTOUR] = scene->outer_contours[near],
                    [SF_FAR_OUTER_CONTOUR] = scene->outer_contours[!near]},
-        .constants = {5 * (float)from_near / (float)steps - 1.5f,
+        .constants = {position_feature((float)from_near / (float)steps),
                       logf((float)sf_min(steps, 16) / 5),
                       0.7f * logf(sf_clampf(length, 1, 80) / 10),
                       logf(sf_minf(scene->window.scale, 4)), outer[near] ? 0 : 1,
@@ -204,6 +208,23 @@ sf_features sf_features_create(const sf_scene *scene, int slice) {
             features.planes[plane] = zeros;
     }
     return features;
+}
+
+sf_features sf_features_mirrored(const sf_features *features) {
+    /* Each is followed by its far counterpart. */
+    static const int planes[] = {SF_NEAR_CONTOUR, SF_NEAR_OUTER_CONTOUR, SF_IMAGE_NEARER,
+                                 SF_NEAR_IMAGE, SF_CARRIED_NEAR};
+    static const int constants[] = {SF_NO_NEAR_OUTER, SF_NEAR_SIZE, SF_NEAR_GROWTH};
+    sf_features mirrored = *features;
+    for (int side = 0; side < 2; side++) {
+        for (size_t i = 0; i < sizeof planes / sizeof *planes; i++)
+            mirrored.planes[planes[i] + side] = features->planes[planes[i] + !side];
+        for (size_t i = 0; i < sizeof constants / sizeof *constants; i++)
+            mirrored.constants[constants[i] - SF_PLANE_COUNT + side] =
+                features->constants[constants[i] - SF_PLANE_COUNT + !side];
+    }
+    mirrored.constants[0] = 2 * position_feature(0.5f) - features->constants[0];
+    return mirrored;
 }
 
 sf_tensor sf_features_tensor(const sf_features *features, sf_box part) {

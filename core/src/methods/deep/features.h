@@ -58,6 +58,9 @@ typedef struct {
 sf_scene sf_scene_create(const sf_clusters *clusters, int index);
 sf_features sf_features_create(const sf_scene *scene, int slice);
 
+/* The same slice, with the far side taken as the near one. */
+sf_features sf_features_mirrored(const sf_features *features);
+
 /* Part of the window, in its own pixels from 0, as the network takes it. */
 sf_tensor sf_features_tensor(const sf_features *features, sf_box part);
 
