@@ -2,7 +2,7 @@
 JOBS := $(shell getconf _NPROCESSORS_ONLN)
 LIBRARY_NEEDS := gcc g++ cmake libjansson-dev libdnnl-dev
 PROGRAM_NEEDS := pkg-config libglib2.0-dev libcairo2-dev libpng-dev libdeflate-dev zlib1g-dev \
-	libnifti2-dev libinsighttoolkit5-dev fonts-dejavu-core
+	libnifti2-dev libinsighttoolkit5-dev libmicrohttpd-dev libxml2-dev fonts-dejavu-core
 SCANS := /usr/share/mricron/templates
 C_FILES = $(shell find core module tests -name '*.[ch]' -o -name '*.cxx')
 
