@@ -11,6 +11,7 @@ typedef struct {
     int method_count;
     int baseline;      /* the index of the method that the others are tested against */
     const char *model; /* for the first method */
+    const char *device;
     int axis, every;
     double tolerance;        /* mm */
     const GPtrArray *labels; /* words, as choice.h reads them */

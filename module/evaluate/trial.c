@@ -41,6 +41,7 @@ static slicefill_status fill_and_score(slicefill_context *context, const trial *
                                        slicefill_error *cause) {
     slicefill_options options = study_options(run->pair, bar);
     options.axis = settings->axis;
+    options.device = settings->device;
     options.method = settings->methods[method];
     options.model = method == 0 ? settings->model : NULL;
     g_autoptr(GTimer) timer = g_timer_new();

@@ -14,7 +14,7 @@ slicefill_options study_options(const study *pair, progress_bar *bar) {
 
 bool study_failure(const study *pair, slicefill_status status, const slicefill_error *cause,
                    GError **error) {
-    if (status == SLICEFILL_BAD_MODEL) /* the message names the model */
+    if (status == SLICEFILL_BAD_MODEL || status == SLICEFILL_NO_DEVICE) /* no volume is at fault */
         return FAIL(error, "%s", cause->message);
     const bool is_image = status == SLICEFILL_BAD_IMAGE && pair->image;
     return FAIL(error, "%s: %s", (is_image ? pair->image : pair->labels)->path, cause->message);
@@ -79,6 +79,7 @@ json_t *fill_study(slicefill_context *context, const study *pair, const fill_set
     slicefill_options options = study_options(pair, bar);
     options.method = settings->method;
     options.model = settings->model;
+    options.device = settings->device;
     options.axis = settings->axis;
     options.slices = (const int64_t *)settings->slices->data;
     options.slice_count = settings->slices->len;

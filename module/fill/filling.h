@@ -12,7 +12,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(slicefill_plan, slicefill_plan_free)
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(slicefill_context, slicefill_context_free)
 
 typedef struct {
-    const char *method, *model; /* NULL for the defaults */
+    const char *method, *model, *device; /* NULL for the defaults */
     int axis;
     const GPtrArray *labels, *over; /* words, as choice.h reads them */
     const GArray *slices;           /* of int64_t */

@@ -3,17 +3,22 @@
 #include "files/format.h"
 
 enum { AXIS = 1000, DEVICE, MODEL, PREVIEW, THREADS, MOST_THREADS = 1024 };
+enum { CUDA_INDEX = 1 }; /* among the library's devices */
 
 static const struct argp_option options[] = {
     {"image", 'i', "SCAN", 0, "The scan that the contours were drawn on", 0},
     {"label", 'l', "LABELS", 0,
      "Only these labels: numbers such as 1,3,5-8, or a segment's name. May be repeated", 0},
     {"axis", AXIS, "x|y|z", 0, "The file's voxel axis that the slices lie across", 0},
-    {"device", DEVICE, "cpu|cuda", 0, "Where the network runs (default: cpu)", 0},
     {"model", MODEL, "FILE", 0, "A trained model to use in place of the method's own", 0},
     {"preview", PREVIEW, "FILE.png", 0, "Draw the contours over the scan", 0},
-    {"threads", THREADS, "N", 0, "Use this many cores (default: all)", 0},
     {"quiet", 'q', NULL, 0, "Print nothing but errors", 0},
+    {0}};
+
+static const struct argp_option processor_options[] = {
+    {"device", DEVICE, "auto|cpu|cuda", 0,
+     "Where the network runs. The default, auto, takes a working GPU for a large job", 0},
+    {"threads", THREADS, "N", 0, "Use this many cores (default: all)", 0},
     {0}};
 
 int argument_as_count(struct argp_state *state, const char *option, const char *text, int least) {
@@ -70,11 +75,36 @@ static int index_of_choice(struct argp_state *state, const char *option, const c
     return 0;
 }
 
+static error_t parse_processor(int key, char *text, struct argp_state *state) {
+    static const char *const devices[] = {"auto", "cpu", "cuda"};
+    processor_arguments *processor = state->input;
+    switch (key) {
+    case ARGP_KEY_INIT:
+        *processor = (processor_arguments){.device = devices[0]};
+        break;
+    case DEVICE:
+        processor->device = devices[index_of_choice(state, "--device", text, "auto|cpu|cuda")];
+        break;
+    case THREADS:
+        processor->threads = argument_as_count(state, "--threads", text, 0);
+        processor->threads = MIN(processor->threads, MOST_THREADS);
+        break;
+    default:
+        return ARGP_ERR_UNKNOWN;
+    }
+    return 0;
+}
+
+static const struct argp processor_parser = {.options = processor_options,
+                                             .parser = parse_processor};
+const struct argp_child processor_parsers[] = {{.argp = &processor_parser}, {0}};
+
 static error_t parse(int key, char *text, struct argp_state *state) {
     shared_arguments *arguments = state->input;
     switch (key) {
     case ARGP_KEY_INIT:
         *arguments = (shared_arguments){.labels = g_ptr_array_new(), .axis = SLICEFILL_FIND_AXIS};
+        state->child_inputs[0] = &arguments->processor;
         break;
     case ARGP_KEY_ARG:
         if (arguments->labels_path)
@@ -94,10 +124,8 @@ static error_t parse(int key, char *text, struct argp_state *state) {
         arguments->is_quiet = true;
         break;
     case AXIS:
-        arguments->axis = index_of_choice(state, "--axis", text, "x|y|z");
-        break;
-    case DEVICE:
-        arguments->wants_cuda = index_of_choice(state, "--device", text, "cpu|cuda");
+        arguments->axis =
+            index_of_choice(state, "--axis", text, "auto|x|y|z") + SLICEFILL_FIND_AXIS;
         break;
     case MODEL:
         arguments->model = text;
@@ -105,28 +133,31 @@ static error_t parse(int key, char *text, struct argp_state *state) {
     case PREVIEW:
         arguments->preview_path = argument_with_ending(state, "--preview", text, ".png");
         break;
-    case THREADS:
-        arguments->threads = argument_as_count(state, "--threads", text, 0);
-        arguments->threads = MIN(arguments->threads, MOST_THREADS);
-        break;
     default:
         return ARGP_ERR_UNKNOWN;
     }
     return 0;
 }
 
-static const struct argp parser = {.options = options, .parser = parse};
+static const struct argp parser = {
+    .options = options, .parser = parse, .children = processor_parsers};
 const struct argp_child shared_parsers[] = {{.argp = &parser}, {0}};
 
 void shared_arguments_clear(shared_arguments *arguments) {
     g_ptr_array_unref(arguments->labels);
 }
 
-slicefill_context *open_context(const shared_arguments *arguments, GError **error) {
-    slicefill_context *context = NULL;
-    if (arguments->wants_cuda)
-        (void)FAIL(error, "this build has no CUDA back end; use --device cpu");
-    else if (!(context = slicefill_context_create(arguments->threads)))
-        (void)FAIL(error, "out of memory");
-    return context;
+slicefill_context *open_context(const processor_arguments *processor, GError **error) {
+    slicefill_context *context = slicefill_context_create(processor->threads);
+    if (!context)
+        g_error("out of memory");
+    /* Describing a GPU starts it, so only one that was asked for is described. */
+    slicefill_device gpu = {.usable = true};
+    if (g_str_equal(processor->device, "cuda"))
+        slicefill_device_at(context, CUDA_INDEX, &gpu);
+    if (gpu.usable)
+        return context;
+    slicefill_context_free(context);
+    (void)FAIL(error, "no usable GPU: %s", gpu.description);
+    return NULL;
 }

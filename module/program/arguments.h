@@ -8,10 +8,16 @@
 #include <slicefill.h>
 
 typedef struct {
+    const char *device;
+    int threads;
+} processor_arguments;
+
+typedef struct {
+    processor_arguments processor;
     const char *labels_path, *image_path, *model, *preview_path;
     GPtrArray *labels; /* each --label */
-    int axis, threads;
-    bool wants_cuda, is_quiet;
+    int axis;
+    bool is_quiet;
 } shared_arguments;
 
 /* Keys of a command's own long options start here. */
@@ -19,6 +25,8 @@ enum { FIRST_COMMAND_KEY = 2000 };
 
 /* The children of a command's parser, which hands them its shared_arguments on ARGP_KEY_INIT. */
 extern const struct argp_child shared_parsers[];
+/* Likewise, for a command that takes only processor_arguments. */
+extern const struct argp_child processor_parsers[];
 
 void shared_arguments_clear(shared_arguments *arguments);
 
@@ -34,6 +42,6 @@ bool parse_finite(const char *text, double *number);
 char *list_methods_in_help(int key, const char *text, void *input);
 
 /* NULL if the device is not there. */
-slicefill_context *open_context(const shared_arguments *arguments, GError **error);
+slicefill_context *open_context(const processor_arguments *processor, GError **error);
 
 #endif

@@ -4,7 +4,13 @@
 
 #include "support/failure.h"
 
-bool fill_command(int argc, char **argv, GError **error);
-bool evaluate_command(int argc, char **argv, GError **error);
+typedef bool command(int argc, char **argv, GError **error);
+
+command fill_command, evaluate_command, devices_command;
+
+/* 3D Slicer names no command: it gives options alone, or asks for a description. */
+bool is_called_by_slicer(char **argv);
+command slicer_command;
+void slicer_print_description(void);
 
 #endif

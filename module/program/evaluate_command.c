@@ -63,6 +63,7 @@ static void finish_settings(evaluate_arguments *arguments) {
         add_method(settings, slicefill_method_name(0));
     settings->baseline = add_method(settings, "sbi");
     settings->model = shared->model;
+    settings->device = shared->processor.device;
     settings->axis = shared->axis == SLICEFILL_FIND_AXIS ? 2 : shared->axis;
     settings->labels = shared->labels;
     settings->wants_preview = shared->preview_path != NULL;
@@ -133,7 +134,7 @@ static bool run_cases(slicefill_context *context, const shared_arguments *shared
         bar.from = n * bar.span;
         g_autoptr(GError) failure = NULL;
         g_autoptr(study) pair =
-            study_read(files->labels_path, files->image_path, shared->threads, &failure);
+            study_read(files->labels_path, files->image_path, shared->processor.threads, &failure);
         if (pair) {
             volume_protect(pair->labels, outputs);
             volume_protect(pair->image, outputs);
@@ -159,7 +160,7 @@ static void add_text(output_set *outputs, const char *path, char *text) {
 
 static bool run(const evaluate_arguments *arguments, GError **error) {
     const shared_arguments *shared = &arguments->shared;
-    g_autoptr(slicefill_context) context = open_context(shared, error);
+    g_autoptr(slicefill_context) context = open_context(&shared->processor, error);
     g_autoptr(GArray) cases =
         context ? cases_find(shared->labels_path, shared->image_path, error) : NULL;
     g_autoptr(output_set) outputs = outputs_new();

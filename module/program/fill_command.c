@@ -1,19 +1,16 @@
-#include "fill/fill_preview.h"
-#include "fill/summary.h"
-#include "program/arguments.h"
 #include "program/commands.h"
+#include "program/fill_files.h"
 #include "support/number_list.h"
 
-typedef struct {
-    shared_arguments shared;
-    const char *output_path, *report_path, *refill_path, *uncertainty_path, *method;
-    GArray *slices;
-    GPtrArray *over;
-    double intensity_range[2];
-    bool has_intensity_range;
-} fill_arguments;
-
-enum { SLICES = FIRST_COMMAND_KEY, OVER, INTENSITY_RANGE, REFILL_FROM, REPORT, UNCERTAINTY };
+enum {
+    SLICES = FIRST_COMMAND_KEY,
+    OVER,
+    INTENSITY_RANGE,
+    REFILL_FROM,
+    REPORT,
+    UNCERTAINTY,
+    PROGRESS_TAGS
+};
 
 static const struct argp_option options[] = {
     {"output", 'o', "OUT", 0, "The filled labels; the name's ending picks the format", 0},
@@ -28,6 +25,8 @@ static const struct argp_option options[] = {
      0},
     {"report", REPORT, "FILE.json", 0, "Write what was planned and filled", 0},
     {"uncertainty", UNCERTAINTY, "FILE", 0, "Write how unsure each voxel is, from 0 to 100", 0},
+    {"progress-tags", PROGRESS_TAGS, NULL, 0,
+     "Print progress for another program, in 3D Slicer's tags", 0},
     {0}};
 
 static const char help[] =
@@ -51,6 +50,10 @@ static error_t parse(int key, char *text, struct argp_state *state) {
     fill_arguments *arguments = state->input;
     switch (key) {
     case ARGP_KEY_INIT:
+        *arguments = (fill_arguments){.slices = g_array_new(FALSE, FALSE, sizeof(int64_t)),
+                                      .over = g_ptr_array_new(),
+                                      .summary = stdout,
+                                      .started = g_get_monotonic_time()};
         state->child_inputs[0] = &arguments->shared;
         break;
     case 'o':
@@ -79,6 +82,9 @@ static error_t parse(int key, char *text, struct argp_state *state) {
     case UNCERTAINTY:
         arguments->uncertainty_path = text;
         break;
+    case PROGRESS_TAGS:
+        arguments->wants_progress_tags = true;
+        break;
     case ARGP_KEY_END:
         if (!arguments->output_path)
             argp_error(state, "--output is missing");
@@ -91,86 +97,22 @@ static error_t parse(int key, char *text, struct argp_state *state) {
     return 0;
 }
 
-static bool check_outputs(const fill_arguments *arguments, const study *pair, output_set *outputs,
-                          GError **error) {
-    const shared_arguments *shared = &arguments->shared;
-    outputs_protect(outputs, shared->model);
-    outputs_protect(outputs, arguments->refill_path);
-    volume_protect(pair->image, outputs);
-    /* The labels may be replaced by the output alone, and only if it names them. */
-    g_autoptr(output_set) others = outputs_new();
-    volume_protect(pair->labels, others);
-    if (!is_same_file(shared->labels_path, arguments->output_path))
-        volume_protect(pair->labels, outputs);
-    const char *extras[] = {arguments->report_path, shared->preview_path,
-                            arguments->uncertainty_path};
-    for (size_t n = 0; n < G_N_ELEMENTS(extras); n++)
-        if (!outputs_check(others, extras[n], error) || !outputs_check(outputs, extras[n], error))
-            return false;
-    return outputs_check(outputs, arguments->output_path, error) &&
-           volume_check_writable(pair->labels, arguments->output_path, error);
-}
+static const struct argp fill_parser = {.options = options,
+                                        .parser = parse,
+                                        .children = shared_parsers,
+                                        .help_filter = list_methods_in_help};
+const struct argp_child fill_parsers[] = {{.argp = &fill_parser}, {0}};
 
-static bool write_outputs(const fill_arguments *arguments, const study *pair, json_t *report,
-                          output_set *outputs, GError **error) {
-    if (!volume_write(pair->labels, arguments->output_path, outputs, error))
-        return false;
-    if (arguments->report_path) {
-        g_autofree char *json = json_dumps(report, JSON_INDENT(2));
-        g_autofree char *text = g_strconcat(json, "\n", NULL);
-        outputs_add_text(outputs, arguments->report_path, text);
-    }
-    if (arguments->shared.preview_path) {
-        g_autoptr(GBytes) png = fill_preview(pair, report);
-        outputs_add(outputs, arguments->shared.preview_path, png, NULL);
-    }
-    return outputs_commit(outputs, error);
-}
-
-static bool run(const fill_arguments *arguments, GError **error) {
-    const shared_arguments *shared = &arguments->shared;
-    g_autoptr(GTimer) timer = g_timer_new();
-    g_autoptr(slicefill_context) context = open_context(shared, error);
-    g_autoptr(study) pair =
-        context ? study_read(shared->labels_path, shared->image_path, shared->threads, error)
-                : NULL;
-    g_autoptr(output_set) outputs = outputs_new();
-    if (!pair || !check_outputs(arguments, pair, outputs, error))
-        return false;
-    g_autoptr(volume_file) uncertainty = NULL;
-    if (arguments->uncertainty_path &&
-        !(uncertainty = volume_new_bytes(pair->labels, arguments->uncertainty_path, error)))
-        return false;
-    const fill_settings settings = {
-        .method = arguments->method,
-        .model = shared->model,
-        .axis = shared->axis,
-        .labels = shared->labels,
-        .over = arguments->over,
-        .slices = arguments->slices,
-        .intensity_range = arguments->has_intensity_range ? arguments->intensity_range : NULL,
-        .refill_path = arguments->refill_path,
-        .uncertainty = uncertainty};
-    progress_bar bar = progress_bar_start("Filling", shared->is_quiet);
-    g_autoptr(json_t) report = fill_study(context, pair, &settings, &bar, error);
-    progress_bar_erase(&bar);
-    if (!report || (uncertainty && !volume_write(uncertainty, uncertainty->path, outputs, error)) ||
-        !write_outputs(arguments, pair, report, outputs, error))
-        return false;
-    if (!shared->is_quiet)
-        summary_print(stdout, report, pair->labels, arguments->output_path,
-                      g_timer_elapsed(timer, NULL));
-    return true;
+void fill_arguments_clear(fill_arguments *arguments) {
+    shared_arguments_clear(&arguments->shared);
+    g_array_unref(arguments->slices);
+    g_ptr_array_unref(arguments->over);
 }
 
 bool fill_command(int argc, char **argv, GError **error) {
     const struct argp parser = {
-        options, parse, "LABELS --output OUT", help, shared_parsers, list_methods_in_help, NULL};
-    g_autoptr(GArray) slices = g_array_new(FALSE, FALSE, sizeof(int64_t));
-    g_autoptr(GPtrArray) over = g_ptr_array_new();
-    fill_arguments arguments = {.slices = slices, .over = over};
+        .args_doc = "LABELS --output OUT", .doc = help, .children = fill_parsers};
+    g_auto(fill_arguments) arguments = {0};
     argp_parse(&parser, argc, argv, 0, NULL, &arguments);
-    const bool done = run(&arguments, error);
-    shared_arguments_clear(&arguments.shared);
-    return done;
+    return fill_files(&arguments, error);
 }

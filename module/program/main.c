@@ -7,16 +7,23 @@
 
 enum { EXIT_DONE, EXIT_FAILED, EXIT_WRONG_USAGE };
 
+enum { XML = 1000 };
+
 static const struct {
     const char *name;
-    bool (*run)(int argc, char **argv, GError **error);
-} commands[] = {{"fill", fill_command}, {"evaluate", evaluate_command}};
+    command *run;
+} commands[] = {
+    {"fill", fill_command}, {"evaluate", evaluate_command}, {"devices", devices_command}};
+
+static const struct argp_option options[] = {
+    {"xml", XML, NULL, 0, "Describe the program as a CLI module of 3D Slicer", 0}, {0}};
 
 static const char help[] =
     "Fills the slices between contours drawn on a CT or MR scan.\n\n"
     "Commands:\n"
     "  fill       Fill the gaps in a label map\n"
-    "  evaluate   Thin finished contours, fill them again, and measure the result\v"
+    "  evaluate   Thin finished contours, fill them again, and measure the result\n"
+    "  devices    List the processors that networks can run on\v"
     "Examples:\n"
     "  slicefill fill drawn.nii.gz --image scan.nii.gz --output filled.nii.gz\n"
     "  slicefill evaluate finished.nii.gz --image scan.nii.gz --html check.html\n"
@@ -28,6 +35,14 @@ static void print_version(FILE *stream, G_GNUC_UNUSED struct argp_state *state) 
     fprintf(stream, "slicefill %s\n", slicefill_version());
 }
 
+static int exit_status_of(command *run, int argc, char **argv) {
+    g_autoptr(GError) error = NULL;
+    if (run(argc, argv, &error))
+        return EXIT_DONE;
+    print_line(stderr, "slicefill: %s", error->message);
+    return EXIT_FAILED;
+}
+
 static int run_command(struct argp_state *state, char *name) {
     for (size_t n = 0; n < G_N_ELEMENTS(commands); n++) {
         if (!g_str_equal(name, commands[n].name))
@@ -35,18 +50,19 @@ static int run_command(struct argp_state *state, char *name) {
         g_autofree char *full_name = g_strconcat("slicefill ", name, NULL);
         char **argv = state->argv + state->next - 1;
         argv[0] = full_name; /* argp takes the name for its messages from here */
-        g_autoptr(GError) error = NULL;
-        const bool done = commands[n].run(state->argc - state->next + 1, argv, &error);
+        const int status = exit_status_of(commands[n].run, state->argc - state->next + 1, argv);
         argv[0] = name;
-        if (!done)
-            print_line(stderr, "slicefill: %s", error->message);
-        return done ? EXIT_DONE : EXIT_FAILED;
+        return status;
     }
     argp_error(state, "unknown command '%s'", name);
     return EXIT_WRONG_USAGE;
 }
 
 static error_t parse(int key, char *argument, struct argp_state *state) {
+    if (key == XML) {
+        slicer_print_description();
+        exit(EXIT_DONE);
+    }
     if (key == ARGP_KEY_NO_ARGS)
         argp_state_help(state, stderr, ARGP_HELP_SHORT_USAGE | ARGP_HELP_DOC | ARGP_HELP_EXIT_ERR);
     if (key != ARGP_KEY_ARG)
@@ -60,7 +76,10 @@ int main(int argc, char **argv) {
     argp_err_exit_status = EXIT_WRONG_USAGE;
     argp_program_version_hook = print_version;
     outputs_handle_signals();
-    const struct argp parser = {.parser = parse, .args_doc = "COMMAND [ARGUMENT...]", .doc = help};
+    if (is_called_by_slicer(argv))
+        return exit_status_of(slicer_command, argc, argv);
+    const struct argp parser = {
+        .options = options, .parser = parse, .args_doc = "COMMAND [ARGUMENT...]", .doc = help};
     int status = EXIT_WRONG_USAGE;
     argp_parse(&parser, argc, argv, ARGP_IN_ORDER, NULL, &status);
     return status;

@@ -147,8 +147,17 @@ def test_refill_starts_from_an_edited_slice(drawn, tmp_path):
     assert "drawn.nii.gz: is not a report" in message
 
 
-def test_cuda_is_refused_in_words(drawn, tmp_path):
-    assert "no CUDA" in fail(*fill_arguments(drawn, tmp_path / "out.nii", "--device", "cuda"))
+def test_devices_are_listed_and_a_missing_gpu_is_refused_with_its_cause(drawn, tmp_path):
+    cpu, cuda = (line.split(maxsplit=2) for line in succeed("devices").splitlines())
+    assert (cpu[:2], cuda[0]) == (["cpu", "usable"], "cuda")
+    if cuda[1] == "usable":
+        assert_array_equal(filled(drawn, "--device", "cuda"), columns())
+    else:
+        output = tmp_path / "out.nii"
+        for command in (fill_arguments(drawn, output), ("evaluate", drawn)):
+            assert fail(*command, "--device", "cuda") == f"slicefill: no usable GPU: {cuda[2]}\n"
+        assert not output.exists()
+    assert_array_equal(filled(drawn, "--device", "auto", "--axis", "auto"), columns())
     assert_array_equal(filled(drawn, "--device", "cpu"), columns())
 
 

@@ -1,0 +1,82 @@
+#include "program/fill_files.h"
+
+#include "fill/fill_preview.h"
+#include "fill/summary.h"
+
+static bool check_outputs(const fill_arguments *arguments, const study *pair, output_set *outputs,
+                          GError **error) {
+    const shared_arguments *shared = &arguments->shared;
+    outputs_protect(outputs, shared->model);
+    outputs_protect(outputs, arguments->refill_path);
+    volume_protect(pair->image, outputs);
+    /* The labels may be replaced by the output alone, and only if it names them. */
+    g_autoptr(output_set) others = outputs_new();
+    volume_protect(pair->labels, others);
+    if (!is_same_file(shared->labels_path, arguments->output_path))
+        volume_protect(pair->labels, outputs);
+    const char *extras[] = {arguments->report_path, shared->preview_path,
+                            arguments->uncertainty_path};
+    for (size_t n = 0; n < G_N_ELEMENTS(extras); n++)
+        if (!outputs_check(others, extras[n], error) || !outputs_check(outputs, extras[n], error))
+            return false;
+    return outputs_check(outputs, arguments->output_path, error) &&
+           volume_check_writable(pair->labels, arguments->output_path, error);
+}
+
+static bool write_outputs(const fill_arguments *arguments, const study *pair, json_t *report,
+                          output_set *outputs, GError **error) {
+    if (!volume_write(pair->labels, arguments->output_path, outputs, error))
+        return false;
+    if (arguments->report_path) {
+        g_autofree char *json = json_dumps(report, JSON_INDENT(2));
+        g_autofree char *text = g_strconcat(json, "\n", NULL);
+        outputs_add_text(outputs, arguments->report_path, text);
+    }
+    if (arguments->shared.preview_path) {
+        g_autoptr(GBytes) png = fill_preview(pair, report);
+        outputs_add(outputs, arguments->shared.preview_path, png, NULL);
+    }
+    return outputs_commit(outputs, error);
+}
+
+bool fill_and_write(const fill_arguments *arguments, const study *pair, output_set *outputs,
+                    GError **error) {
+    const shared_arguments *shared = &arguments->shared;
+    g_autoptr(slicefill_context) context = open_context(&shared->processor, error);
+    if (!context || !check_outputs(arguments, pair, outputs, error))
+        return false;
+    g_autoptr(volume_file) uncertainty = NULL;
+    if (arguments->uncertainty_path &&
+        !(uncertainty = volume_new_bytes(pair->labels, arguments->uncertainty_path, error)))
+        return false;
+    const fill_settings settings = {
+        .method = arguments->method,
+        .model = shared->model,
+        .device = shared->processor.device,
+        .axis = shared->axis,
+        .labels = shared->labels,
+        .over = arguments->over,
+        .slices = arguments->slices,
+        .intensity_range = arguments->has_intensity_range ? arguments->intensity_range : NULL,
+        .refill_path = arguments->refill_path,
+        .uncertainty = uncertainty};
+    progress_bar bar = progress_bar_start("Filling", shared->is_quiet);
+    bar.is_tagged = arguments->wants_progress_tags;
+    g_autoptr(json_t) report = fill_study(context, pair, &settings, &bar, error);
+    progress_bar_erase(&bar);
+    if (!report || (uncertainty && !volume_write(uncertainty, uncertainty->path, outputs, error)) ||
+        !write_outputs(arguments, pair, report, outputs, error))
+        return false;
+    if (!shared->is_quiet)
+        summary_print(arguments->summary, report, pair->labels, arguments->output_path,
+                      (double)(g_get_monotonic_time() - arguments->started) / G_USEC_PER_SEC);
+    return true;
+}
+
+bool fill_files(const fill_arguments *arguments, GError **error) {
+    const shared_arguments *shared = &arguments->shared;
+    g_autoptr(study) pair =
+        study_read(shared->labels_path, shared->image_path, shared->processor.threads, error);
+    g_autoptr(output_set) outputs = outputs_new();
+    return pair && fill_and_write(arguments, pair, outputs, error);
+}

@@ -1,0 +1,32 @@
+/* From the arguments of a fill to its written files. */
+#ifndef FILL_FILES_H
+#define FILL_FILES_H
+
+#include "files/study.h"
+#include "program/arguments.h"
+
+typedef struct {
+    shared_arguments shared;
+    const char *output_path, *report_path, *refill_path, *uncertainty_path, *method;
+    GArray *slices;
+    GPtrArray *over;
+    double intensity_range[2];
+    bool has_intensity_range, wants_progress_tags;
+    FILE *summary;
+    int64_t started; /* monotonic microseconds */
+} fill_arguments;
+
+/* The children of a parser that takes the arguments of `slicefill fill`. */
+extern const struct argp_child fill_parsers[];
+
+void fill_arguments_clear(fill_arguments *arguments);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(fill_arguments, fill_arguments_clear)
+
+bool fill_files(const fill_arguments *arguments, GError **error);
+
+/* The same for a study that has been read. What `outputs` holds already is written with the rest.
+ */
+bool fill_and_write(const fill_arguments *arguments, const study *pair, output_set *outputs,
+                    GError **error);
+
+#endif
