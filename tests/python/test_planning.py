@@ -186,3 +186,95 @@ def test_a_wrong_report_is_refused(change, message):
     filled, report = fill(two_discs(), method="sbi")
     with pytest.raises(ValueError, match=message):
         fill(filled, refill=json.dumps(json.loads(report.json) | change))
+
+
+def ball(radius):
+    return ellipsoid((33, 48, 48), (16, 24, 24), (16.4, radius, radius))
+
+
+@pytest.mark.parametrize(("axis", "edited"), [(0, 12), (1, 20), (1, 12), (0, 3)])
+def test_an_edit_among_crossing_planes_becomes_one_more_plane(axis, edited):
+    labels = keep_slices(ball(15), [8, 16, 24]) | keep_slices(ball(15), [16, 24, 32], 1)
+    filled, report = fill(labels, method="smooth")
+    plane = (slice(None),) * axis + (edited,)
+    filled[plane] = ball(13)[plane]
+    again, second = fill(filled, refill=report, method="smooth")
+    assert second.labels[1].drawn[axis] == sorted([*report.labels[1].drawn[axis], edited])
+    assert second.labels[1].drawn[1 - axis] == report.labels[1].drawn[1 - axis]
+    assert (again[plane] == filled[plane]).all()
+    assert dice(again, filled) > 0.9
+
+
+def test_a_label_that_one_refill_passes_over_is_redone_by_the_next():
+    labels = volume(dict.fromkeys([0, 4], disc(32, 20) + 2 * disc(32, 44)))
+    filled, report = fill(labels)
+    filled, report = fill(filled, refill=report, label=1)
+    assert fill(filled, refill=report)[1].labels[2].drawn == {0: [0, 4]}
+
+
+def square_outline():
+    outline = np.zeros((64, 64), bool)
+    outline[20:40, 20:40] = True
+    outline[21:39, 21:39] = False
+    return outline
+
+
+def test_flat_walls_are_not_taken_for_drawn_planes():
+    tube = volume(dict.fromkeys(range(7), square_outline()))
+    assert (fill(tube)[0] == tube).all()
+    assert (fill(keep_slices(tube, [0, 1, 5, 6]))[0] == tube).all()
+
+
+@pytest.mark.parametrize("spacing", [(2.5, 3.9, 3.9), (5, 1, 1)])
+def test_a_forgotten_slice_is_found_at_any_slice_thickness(spacing):
+    labels = ellipsoid((25, 64, 64), (12, 32, 32), (10.5, 14, 9))
+    labels[12] = False
+    assert verdicts(fill(labels, spacing=spacing)[1]) == {(11, 13): "fill"}
+
+
+@pytest.mark.parametrize(
+    "contours",
+    [
+        dict.fromkeys([10, 14, 18], disc(32, 20)) | dict.fromkeys([54, 58, 62], disc(32, 44)),
+        {10: disc(radius=5), 14: disc(), 18: disc(radius=7), 60: disc(32, 57, 4)},
+        dict.fromkeys(range(5, 19), disc(32, 10)) | {60: disc(32, 58, 2)},
+        {5: disc(4, 4, 2), 18: disc(4, 4, 2), 50: disc(60, 60, 2), 100: disc(4, 60, 2)},
+    ],
+)
+def test_things_to_one_side_of_each_other_are_not_joined(contours):
+    assert not fill(volume(contours))[0][19:50].any()
+
+
+def test_two_finished_boxes_side_by_side_are_not_merged():
+    labels = np.zeros((14, 30, 40), bool)
+    labels[1:13, 5:20, 4:16] = labels[1:13, 5:20, 19:31] = True
+    assert (fill(labels)[0] == labels).all()
+
+
+@pytest.mark.parametrize(
+    "contours",
+    [
+        dict.fromkeys([0, 2, 4, 30, 32], disc(radius=5)),
+        {z: disc(32, 10 + 5 * z, 4) for z in (0, 2, 6)},
+        {z: disc(32, 10 if z < 2 else 30, 4) for z in (0, 1, 5, 6)},
+        dict.fromkeys([0, 1, 2, 3, 9, 10, 11, 12], disc()),
+        {0: disc(radius=20) & ~disc(radius=17), 4: disc()},
+    ],
+)
+@pytest.mark.parametrize("method", ["smooth", "deep"])
+def test_one_structure_has_no_empty_slice(contours, method):
+    assert occupied(fill(volume(contours), method=method)[0]) == list(range(max(contours) + 1))
+
+
+def test_structures_drawn_on_alternate_slices_leave_no_phantom_between_them():
+    contours = {z: disc(32, 12 if z % 4 == 0 else 52, 6) for z in range(0, 11, 2)}
+    assert not fill(volume(contours), method="smooth")[0][:, :, 24:40].any()
+
+
+def test_a_long_tube_from_two_contours_does_not_swell():
+    filled, _ = fill(volume({0: disc(), 30: disc(radius=9)}), spacing=(3, 1, 1))
+    assert filled.sum(axis=(1, 2)).max() <= disc(radius=9).sum()
+
+
+def test_labels_stored_with_a_scale_factor_are_rounded():
+    assert (fill(two_discs() * 1.00000006)[0] == fill(two_discs())[0]).all()

@@ -23,9 +23,18 @@ static bool shrinks_from(const sf_contour *outer, const sf_contour *edge) {
     return outer && 10 * sf_mask_area(edge->mask) < 7 * sf_mask_area(outer->mask);
 }
 
+/* `edge` is another structure, drawn between two slices of the first. */
+static bool comes_back(const sf_contour *outer, const sf_contour *edge, const sf_contour *far) {
+    return outer && sf_mask_overlap(outer->mask, far->mask) &&
+           !sf_mask_overlap(outer->mask, edge->mask);
+}
+
 sf_gap_shapes sf_gap_shapes_create(const sf_job *job, const int margin[2]) {
     const float gap = job->slice_spacing * (float)(job->high.slice - job->low.slice);
-    const bool ends = shrinks_from(job->before, &job->low) || shrinks_from(job->after, &job->high);
+    const bool ends = shrinks_from(job->before, &job->low) ||
+                      shrinks_from(job->after, &job->high) ||
+                      comes_back(job->before, &job->low, &job->high) ||
+                      comes_back(job->after, &job->high, &job->low);
     sf_gap_shapes shapes = {
         .job = job,
         .matching = sf_match(job->scratch, job->low.mask, job->high.mask, job->pixel, gap, !ends)};
@@ -176,6 +185,9 @@ sf_morph sf_morph_create(const sf_gap_shapes *shapes, int index, const int margi
         morph.pen_line &= morph.half_width[side] > 0 && deepest(morph.ends[side]) < 1;
     if (shared >= 0.4 * smaller && !morph.pen_line) /* the walls stay, and blending is better */
         morph.half_width[0] = morph.half_width[1] = 0;
+    for (int side = 0; side < 2 && !shared; side++) /* a ring closes onto what lies within it */
+        if (!morph.half_width[side] && morph.half_width[!side])
+            morph.half_width[side] = deepest(morph.ends[side]);
     return morph;
 }
 

@@ -44,6 +44,15 @@ static int holding_axes(const int at[3], const sf_profile profiles[3], bool *con
     return axes;
 }
 
+/* The walls of a finished tube or box are all at its outside. */
+static bool has_inner_plane(const sf_profile profiles[3], bool *const planes[3]) {
+    for (int axis = 0; axis < 3; axis++)
+        for (size_t i = 2; i + 2 < slice_count(&profiles[axis]); i++)
+            if (planes[axis][i])
+                return true;
+    return false;
+}
+
 bool sf_find_crossing_planes(sf_arena *arena, const sf_label_runs *label, const sf_bit_grid *grid,
                              const sf_profile profiles[3], bool *const planes[3]) {
     for (int axis = 2; axis >= 0; axis--)
@@ -60,7 +69,8 @@ bool sf_find_crossing_planes(sf_arena *arena, const sf_label_runs *label, const 
             memset(planes[axis], 0, slice_count(&profiles[axis]));
     /* The tips of a structure can be too small to show as planes. */
     const int64_t voxels = grid->extent->voxels, least_voxels = 32;
-    return needed > 1 && voxels >= least_voxels && 8 * held_by[0] <= voxels;
+    return needed > 1 && has_inner_plane(profiles, planes) && voxels >= least_voxels &&
+           8 * held_by[0] <= voxels;
 }
 
 void sf_adopt_stray_voxels(sf_arena *arena, const sf_label_runs *label,

@@ -59,7 +59,8 @@ static bool add_stack(detection *found, int axis, bool finished) {
         while (found->crossing && hidden < stack->drawn[i + 1].slice &&
                sf_profile_area(profile, hidden))
             hidden++;
-        if (hidden == stack->drawn[i + 1].slice || (history && sf_was_filled(history[low + 1])))
+        if (hidden == stack->drawn[i + 1].slice ||
+            (history && history[low + 1] == SF_SLICE_GENERATED))
             stack->drawn[i].next = SLICEFILL_GAP_FILL;
     }
     return true;
@@ -112,19 +113,31 @@ static bool has_blunt_ends(const detection *found, int axis) {
            10 * profile->area[length - 1] * length >= 9 * voxels;
 }
 
+/* The longest stretch of slices that hold the label, or that lack it. */
+static int longest_stretch(const sf_profile *profile, bool present) {
+    int longest = 0;
+    for (int i = 0, length = 0; i < profile->end - profile->first; i++) {
+        length = (profile->area[i] > 0) == present ? length + 1 : 0;
+        longest = sf_max(longest, length);
+    }
+    return longest;
+}
+
 /* A solid label can hide a forgotten slice across any axis. But a gap is anatomy if it lies between
- * two things on the same few slices, or runs along slices that are clearly thicker, or along those
- * of the last axis when the label starts and stops bluntly on them. */
+ * two things on the same few slices, or runs along slices that are clearly the thickest, or along
+ * those of the last axis when the label starts and stops bluntly on them. */
 static bool may_hide_slices(const detection *found, int axis) {
     const sf_extent *extent = &found->label->extent;
     const double *spacing = found->hints->plan->spacing;
     const int in_plane[2] = {sf_u_axis(axis), sf_v_axis(axis)};
-    for (int i = 0; i < 2 && !found->hints->listed; i++)
+    if (found->hints->listed)
+        return true;
+    for (int i = 0; i < 2; i++)
         if (extent->high[in_plane[i]] - extent->low[in_plane[i]] < 3 ||
-            spacing[in_plane[i]] > 1.4 * spacing[axis])
+            spacing[in_plane[i]] > 1.4 * fmax(spacing[axis], spacing[in_plane[!i]]))
             return false;
-    return found->hints->listed || axis == 2 || !has_blunt_ends(found, 2) ||
-           has_blunt_ends(found, axis);
+    return axis == 2 || !has_blunt_ends(found, 2) ||
+           (has_blunt_ends(found, axis) && longest_stretch(&found->profiles[axis], false) == 1);
 }
 
 /* At most three slices stand together somewhere, as they do in what is drawn slice by slice. */
@@ -175,13 +188,6 @@ static bool add_best_stack(detection *found, const int ranked[3]) {
     return label->stack_count || add_refused_stack(found, ranked[whole], SLICEFILL_GAP_APART);
 }
 
-static bool has_adjacent_slices(const sf_profile *profile) {
-    for (int i = 1; i < profile->end - profile->first; i++)
-        if (profile->area[i] && profile->area[i - 1])
-            return true;
-    return false;
-}
-
 static bool detect_afresh(detection *found) {
     sf_label_plan *label = found->label;
     const sf_hints *hints = found->hints;
@@ -194,11 +200,14 @@ static bool detect_afresh(detection *found) {
     const bool is_free = hints->axis == SLICEFILL_FIND_AXIS;
     const int thinnest = ranked[0];
     /* Crossing and tilted planes both run through adjacent slices, and are far from solid. */
-    if (!hints->listed && has_adjacent_slices(&found->profiles[thinnest]) &&
+    if (!hints->listed && longest_stretch(&found->profiles[thinnest], true) > 1 &&
         2 * (pairs[0] + pairs[1] + pairs[2]) <= 5 * voxels) {
         const sf_bit_grid grid = sf_bit_grid_create(found->arena, label->label, &label->extent);
-        if (is_free && sf_find_crossing_planes(found->arena, label->label, &grid, found->profiles,
-                                               found->planes))
+        bool may_cross = is_free;
+        for (int axis = 0; axis < 3; axis++)
+            may_cross &= longest_stretch(&found->profiles[axis], true) > 3;
+        if (may_cross && sf_find_crossing_planes(found->arena, label->label, &grid, found->profiles,
+                                                 found->planes))
             return add_crossing_stacks(found);
         label->tilt = sf_find_tilt(found->arena, label->label, &grid, thinnest, pairs[thinnest],
                                    hints->plan->spacing);

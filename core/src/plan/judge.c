@@ -21,14 +21,23 @@ static bool stands_alone(const sf_stack *stack, int index) {
            (index + 1 == stack->count || sf_stack_step(stack, index) > 1);
 }
 
+static bool has_three_adjacent(const sf_stack *stack) {
+    for (int i = 0; i + 2 < stack->count; i++)
+        if (stack->drawn[i + 2].slice - stack->drawn[i].slice == 2)
+            return true;
+    return false;
+}
+
 /* The median step beside slices that stand alone, so that a finished part does not hide the habit
  * of the rest. A few such steps may only be specks near a finished structure; then all count. */
 static int usual_step(sf_arena *arena, const sf_stack *stack) {
     int *steps = SF_NEW(arena, int, (size_t)stack->count), count = 0;
+    const bool partly_finished = has_three_adjacent(stack);
     for (int i = 0; i + 1 < stack->count; i++)
-        if (stands_alone(stack, i) || stands_alone(stack, i + 1))
+        if (partly_finished ? stands_alone(stack, i) || stands_alone(stack, i + 1)
+                            : sf_stack_step(stack, i) > 1)
             steps[count++] = sf_stack_step(stack, i);
-    if (count < 3 || 8 * count < stack->count)
+    if (!count || (partly_finished && (count < 3 || 8 * count < stack->count)))
         for (count = 0; count + 1 < stack->count; count++)
             steps[count] = sf_stack_step(stack, count);
     qsort(steps, (size_t)count, sizeof *steps, by_size);
@@ -71,10 +80,10 @@ static bool has_waist(gap_side low, gap_side high, int step) {
 }
 
 static bool is_too_long(gap_side low, gap_side high, int step, int usual) {
-    if (low.count == 1 || high.count == 1) /* one slice is no structure on its own */
+    if (sf_min(low.count, high.count) < 3) /* too little to be a structure on its own */
         return false;
     if (usual == 1 && sf_min(low.count, high.count) >= 4) /* two solid bodies */
-        return step - 1 > sf_min(low.length, high.length);
+        return 4 * (step - 1) > 5 * sf_min(low.length, high.length);
     return step > 4 * usual && step - 1 > 2 * (low.length + high.length);
 }
 
@@ -89,36 +98,70 @@ static double share_within(sf_arena *arena, sf_mask from, sf_mask to, const floa
     return near / (double)sf_mask_area(from);
 }
 
-/* A quarter of either contour is where the other could have drifted to. */
+/* The contour at `edge`, moved on at the pace at which it came from the slice before. */
+static sf_mask carried_on(const sf_stack *stack, sf_mask mask, int edge, int direction, int step) {
+    const sf_drawn *from = &stack->drawn[edge - direction], *to = &stack->drawn[edge];
+    const double gaps = 0.5 * step / abs(to->slice - from->slice);
+    const int du = to->box.u0 + to->box.u1 - from->box.u0 - from->box.u1;
+    const int dv = to->box.v0 + to->box.v1 - from->box.v0 - from->box.v1;
+    mask.box = sf_box_move(mask.box, (int)lround(gaps * du), (int)lround(gaps * dv));
+    return mask;
+}
+
+/* A quarter of either contour is where the other could have drifted to, at most `radii` times the
+ * radius of the smaller. */
 static bool lie_over_each_other(sf_arena *arena, const sf_stack *stack, int index,
-                                const double spacing[3]) {
+                                const double spacing[3], float radii) {
     const float drift = 0.5f; /* sideways mm for each mm across the gap */
+    const sf_drawn *drawn = &stack->drawn[index];
+    const int step = sf_stack_step(stack, index);
     float pixel[2], slice_spacing;
     sf_relative_spacing(spacing, stack->axis, pixel, &slice_spacing);
-    float reach = drift * slice_spacing * (float)sf_stack_step(stack, index);
+    const float area = sf_minf((float)drawn[0].area, (float)drawn[1].area) * pixel[0] * pixel[1];
+    const float reach =
+        sf_minf(drift * slice_spacing * (float)step, 2 + radii * sqrtf(area / (float)M_PI));
     sf_arena_mark mark = arena->top;
     sf_mask low = sf_stack_mask(arena, stack, index), high = sf_stack_mask(arena, stack, index + 1);
-    bool near = share_within(arena, low, high, pixel, reach) >= 0.25 ||
-                share_within(arena, high, low, pixel, reach) >= 0.25;
+    const bool near = share_within(arena, low, high, pixel, reach) >= 0.25 ||
+                      share_within(arena, high, low, pixel, reach) >= 0.25 ||
+                      (index > 0 && drawn[-1].area &&
+                       2 * sf_mask_overlap(carried_on(stack, low, index, 1, step), high) >
+                           (size_t)drawn[0].area) ||
+                      (index + 2 < stack->count && drawn[2].area &&
+                       2 * sf_mask_overlap(carried_on(stack, high, index + 1, -1, step), low) >
+                           (size_t)drawn[1].area);
     arena->top = mark;
     return near;
 }
 
+static slicefill_verdict judge_unusual(sf_arena *arena, const sf_stack *stack, int index,
+                                       const double spacing[3], int usual) {
+    const int step = sf_stack_step(stack, index);
+    const gap_side low = measure_side(stack, index, -1, usual);
+    const gap_side high = measure_side(stack, index + 1, 1, usual);
+    if (has_waist(low, high, step))
+        return SLICEFILL_GAP_TAPERS;
+    if (is_too_long(low, high, step, usual))
+        return SLICEFILL_GAP_TOO_LONG;
+    /* A lone slice is likelier to belong to its neighbour than a stack is. */
+    const float radii = low.count == 1 || high.count == 1 ? 2 : 0.5f;
+    return lie_over_each_other(arena, stack, index, spacing, radii) ? SLICEFILL_GAP_FILL
+                                                                    : SLICEFILL_GAP_APART;
+}
+
 void sf_judge_gaps(sf_arena *arena, sf_stack *stack, const double spacing[3], bool finished) {
+    const int longest_habit = 16; /* longer steps may be those between scattered lesions */
     if (stack->count < 2)
         return;
     const int usual = finished ? 1 : usual_step(arena, stack);
     for (int i = 0; i + 1 < stack->count; i++) {
-        int step = sf_stack_step(stack, i);
-        if (is_usual(step, usual) || !stack->drawn[i].area || !stack->drawn[i + 1].area)
+        const int step = sf_stack_step(stack, i);
+        if (!stack->drawn[i].area || !stack->drawn[i + 1].area)
             continue;
-        gap_side low = measure_side(stack, i, -1, usual),
-                 high = measure_side(stack, i + 1, 1, usual);
-        if (has_waist(low, high, step))
-            stack->drawn[i].next = SLICEFILL_GAP_TAPERS;
-        else if (is_too_long(low, high, step, usual))
-            stack->drawn[i].next = SLICEFILL_GAP_TOO_LONG;
-        else if (!lie_over_each_other(arena, stack, i, spacing))
+        if (!is_usual(step, usual))
+            stack->drawn[i].next = judge_unusual(arena, stack, i, spacing, usual);
+        else if (step > longest_habit && stack->count > 2 &&
+                 !lie_over_each_other(arena, stack, i, spacing, INFINITY))
             stack->drawn[i].next = SLICEFILL_GAP_APART;
     }
 }

@@ -13,7 +13,6 @@ typedef struct {
     const slicefill_options *options;
     bool *listed;   /* by slice */
     bool *selected; /* by label */
-    json_t *records;
 } plan_state;
 
 slicefill_status sf_options_read(const slicefill_options *given, slicefill_options *options,
@@ -84,8 +83,8 @@ static slicefill_status plan_label(void *shared, size_t index, sf_worker *worker
     if (planning->selected && !planning->selected[index])
         return SLICEFILL_OK;
     sf_hints hints = {.plan = plan, .axis = planning->options->axis, .listed = planning->listed};
-    if (planning->records) {
-        hints.history = sf_refill_history(&worker->scratch, planning->records, runs, plan->size);
+    if (plan->records) {
+        hints.history = sf_refill_history(&worker->scratch, plan->records, runs, plan->size);
         label->own_runs = malloc((sf_refill_keep(&hints.history, runs, NULL) + 1) * sizeof(sf_run));
         if (!label->own_runs)
             return SF_NO_MEMORY(&worker->error);
@@ -125,7 +124,7 @@ static slicefill_status make_plan(sf_team team, const slicefill_volume *labels,
                                   plan_state *planning, slicefill_error *error) {
     slicefill_plan *plan = planning->plan;
     if (planning->options->refill)
-        SF_TRY(sf_refill_parse(planning->options->refill, plan->size, &planning->records, error));
+        SF_TRY(sf_refill_parse(planning->options->refill, plan->size, &plan->records, error));
     SF_TRY(sf_runs_scan(team, labels, sf_fastest_axis(labels), &plan->runs, error));
     plan->labels = calloc(plan->runs.count + 1, sizeof *plan->labels);
     if (!plan->labels || !read_lists(planning))
@@ -158,7 +157,6 @@ slicefill_status slicefill_plan_create(slicefill_context *context, const slicefi
     slicefill_status status = make_plan(sf_context_team(context), labels, &planning, error);
     free(planning.listed);
     free(planning.selected);
-    json_decref(planning.records);
     if (status == SLICEFILL_OK)
         *result = plan;
     else
@@ -177,6 +175,7 @@ void slicefill_plan_free(slicefill_plan *plan) {
     sf_runs_free(&plan->runs);
     free(plan->labels);
     free(plan->absent);
+    json_decref(plan->records);
     free(plan->gaps);
     free(plan->places);
     free(plan->doubts);

@@ -2,6 +2,7 @@
 #define SF_PLAN_H
 
 #include "plan/measure.h"
+#include "plan/refill.h"
 #include "plan/stack.h"
 
 typedef struct {
@@ -38,6 +39,7 @@ struct slicefill_plan {
     sf_label_plan *labels; /* one for each of `runs` */
     int64_t *absent;       /* asked for, but not in the volume */
     size_t absent_count;
+    json_t *records; /* of the report that it refills from, or NULL */
     slicefill_gap *gaps;
     sf_gap_place *places;
     size_t gap_count;

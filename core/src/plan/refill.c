@@ -1,10 +1,9 @@
 #include "plan/refill.h"
 
 #include "base/status.h"
-#include "plan/measure.h"
 
 #include <inttypes.h>
-#include <stdbool.h>
+#include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -30,20 +29,34 @@ static bool are_slices(const json_t *list, int64_t end) {
     return true;
 }
 
+static bool are_checksums(const json_t *list, int64_t end) {
+    for (size_t i = 0; i < json_array_size(list); i++) {
+        const json_t *entry = json_array_get(list, i);
+        if (!is_below(json_object_get(entry, "slice"), end) ||
+            !json_is_string(json_object_get(entry, "checksum")))
+            return false;
+    }
+    return true;
+}
+
 static bool is_axis_record(const json_t *record, const int64_t size[3]) {
     const json_t *axis = json_object_get(record, "axis");
     const json_t *generated = json_object_get(record, "generated");
     if (!is_below(axis, 3) || !json_is_array(generated))
         return false;
     const int64_t end = size[json_integer_value(axis)];
-    for (size_t i = 0; i < json_array_size(generated); i++) {
-        const json_t *slice = json_array_get(generated, i);
-        if (!is_below(json_object_get(slice, "slice"), end) ||
-            !json_is_string(json_object_get(slice, "checksum")))
-            return false;
-    }
-    return are_slices(json_object_get(record, "drawn"), end) &&
+    return are_checksums(generated, end) &&
+           are_checksums(json_object_get(record, "other_slices"), end) &&
+           are_slices(json_object_get(record, "drawn"), end) &&
            are_slices(json_object_get(record, "cleared"), end);
+}
+
+static bool is_label_record(const json_t *record, const int64_t size[3]) {
+    const json_t *axes = json_object_get(record, "axes");
+    for (size_t i = 0; i < json_array_size(axes); i++)
+        if (!is_axis_record(json_array_get(axes, i), size))
+            return false;
+    return json_is_array(axes) && json_is_integer(json_object_get(record, "label"));
 }
 
 static slicefill_status index_records(json_t *report, const int64_t size[3], json_t *records,
@@ -62,17 +75,16 @@ static slicefill_status index_records(json_t *report, const int64_t size[3], jso
     if (own[0] != size[0] || own[1] != size[1] || own[2] != size[2])
         return SF_FAIL(error, SLICEFILL_BAD_OPTION,
                        "the report to refill from is for a volume of another size");
-    for (size_t i = 0; i < json_array_size(labels); i++) {
-        json_int_t label = 0;
-        json_t *axes = NULL;
-        if (json_unpack(json_array_get(labels, i), "{s:I,s:o}", "label", &label, "axes", &axes))
-            return SF_FAIL(error, SLICEFILL_BAD_OPTION, not_a_report);
-        for (size_t j = 0; j < json_array_size(axes); j++)
-            if (!is_axis_record(json_array_get(axes, j), size))
+    json_t *lists[] = {labels, json_object_get(report, "earlier_labels")};
+    for (int list = 0; list < 2; list++)
+        for (size_t i = 0; i < json_array_size(lists[list]); i++) {
+            json_t *record = json_array_get(lists[list], i);
+            if (!is_label_record(record, size))
                 return SF_FAIL(error, SLICEFILL_BAD_OPTION, not_a_report);
-        if (json_object_set(records, key_of(label).text, axes))
-            return SF_NO_MEMORY(error);
-    }
+            const label_key key = key_of(json_integer_value(json_object_get(record, "label")));
+            if (json_object_set(records, key.text, record))
+                return SF_NO_MEMORY(error);
+        }
     return SLICEFILL_OK;
 }
 
@@ -90,54 +102,75 @@ slicefill_status sf_refill_parse(const char *report, const int64_t size[3], json
     return status;
 }
 
+json_t *sf_refill_record(const json_t *records, int64_t label) {
+    return json_object_get(records, key_of(label).text);
+}
+
 static void mark(uint8_t *slices, const json_t *list, sf_slice_history history) {
-    for (size_t i = 0; i < json_array_size(list); i++)
-        slices[json_integer_value(json_array_get(list, i))] = (uint8_t)history;
+    for (size_t i = 0; i < json_array_size(list); i++) {
+        const json_t *entry = json_array_get(list, i);
+        const json_t *slice = json_is_object(entry) ? json_object_get(entry, "slice") : entry;
+        slices[json_integer_value(slice)] = (uint8_t)history;
+    }
+}
+
+/* Flags each slice that is not as the record has it, and counts them. One that it lacks was empty.
+ */
+static int find_changes(sf_arena *arena, const json_t *record, const sf_profile *now, int size,
+                        bool *changed) {
+    uint64_t *checksums = SF_ZEROED(arena, uint64_t, (size_t)size);
+    const json_t *lists[] = {json_object_get(record, "generated"),
+                             json_object_get(record, "other_slices")};
+    for (int list = 0; list < 2; list++)
+        for (size_t i = 0; i < json_array_size(lists[list]); i++) {
+            const json_t *entry = json_array_get(lists[list], i);
+            checksums[json_integer_value(json_object_get(entry, "slice"))] =
+                strtoull(json_string_value(json_object_get(entry, "checksum")), NULL, 16);
+        }
+    int count = 0;
+    for (int slice = 0; slice < size; slice++) {
+        changed[slice] = checksums[slice] != sf_profile_checksum(now, slice);
+        count += changed[slice];
+    }
+    return count;
 }
 
 sf_history sf_refill_history(sf_arena *arena, const json_t *records, const sf_label_runs *label,
                              const int64_t size[3]) {
     sf_history history = {0};
-    const json_t *axes = json_object_get(records, key_of(label->value).text);
+    const json_t *axes = json_object_get(sf_refill_record(records, label->value), "axes");
     const sf_extent extent = sf_extent_of(label);
-    /* An edit changes the slices of every axis. It was made across the one with fewest changes. */
-    const json_t *generated_on[3] = {NULL};
-    size_t changed_on[3] = {SIZE_MAX, SIZE_MAX, SIZE_MAX};
-    int edited_axis = 2;
+    /* An edit changes slices across every axis. It was made across the one with the fewest changes,
+     * and those slices hold all of it. */
+    const bool *edits = NULL;
+    int edited_axis = 0, fewest = INT_MAX;
+    size_t generated = 0;
     for (size_t i = 0; i < json_array_size(axes); i++) {
         const json_t *record = json_array_get(axes, i);
-        const json_t *generated = json_object_get(record, "generated");
-        if (json_array_size(axes) == 1 && !json_array_size(generated))
-            break; /* nothing was filled, so the axis was only a guess */
         const int axis = (int)json_integer_value(json_object_get(record, "axis"));
-        const sf_profile profile = sf_profile_of(arena, label, &extent, axis);
         uint8_t *slices = history.slices[axis] = SF_ZEROED(arena, uint8_t, (size_t)size[axis]);
+        mark(slices, json_object_get(record, "generated"), SF_SLICE_GENERATED);
         mark(slices, json_object_get(record, "drawn"), SF_SLICE_DRAWN);
         mark(slices, json_object_get(record, "cleared"), SF_SLICE_EDITED);
-        size_t changes = 0;
-        for (size_t j = 0; j < json_array_size(generated); j++) {
-            const json_t *entry = json_array_get(generated, j);
-            int slice = (int)json_integer_value(json_object_get(entry, "slice"));
-            const char *checksum = json_string_value(json_object_get(entry, "checksum"));
-            bool changed = strtoull(checksum, NULL, 16) != sf_profile_checksum(&profile, slice);
-            slices[slice] = changed ? SF_SLICE_EDITED : SF_SLICE_GENERATED;
-            changes += changed;
-        }
-        changed_on[axis] = json_array_size(generated) ? changes : SIZE_MAX;
-        generated_on[axis] = generated;
-        if (changed_on[axis] < changed_on[edited_axis])
+        generated += json_array_size(json_object_get(record, "generated"));
+
+        const sf_profile profile = sf_profile_of(arena, label, &extent, axis);
+        bool *changed = SF_NEW(arena, bool, (size_t)size[axis]);
+        const int changes = find_changes(arena, record, &profile, (int)size[axis], changed);
+        if (changes < fewest) {
+            fewest = changes;
             edited_axis = axis;
-    }
-    for (int axis = 0; axis < 3; axis++)
-        for (size_t j = 0; axis != edited_axis && j < json_array_size(generated_on[axis]); j++) {
-            const json_t *slice = json_object_get(json_array_get(generated_on[axis], j), "slice");
-            uint8_t *known = &history.slices[axis][json_integer_value(slice)];
-            *known = *known == SF_SLICE_EDITED ? SF_SLICE_CROSSED : *known;
+            edits = changed;
         }
+    }
+    if (!edits || !generated) /* then the axis was only a guess */
+        return (sf_history){0};
+    for (int slice = 0; slice < size[edited_axis]; slice++)
+        if (edits[slice] && history.slices[edited_axis][slice] != SF_SLICE_DRAWN)
+            history.slices[edited_axis][slice] = SF_SLICE_EDITED;
     return history;
 }
 
-/* One unchanged slice through a voxel proves that nobody has touched it. */
 static bool was_generated(const sf_history *history, const uint16_t at[3]) {
     bool generated = false;
     for (int axis = 0; axis < 3; axis++) {

@@ -45,6 +45,35 @@ static json_t *gap_note(const slicefill_gap *gap, const char *what, const char *
     return json_sprintf("slices %d-%d %s: %s", gap->low + 1, gap->high - 1, what, why);
 }
 
+static json_t *slice_entry(const sf_profile *filled, int slice) {
+    json_t *checksum = json_sprintf("%016" PRIx64, sf_profile_checksum(filled, slice));
+    return json_pack("{s:i,s:o}", "slice", slice, "checksum", checksum);
+}
+
+/* Where planes cross, a refill must be able to tell every slice that has changed. */
+static void describe_other_slices(report_state *report, const sf_profile *filled, json_t *axis) {
+    const json_t *generated = json_object_get(axis, "generated");
+    json_t *others = set(report, axis, "other_slices", json_array());
+    size_t next = 0;
+    for (int slice = filled->first; slice < filled->end; slice++) {
+        const json_t *entry;
+        while ((entry = json_object_get(json_array_get(generated, next), "slice")) &&
+               json_integer_value(entry) < slice)
+            next++;
+        if (!entry || json_integer_value(entry) != slice)
+            append(report, others, slice_entry(filled, slice));
+    }
+}
+
+/* A label that this refill passes over keeps its record, for the next one. */
+static void keep_earlier_record(report_state *report, int64_t label) {
+    json_t *record = sf_refill_record(report->plan->records, label);
+    json_t *kept = json_object_get(report->root, "earlier_labels");
+    if (record)
+        append(report, kept ? kept : set(report, report->root, "earlier_labels", json_array()),
+               json_incref(record));
+}
+
 static void describe_gap(report_state *report, size_t index, const sf_profile *drawn,
                          const sf_profile *filled, json_t *axis, json_t *notes) {
     const slicefill_gap *gap = &report->plan->gaps[index];
@@ -63,9 +92,8 @@ static void describe_gap(report_state *report, size_t index, const sf_profile *d
         /* A slice that held the label without being listed must not be cleared by a refill. */
         if (report->plan->slices_listed && sf_profile_area(drawn, slice))
             continue;
-        json_t *checksum = json_sprintf("%016" PRIx64, sf_profile_checksum(filled, slice));
-        json_t *generated = append(report, json_object_get(axis, "generated"),
-                                   json_pack("{s:i,s:o}", "slice", slice, "checksum", checksum));
+        json_t *generated =
+            append(report, json_object_get(axis, "generated"), slice_entry(filled, slice));
         const sf_doubt *doubts = report->plan->places[index].doubts;
         if (doubts) {
             const sf_doubt *doubt = &doubts[slice - gap->low - 1];
@@ -84,7 +112,9 @@ static void describe_gap(report_state *report, size_t index, const sf_profile *d
                  blocked_by);
         append(report, notes, gap_note(gap, gained ? "hardly filled" : "not filled", why));
     } else if (verdict == SLICEFILL_GAP_FILL && !gained) {
-        append(report, notes, gap_note(gap, "left empty", "nothing of the structure was found"));
+        append(report, notes,
+               gap_note(gap, "left empty",
+                        "the method found nothing there, or another label fitted better"));
     }
 }
 
@@ -172,6 +202,8 @@ static int64_t describe_label(report_state *report, const sf_label_plan *label, 
             if (i + 1 < stack->count && sf_stack_step(stack, i) > 1)
                 describe_gap(report, gap++, &before, &after, axis, notes);
         }
+        if (report->output && label->stack_count > 1)
+            describe_other_slices(report, &after, axis);
     }
     return gained;
 }
@@ -201,6 +233,8 @@ static slicefill_status describe(void *shared, size_t index, sf_worker *worker) 
         if (plan->labels[i].stack_count)
             json_integer_set(total, json_integer_value(total) +
                                         describe_label(report, &plan->labels[i], &worker->scratch));
+        else
+            keep_earlier_record(report, plan->runs.labels[i].value);
         worker->scratch.top = mark;
     }
     return report->incomplete ? SF_NO_MEMORY(&worker->error) : SLICEFILL_OK;

@@ -88,7 +88,7 @@ static slicefill_status scan_row(const scan_state *scan, int middle, int outer, 
             float value = 0;
             sf_volume_read_row(&scan->volume, middle, outer, start, 1, &value);
             return SF_FAIL(error, SLICEFILL_BAD_LABELS,
-                           "labels must be whole numbers below 2^63, but one voxel is %.9g", value);
+                           "labels must be whole numbers below 2^63, but one voxel is %g", value);
         }
         if (found.label && !append(part, found))
             return SF_NO_MEMORY(error);

@@ -73,17 +73,29 @@ static bool keeps_its_area(const sf_contour *outer, const sf_contour *inner) {
     return !outer || sf_mask_area(outer->mask) == sf_mask_area(inner->mask);
 }
 
-/* `smooth`'s answer stands for pen lines, which the network would break up, and for contours that
- * were copied from slice to slice, when there is no image to speak against it. */
+/* Two contours alone, much further apart than they are wide. */
+static bool is_bare_tube(const sf_job *job) {
+    const float length = job->slice_spacing * (float)(job->high.slice - job->low.slice);
+    const float area = (float)(sf_mask_area(job->low.mask) + sf_mask_area(job->high.mask)) / 2;
+    return !job->before && !job->after && job->high.slice - job->low.slice > 8 &&
+           length * length > 2 * area * job->pixel[0] * job->pixel[1];
+}
+
+/* `smooth`'s answer stands for pen lines, which the network would break up. With no image to speak
+ * against it, it also stands for a contour that was copied from slice to slice, and for a tube,
+ * whose ends the network would take for the tips of a body. */
 static bool needs_no_network(const sf_scene *scene) {
     const sf_job *job = scene->job;
-    bool lines = true, copies = !job->image;
+    const bool blind = !job->image || scene->tones.blank;
+    bool lines = true, copies = true;
     for (int i = 0; i < scene->morph_count; i++) {
         lines &= scene->morphs[i].pen_line;
         copies &= scene->morphs[i].rigid;
     }
-    return lines || (copies && keeps_its_area(job->before, &job->low) &&
-                     keeps_its_area(job->after, &job->high));
+    copies =
+        copies && keeps_its_area(job->before, &job->low) && keeps_its_area(job->after, &job->high);
+    const bool dots = copies && sf_mask_area(job->low.mask) == 1;
+    return lines || dots || (blind && (copies || is_bare_tube(job)));
 }
 
 static slicefill_status predict(const sf_features *features, sf_field *result) {

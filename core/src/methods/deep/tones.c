@@ -82,6 +82,7 @@ sf_tones sf_tones_fit(sf_arena *arena, float *const images[2], const float *cons
         values[i] = fabsf(values[i] - tones.centre);
         largest = sf_maxf(largest, values[i]);
     }
+    tones.blank = largest == 0;
     found = thin_and_sort(values, found);
     if (found) {
         /* The floors serve scans that are flat over most of the band. */

@@ -4,10 +4,13 @@
 
 #include "base/arena.h"
 
+#include <stdbool.h>
+
 enum { SF_TONE_BINS = 33 };
 
 typedef struct {
     float centre, spread;
+    bool blank;                   /* the image shows nothing around the contours */
     float evidence[SF_TONE_BINS]; /* log ratio of inside to outside, by normalised intensity */
 } sf_tones;
 
