@@ -3,6 +3,8 @@ JOBS := $(shell getconf _NPROCESSORS_ONLN)
 LIBRARY_NEEDS := gcc g++ cmake libjansson-dev libdnnl-dev
 PROGRAM_NEEDS := pkg-config libglib2.0-dev libcairo2-dev libpng-dev libdeflate-dev zlib1g-dev \
 	libnifti2-dev libinsighttoolkit5-dev libmicrohttpd-dev libxml2-dev fonts-dejavu-core
+TEST_NEEDS := libcmocka-dev mricron-data xvfb xauth libxcb-cursor0 libxkbcommon-x11-0 libxcb-icccm4 \
+	libxcb-keysyms1 libxcb-shape0 libxcb-image0 libxcb-render-util0 libegl1 libgl1 libdbus-1-3
 SCANS := /usr/share/mricron/templates
 C_FILES = $(shell find core module tests -name '*.[ch]' -o -name '*.cxx')
 
@@ -25,7 +27,7 @@ python:
 	.venv/bin/pip install --quiet '.[test]'
 
 test: python
-	@tools/need libcmocka-dev mricron-data
+	@tools/need $(TEST_NEEDS)
 	$(MAKE) CMAKE_OPTIONS=-DSLICEFILL_TESTS=ON
 	ctest --test-dir build --output-on-failure
 	cmake -S . -B build/sanitized -DSLICEFILL_TESTS=ON -DSLICEFILL_SANITIZE=ON -DSLICEFILL_PROGRAM=OFF
