@@ -1,0 +1,139 @@
+"""Drives the panel with the mouse and keyboard. test_panel.py runs this under Xvfb."""
+
+import threading
+import time
+
+import desktop
+import numpy as np
+import pytest
+from conftest import EFFECT
+from editing import Editor, discs, occupied
+from PySide6.QtCore import Qt, QTimer
+from PySide6.QtTest import QTest
+from slicefill_effect import filling
+
+import slicefill
+
+DRAWN, ALL = [3, 7, 11], list(range(3, 12))
+NAME = "<b>Liver</b>"
+
+
+def wait_until(condition):
+    deadline = time.monotonic() + 30
+    while not condition():
+        assert time.monotonic() < deadline
+        QTest.qWait(5)
+
+
+def click(button):
+    assert button.isVisible() and button.isEnabled()
+    QTest.mouseClick(button, Qt.LeftButton)
+
+
+def colours(panel):
+    """The strip's colour for each slice, as it is on the screen."""
+    picture = panel.strip.grab().toImage()
+    columns = [int((index + 0.4) * picture.width() / len(ALL)) for index in range(len(ALL))]
+    return [picture.pixelColor(column, picture.height() - 3).name() for column in columns]
+
+
+@pytest.fixture
+def editor():
+    editor = Editor()
+    editor.add(NAME, discs(DRAWN))
+    return editor
+
+
+@pytest.fixture
+def window(editor):
+    desktop.add_folder(EFFECT, at_startup=False)
+    window = desktop.qMRMLSegmentEditorWidget(editor)
+    wait_until(lambda: window.effect.panel.caption.text() and window.isActiveWindow())
+    yield window
+    window.effect.cleanup()
+    window.close()
+
+
+@pytest.fixture
+def panel(window):
+    return window.effect.panel
+
+
+def test_the_effect_is_registered_once_startup_is_complete():
+    desktop.registered.clear()
+    desktop.add_folder(EFFECT)
+    assert not desktop.registered
+    desktop.after_startup.pop()()
+    (effect,) = desktop.registered
+    assert effect.scriptedEffect.name == "SliceFill"
+    assert "Ctrl+I" in effect.helpText()
+
+
+def test_interpolate_and_clear(editor, panel):
+    drawn, empty, *_ = before = colours(panel)
+    assert before == [drawn, *[empty] * 3] * 2 + [drawn] and drawn != empty
+    assert not panel.next_slice.isEnabled()
+    click(panel.interpolate)
+    wait_until(panel.next_slice.isEnabled)
+    assert occupied(editor.mask(NAME)) == ALL
+    assert panel.status.text() == f"Filled 6 slices of {NAME}."
+    assert panel.status.textFormat() == panel.caption.textFormat() == Qt.PlainText
+    assert colours(panel)[::4] == [drawn] * 3 and empty not in colours(panel)
+    click(panel.clear)
+    wait_until(lambda: colours(panel) == before)
+    assert np.array_equal(editor.mask(NAME), discs(DRAWN))
+
+
+def test_next_slice_moves_the_view(editor, panel):
+    view = editor.add_node(desktop.slicer.vtkMRMLSliceNode())
+    click(panel.interpolate)
+    wait_until(panel.next_slice.isEnabled)
+    click(panel.next_slice)
+    assert round(view.GetSliceOffset() / 2.5) in set(ALL) - set(DRAWN)
+
+
+def test_the_shortcut_and_the_preview_work_while_another_effect_is_active(editor, window, panel):
+    QTest.keyClick(panel.preview, Qt.Key_Space)
+    window.set_active(False)
+    editor.paint(NAME, discs([13]))
+    wait_until(lambda: f"Would fill 7 slices of {NAME}." in desktop.status_bar)
+    QTest.keyClick(window, Qt.Key_I, Qt.ControlModifier)
+    wait_until(lambda: f"Filled 7 slices of {NAME}." in desktop.status_bar)
+    assert occupied(editor.mask(NAME)) == [*ALL, 12, 13]
+
+
+def test_settings_go_to_the_scene_and_back(editor, window, panel):
+    QTest.keyClicks(panel.choices["Method"], "sbi")
+    assert editor.settings.GetAttribute("SliceFill.Method") == "sbi"
+    editor.setParameter("Axis", "Coronal")
+    window.effect.updateGUIFromMRML()
+    assert panel.choices["Axis"].currentText() == "Coronal"
+
+
+def test_only_devices_that_work_are_offered(monkeypatch, request):
+    found = [slicefill.Device(name, name != "broken", "") for name in ("cpu", "broken", "cuda")]
+    monkeypatch.setattr(slicefill, "devices", lambda: found)
+    box = request.getfixturevalue("panel").choices["Device"]
+    wait_until(lambda: box.count() > 2)
+    assert [box.itemText(index) for index in range(box.count())] == ["auto", "cpu", "cuda"]
+
+
+def test_the_window_stays_alive_during_long_work_which_can_be_cancelled(editor, panel, monkeypatch):
+    stopped = threading.Event()
+
+    def endless(work, progress):
+        while not progress(0.4):
+            time.sleep(0.002)
+        stopped.set()
+
+    monkeypatch.setattr(filling, "interpolate", endless)
+    ticks, timer = [], QTimer(interval=5)
+    timer.timeout.connect(lambda: ticks.append(panel.progress.value()))
+    timer.start()
+    click(panel.interpolate)
+    wait_until(lambda: ticks.count(40) > 10)
+    click(panel.cancel)
+    assert stopped.wait(30)
+    assert panel.status.text() == "Cancelled; nothing was changed."
+    assert not panel.progress.isVisible()
+    assert np.array_equal(editor.mask(NAME), discs(DRAWN))

@@ -1,0 +1,191 @@
+"""What the panel's buttons do. Slow work runs on one thread, and `poll` collects it."""
+
+import logging
+import time
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from dataclasses import dataclass, field
+from typing import Any
+
+import slicer
+
+import slicefill
+
+from . import filling
+from .filling import Outcome, Progress
+from .grid import Grid
+from .preview import Preview
+from .pull import NotReady, contour_revision, pull, revision, segmentation_node
+from .push import push
+from .strip import Strip
+from .wording import summary
+from .work import Work
+
+_TURN = 0.01  # seconds that each poll waits for the worker
+_PAUSE = 0.4  # seconds without an edit before the preview follows
+_UP_TO_DATE = "Every gap is filled, and nothing has changed since."
+
+
+@dataclass
+class Job:
+    finish: Callable[[Any], None]
+    shows_progress: bool
+    future: Future = field(default_factory=Future)
+    done: float = 0
+    cancelled: bool = False
+
+    def progress(self, done: float) -> bool:
+        self.done = done
+        return self.cancelled
+
+
+def _summary(verb: str, outcome: Outcome, otherwise: str) -> str:
+    names = [segment.name for segment in outcome.segments.values()]
+    return summary(verb, outcome.slices, names, outcome.notes, otherwise)
+
+
+class Controller:
+    def __init__(self, editor: Any) -> None:
+        self.editor = editor
+        self.job: Job | None = None
+        self.message = ""
+        self.strip: Strip | None = None
+        self.strip_wanted = False
+        self.previewing = False
+        self.preview = Preview()
+        self._devices: Future | None = None
+        # One thread, because the library keeps its loaded models with the thread.
+        self._worker = ThreadPoolExecutor(1, "slicefill")
+        self._grid: Grid | None = None
+        # The revisions that were last polled, drawn in the strip, and told of in the message.
+        self._seen: tuple | None = None
+        self._shown: tuple | None = None
+        self._told: tuple | None = None
+        self._seen_at = 0.0
+
+    def interpolate(self) -> None:
+        self._edit(filling.interpolate, "Filled", _UP_TO_DATE)
+
+    def clear(self) -> None:
+        self._edit(filling.clear, "Cleared", "There are no filled slices to clear.")
+
+    def cancel(self) -> None:
+        if self.job:
+            self._abandon()
+            self._tell("Cancelled; nothing was changed.")
+
+    def set_previewing(self, previewing: bool) -> None:
+        self.previewing = previewing
+        self._shown = self._told = None
+        self.preview.remove()
+
+    def jump_to_next_slice(self) -> None:
+        node = segmentation_node(self.editor)
+        if node and self._grid and self.strip and self.strip.next_voxel:
+            views = slicer.vtkMRMLSliceNode
+            point = self._grid.to_world(self.strip.next_voxel)
+            views.JumpAllSlices(node.GetScene(), *point, views.OffsetJumpSlice)
+
+    def usable_devices(self) -> list[str]:
+        """None at first, since starting a GPU takes a while."""
+        found = self._devices.result() if self._devices and self._devices.done() else []
+        return [device.name for device in found if device.usable]
+
+    def close(self) -> None:
+        self._abandon()
+        self.preview.remove()
+        self._worker.shutdown(wait=False)
+
+    def poll(self) -> None:
+        """Call often. Waiting here is what lets the worker run: an idle Slicer holds the GIL."""
+        if not self.job:
+            self._follow_edits()
+        elif wait([self.job.future], _TURN).done:
+            job, self.job = self.job, None
+            try:
+                job.finish(job.future.result())
+            except Exception as error:
+                if not isinstance(error, ValueError):
+                    logging.getLogger(__name__).exception("SliceFill failed")
+                self._tell(f"That failed: {str(error) or type(error).__name__}")
+
+    def _tell(self, message: str) -> None:
+        self.message, self._told = message, revision(self.editor)
+
+    def _abandon(self) -> None:
+        if self.job:
+            self.job.cancelled = True
+            self.job.future.cancel()
+        self.job = None
+
+    def _start(self, compute: Callable[[Progress], Any], job: Job) -> None:
+        self._abandon()
+        job.future = self._worker.submit(compute, job.progress)
+        self.job = job
+
+    def _edit(
+        self,
+        operation: Callable[[Work, Progress], Outcome],
+        verb: str,
+        otherwise: str,
+        chosen: tuple[str, ...] | None = None,
+    ) -> None:
+        try:
+            work = pull(self.editor, chosen)
+        except NotReady as reason:
+            return self._tell(str(reason))
+        node, contours = segmentation_node(self.editor), contour_revision(self.editor)
+
+        def finish(outcome: Outcome) -> None:
+            if segmentation_node(self.editor) is not node:
+                self._tell("Another segmentation was selected; nothing was changed.")
+            elif contour_revision(self.editor) != contours:  # the result would undo the edit
+                self._edit(operation, verb, otherwise, work.chosen)
+            else:
+                self.preview.remove()
+                push(self.editor, work, outcome)
+                self._tell(_summary(verb, outcome, otherwise))
+
+        self._shown = None
+        self._start(lambda progress: operation(work, progress), Job(finish, True))
+
+    def _follow_edits(self) -> None:
+        if not (self.strip_wanted or self.previewing):
+            return
+        now = revision(self.editor)
+        if now != self._seen:
+            self._seen, self._seen_at = now, time.monotonic()
+        paused = time.monotonic() - self._seen_at >= _PAUSE
+        if now != self._shown and (paused or not self.previewing):
+            self._look(now)
+        self._devices = self._devices or self._worker.submit(slicefill.devices)
+
+    def _look(self, seen: tuple) -> None:
+        """Brings the strip and the preview up to date."""
+        self._shown, previewing = seen, self.previewing
+        try:
+            work = pull(self.editor)
+        except NotReady as reason:
+            self.strip = None
+            self.preview.remove()
+            return self._tell(str(reason))
+        selected = self.editor.parameterSetNode().GetSelectedSegmentID()
+        selected = selected if selected in work.stored else work.chosen[0]
+
+        def compute(progress: Progress) -> tuple[Outcome, Strip | None]:
+            outcome = filling.interpolate(work, progress) if previewing else Outcome()
+            segment = outcome.segments.get(selected) or work.segment(selected)
+            return outcome, filling.survey(work, segment)
+
+        def finish(result: tuple[Outcome, Strip | None]) -> None:
+            if revision(self.editor) != seen or previewing != self.previewing:
+                self._shown = None
+                return
+            outcome, self.strip = result
+            self._grid = work.grid
+            if previewing:
+                self.preview.show(segmentation_node(self.editor), work, outcome)
+            if self._told != seen:
+                self._tell(_summary("Would fill", outcome, _UP_TO_DATE) if previewing else "")
+
+        self._start(compute, Job(finish, previewing))

@@ -1,0 +1,184 @@
+"""The effect's widgets. Values come from signals, since Qt's bindings disagree about getters."""
+
+from typing import Any
+
+import qt
+import slicer
+
+from .controller import Controller
+from .settings import CHOICES, read_settings
+from .strip import DOUBTFUL, DRAWN, EMPTY, FILLED, Strip
+
+SHORTCUT = "Ctrl+I"
+_IDLE_POLL = 100  # ms
+_COLOURS = {DRAWN: "#14508c", FILLED: "#8cc8f0", DOUBTFUL: "#e69f00", EMPTY: "#d8d8d8"}
+_STRIP_WIDTH, _STRIP_HEIGHT = 800, 20  # pixels, before the strip is fitted to the panel
+
+
+def _picture(strip: Strip | None) -> Any:
+    states = strip.states if strip else [EMPTY]
+    width = max(_STRIP_WIDTH // len(states), 1)
+    picture = qt.QPixmap(width * len(states), _STRIP_HEIGHT)
+    picture.fill(qt.QColor("white"))
+    painter = qt.QPainter()
+    painter.begin(picture)
+    for index, state in enumerate(states):
+        cell = qt.QRect(index * width, 0, width - width // 8, _STRIP_HEIGHT)
+        painter.fillRect(cell, qt.QColor(_COLOURS[state]))
+        if strip and strip.first + index == strip.next_slice:
+            mark = qt.QRect(index * width, 0, width - width // 8, _STRIP_HEIGHT // 3)
+            painter.fillRect(mark, qt.QColor("black"))
+    painter.end()
+    return picture
+
+
+def _plain_label() -> Any:
+    """For text with segment names in it, which Qt would otherwise read as HTML."""
+    label = qt.QLabel()
+    label.setTextFormat(qt.Qt.PlainText)
+    label.setWordWrap(True)
+    return label
+
+
+def _row(*widgets: Any) -> Any:
+    row = qt.QHBoxLayout()
+    for widget in widgets:
+        row.addWidget(widget)
+    return row
+
+
+def _offer(box: Any, choice: str) -> None:
+    if box.findText(choice) < 0:
+        box.addItem(choice)
+
+
+class Panel:
+    def __init__(self, editor: Any) -> None:
+        self.editor = editor
+        self.controller = controller = Controller(editor)
+        self._connections: list[tuple[Any, Any]] = []
+        self._shown_strip: Strip | None = None
+        self._shown_message = ""
+        self.shortcut: Any = None
+
+        self.interpolate = self._button("Interpolate", controller.interpolate)
+        self.interpolate.setToolTip(f"Fill the slices between the drawn ones ({SHORTCUT})")
+        self.interpolate.setStyleSheet("QPushButton { font-weight: bold; }")
+        self.interpolate.setMinimumHeight(36)
+        self.preview = qt.QCheckBox("Preview while I draw")
+        self._connect(self.preview.toggled, self._set_previewing)
+        self.progress = qt.QProgressBar()
+        self.cancel = self._button("Cancel", controller.cancel)
+        self.status, self.caption = _plain_label(), _plain_label()
+        self.strip = qt.QLabel()
+        self.strip.setScaledContents(True)
+        self.strip.setMinimumWidth(1)
+        self.strip.setFixedHeight(_STRIP_HEIGHT)
+        self.strip.setPixmap(_picture(None))
+        legend = [f'<span style="color:{c}">&#9632;</span> {name}' for name, c in _COLOURS.items()]
+        self.next_slice = self._button("Next slice to draw", controller.jump_to_next_slice)
+        self.next_slice.setToolTip("Go to the least certain slice, which the strip marks in black")
+        self.clear = self._button("Clear filled slices", controller.clear)
+
+        self.widget = qt.QWidget()
+        layout = qt.QFormLayout(self.widget)
+        layout.setContentsMargins(0, 0, 0, 0)
+        layout.addRow(_row(self.interpolate, self.preview))
+        layout.addRow(_row(self.progress, self.cancel))
+        for widget in (self.status, self.caption, self.strip, qt.QLabel(" &nbsp; ".join(legend))):
+            layout.addRow(widget)
+        layout.addRow(_row(self.next_slice, self.clear))
+        self.choices = {name: qt.QComboBox() for name in CHOICES}
+        for name, box in self.choices.items():
+            box.addItems(list(CHOICES[name]))
+            self._connect(box.currentTextChanged, self._setter(name))
+            layout.addRow(f"{name}:", box)
+
+        self._timer = qt.QTimer()
+        self._connect(self._timer.timeout, self._poll)
+        self._show_state()
+
+    def set_active(self, active: bool) -> None:
+        self.controller.strip_wanted = active
+        self.show_settings()
+        self._show_state()
+
+    def show_settings(self) -> None:
+        for name, value in read_settings(self.editor.parameterSetNode()).items():
+            box = self.choices[name]
+            box.blockSignals(True)
+            _offer(box, value)  # it may be a GPU, in a scene from another computer
+            box.setCurrentIndex(box.findText(value))
+            box.blockSignals(False)
+
+    def close(self) -> None:
+        """Connections that remain would keep the effect alive."""
+        self._timer.stop()
+        for signal, slot in self._connections:
+            signal.disconnect(slot)
+        if self.shortcut:
+            self.shortcut.setEnabled(False)
+        self.controller.close()
+
+    def _connect(self, signal: Any, slot: Any) -> None:
+        signal.connect(slot)
+        self._connections.append((signal, slot))
+
+    def _acting(self, action: Any) -> Any:
+        def act() -> None:
+            action()
+            self._show_state()
+
+        return act
+
+    def _setter(self, name: str) -> Any:
+        return lambda value: self.editor.setParameter(name, value)
+
+    def _button(self, text: str, action: Any) -> Any:
+        button = qt.QPushButton(text)
+        self._connect(button.clicked, self._acting(action))
+        return button
+
+    def _set_previewing(self, previewing: bool) -> None:
+        self.controller.set_previewing(previewing)
+        self._show_state()
+
+    def _install_shortcut(self) -> None:
+        """On the whole editor, once the panel is in it, so that it works while painting."""
+        owner = self.widget
+        while owner and not owner.inherits("qMRMLSegmentEditorWidget"):
+            owner = owner.parentWidget()
+        if owner:
+            self.shortcut = qt.QShortcut(owner)
+            self.shortcut.setKey(qt.QKeySequence(SHORTCUT))
+            self._connect(self.shortcut.activated, self._acting(self.controller.interpolate))
+
+    def _poll(self) -> None:
+        if not self.shortcut:
+            self._install_shortcut()
+        self.controller.poll()
+        self._show_state()
+
+    def _show_state(self) -> None:
+        controller = self.controller
+        job, strip = controller.job, controller.strip
+        if job or controller.strip_wanted or controller.previewing or not self.shortcut:
+            self._timer.start(0 if job else _IDLE_POLL)
+        else:
+            self._timer.stop()
+        self.progress.setVisible(bool(job and job.shows_progress))
+        self.cancel.setVisible(bool(job and job.shows_progress))
+        self.progress.setValue(int(100 * job.done) if job else 0)
+        self.next_slice.setEnabled(bool(strip and strip.next_voxel))
+        self.status.setVisible(bool(controller.message))
+        if controller.message != self._shown_message:
+            self._shown_message = controller.message
+            self.status.setText(controller.message)
+            if not controller.strip_wanted:  # another effect is showing its panel
+                slicer.util.showStatusMessage(controller.message.replace("\n", " "), 5000)
+        if strip is not self._shown_strip:
+            self._shown_strip = strip
+            self.strip.setPixmap(_picture(strip))
+            self.caption.setText(strip.caption if strip else "")
+        for device in controller.usable_devices():
+            _offer(self.choices["Device"], device)

@@ -1,0 +1,76 @@
+"""Masks that are stored only where they have voxels."""
+
+import zlib
+from dataclasses import dataclass
+
+import numpy as np
+
+Box = tuple[slice, ...]
+
+
+def bounds(values: np.ndarray) -> Box:
+    """The smallest box around the voxels above 0."""
+
+    def span(present: np.ndarray) -> slice:
+        found = np.flatnonzero(present)
+        return slice(int(found[0]), int(found[-1]) + 1) if found.size else slice(0, 0)
+
+    first = span(values.max(axis=tuple(range(1, values.ndim)), initial=0))
+    return (first, *(bounds(values[first].max(axis=0, initial=0)) if values.ndim > 1 else ()))
+
+
+@dataclass(frozen=True, eq=False)
+class Patch:
+    """Part of a volume, indexed [k, j, i], that is 0 elsewhere."""
+
+    values: np.ndarray
+    corner: tuple[int, ...] = (0, 0, 0)
+
+    @property
+    def box(self) -> Box:
+        return tuple(slice(c, c + n) for c, n in zip(self.corner, self.values.shape, strict=True))
+
+    def cropped(self) -> "Patch":
+        box = bounds(self.values)
+        corner = tuple(c + side.start for c, side in zip(self.corner, box, strict=True))
+        return Patch(self.values[box], corner)
+
+    def mask_of(self, label: int) -> "Patch":
+        tight = Patch(self.values == label, self.corner).cropped()
+        return Patch(tight.values.copy(), tight.corner)
+
+    def _shared_with(self, other: "Patch") -> np.ndarray:
+        """A view of the voxels that lie in the other's box."""
+        sides = zip(other.box, self.corner, strict=True)
+        return self.values[tuple(slice(max(s.start - c, 0), max(s.stop - c, 0)) for s, c in sides)]
+
+    def overlaps(self, other: "Patch") -> bool:
+        return bool((self._shared_with(other) & other._shared_with(self)).any())
+
+    def without(self, other: "Patch") -> "Patch":
+        rest = Patch(self.values.copy(), self.corner)
+        rest._shared_with(other)[other._shared_with(self)] = False
+        return rest.cropped()
+
+    def equals(self, other: "Patch") -> bool:
+        return self.corner == other.corner and np.array_equal(self.values, other.values)
+
+    def between(self, axis: int, low: int, high: int) -> "Patch":
+        """The slices strictly between two others."""
+        start, stop = (max(index - self.corner[axis], 0) for index in (low + 1, high))
+        corner = tuple(c + start * (a == axis) for a, c in enumerate(self.corner))
+        return Patch(self.values[(slice(None),) * axis + (slice(start, stop),)], corner)
+
+    def paint(self, volume: np.ndarray, label: int) -> None:
+        np.copyto(volume[self.box], volume.dtype.type(label), where=self.values)
+
+    def checksums(self, axis: int) -> dict[int, int]:
+        """One for each slice that has voxels. It does not depend on how the patch is cropped."""
+        corner = np.delete(self.corner, axis)
+        found = {}
+        for index, plane in enumerate(np.moveaxis(self.values, axis, 0), self.corner[axis]):
+            box = bounds(plane)
+            if (tight := plane[box]).size:
+                place = np.array([corner + np.array([s.start for s in box]), tight.shape], "<i4")
+                found[index] = zlib.crc32(place.tobytes() + np.packbits(tight).tobytes())
+        return found

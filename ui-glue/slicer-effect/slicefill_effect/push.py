@@ -1,0 +1,34 @@
+"""From arrays back to the Segment Editor."""
+
+from typing import Any
+
+import slicer
+
+from .filling import Outcome
+from .pull import LABELMAP, segmentation_node
+from .record import TAG
+from .work import Work
+
+
+def push(editor: Any, work: Work, outcome: Outcome) -> None:
+    """Makes one undo step, or none if nothing changed."""
+    if not outcome.segments:
+        return
+    node = segmentation_node(editor)
+    segmentation = node.GetSegmentation()
+    logic = slicer.vtkSlicerSegmentationsModuleLogic
+    editor.saveStateForUndo()
+    for new in outcome.segments.values():
+        segment = segmentation.GetSegment(new.id)
+        if not new.mask.equals(work.segments[new.id].mask):
+            if not work.grid.holds(segment.GetRepresentation(LABELMAP)):
+                segmentation.SeparateSegmentLabelmap(new.id)  # or its whole layer is resampled
+            image = work.grid.image_of(new.mask, segment.GetLabelValue())
+            # Not modifySegmentByLabelmap: masking is done, and which masks it bypasses depends on
+            # Slicer's version. This call overwrites no segment; it moves an overlap to a new layer.
+            if not logic.SetBinaryLabelmapToSegment(image, node, new.id, logic.MODE_REPLACE):
+                raise RuntimeError(f"Slicer could not change {new.name}; use Undo")
+        if new.record:
+            segment.SetTag(TAG, new.record.encode())
+        else:
+            segment.RemoveTag(TAG)
