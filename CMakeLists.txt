@@ -1,7 +1,11 @@
 cmake_minimum_required(VERSION 3.20)
 project(slicefill VERSION 0.1.0 LANGUAGES C)
 
-option(SLICEFILL_PROGRAM "Build the slicefill program, which needs nifticlib and ITK" ON)
+# Slicer_DIR, a Slicer build tree, makes this a Slicer extension (docs/slicer.md).
+include(CMakeDependentOption)
+cmake_dependent_option(SLICEFILL_PROGRAM
+  "Build the slicefill program, which needs nifticlib and ITK" ON "NOT Slicer_DIR" OFF)
+option(SLICEFILL_SLICER_EFFECT "Install the Slicer effect, as the component RuntimeLibraries" OFF)
 option(SLICEFILL_TESTS "Build the C tests, which need cmocka" OFF)
 option(SLICEFILL_SANITIZE "Build with the address and undefined-behaviour sanitizers" OFF)
 
@@ -30,4 +34,10 @@ endif()
 if(SLICEFILL_TESTS)
   enable_testing()
   add_subdirectory(tests/c)
+endif()
+if(Slicer_DIR)
+  include(ext-manifest/slicer-extension.cmake)
+elseif(SLICEFILL_SLICER_EFFECT)
+  set(effect_install_dir .)
+  add_subdirectory(ui-glue/slicer-effect)
 endif()
