@@ -2,10 +2,12 @@ enable_language(CXX)
 set(CMAKE_CXX_STANDARD 14)
 
 set(advice "On Debian: apt install pkg-config libglib2.0-dev libcairo2-dev libpng-dev \
-libdeflate-dev libnifti2-dev libinsighttoolkit5-dev. Or configure with -DSLICEFILL_PROGRAM=OFF.")
+libdeflate-dev libnifti2-dev libinsighttoolkit5-dev libxml2-dev libmicrohttpd-dev. \
+Or configure with -DSLICEFILL_PROGRAM=OFF.")
 find_package(PkgConfig)
 if(PkgConfig_FOUND)
   pkg_check_modules(plumbing IMPORTED_TARGET glib-2.0>=2.68 cairo libpng libdeflate)
+  pkg_check_modules(itk_snap_plumbing IMPORTED_TARGET libxml-2.0 libmicrohttpd>=0.9.74)
 endif()
 find_path(NIFTI_INCLUDE_DIR nifti2_io.h PATH_SUFFIXES nifti)
 find_library(NIFTI_LIBRARY nifti2)
@@ -17,24 +19,34 @@ find_path(ITK_INCLUDE_DIR metaImage.h PATH_SUFFIXES ${itk_folders})
 string(REGEX MATCH "[0-9.]+$" itk_version ${ITK_INCLUDE_DIR})
 find_library(ITK_NRRD_LIBRARY ITKNrrdIO-${itk_version})
 find_library(ITK_META_LIBRARY ITKMetaIO-${itk_version})
-foreach(part plumbing_FOUND NIFTI_INCLUDE_DIR NIFTI_LIBRARY ZNZ_LIBRARY ITK_INCLUDE_DIR
-    ITK_NRRD_LIBRARY ITK_META_LIBRARY)
+foreach(part plumbing_FOUND itk_snap_plumbing_FOUND NIFTI_INCLUDE_DIR NIFTI_LIBRARY ZNZ_LIBRARY
+    ITK_INCLUDE_DIR ITK_NRRD_LIBRARY ITK_META_LIBRARY)
   if(NOT ${part})
     message(FATAL_ERROR "The program lacks a library (${part}). ${advice}")
   endif()
 endforeach()
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c *.cxx)
+list(FILTER sources EXCLUDE REGEX "/module/(itk_snap|itk_filter)/")
 add_executable(slicefill_program ${sources})
-target_include_directories(slicefill_program PRIVATE .)
-target_include_directories(slicefill_program SYSTEM PRIVATE ${NIFTI_INCLUDE_DIR} ${ITK_INCLUDE_DIR})
+target_include_directories(slicefill_program PUBLIC .)
+target_include_directories(slicefill_program SYSTEM PUBLIC ${NIFTI_INCLUDE_DIR} ${ITK_INCLUDE_DIR})
 # znzlib.h declares a structure whose layout depends on this.
-target_compile_definitions(slicefill_program PRIVATE HAVE_ZLIB)
+target_compile_definitions(slicefill_program PUBLIC HAVE_ZLIB)
 target_link_libraries(slicefill_program PRIVATE
   slicefill jansson PkgConfig::plumbing ${NIFTI_LIBRARY} ${ZNZ_LIBRARY}
-  ${ITK_NRRD_LIBRARY} ${ITK_META_LIBRARY} m)
+  ${ITK_NRRD_LIBRARY} ${ITK_META_LIBRARY} ${CMAKE_DL_LIBS} m)
 
 file(RELATIVE_PATH library_dir ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
 set_target_properties(slicefill_program PROPERTIES
-  OUTPUT_NAME slicefill INSTALL_RPATH $ORIGIN/${library_dir})
+  OUTPUT_NAME slicefill ENABLE_EXPORTS ON INSTALL_RPATH $ORIGIN/${library_dir})
 install(TARGETS slicefill_program)
+
+# A plugin (program/plugin.h), so that other commands do not wait for ICU and GnuTLS to load.
+file(GLOB itk_snap_sources CONFIGURE_DEPENDS itk_snap/*.c)
+add_library(slicefill-itk-snap MODULE ${itk_snap_sources})
+target_link_libraries(slicefill-itk-snap PRIVATE
+  slicefill_program slicefill jansson PkgConfig::plumbing PkgConfig::itk_snap_plumbing)
+set_target_properties(slicefill-itk-snap PROPERTIES
+  PREFIX "" C_VISIBILITY_PRESET hidden INSTALL_RPATH $ORIGIN)
+install(TARGETS slicefill-itk-snap DESTINATION ${CMAKE_INSTALL_LIBDIR})

@@ -3,20 +3,6 @@
 #include "support/text.h"
 
 #include <math.h>
-#include <string.h>
-
-/* Quoted as RFC 4180 has it. A spreadsheet runs even quoted text that starts like a formula,
- * unless an apostrophe comes first. A negative label is a number, and stays one. */
-static void append_text(GString *csv, const char *text) {
-    g_autofree char *printable = text_printable(text);
-    g_autoptr(GString) cell = g_string_new(printable);
-    const char first = printable[strspn(printable, " ")];
-    if (first && strchr("=+-@", first) &&
-        !g_ascii_string_to_signed(printable, 10, G_MININT64, -1, NULL, NULL))
-        g_string_prepend_c(cell, '\'');
-    g_string_replace(cell, "\"", "\"\"", 0);
-    g_string_append_printf(csv, "\"%s\"", cell->str);
-}
 
 static void append_number(GString *csv, double value) {
     g_string_append_c(csv, ',');
@@ -34,7 +20,7 @@ char *csv_of_groups(const evaluation *results, const GArray *groups) {
         for (int method = 0; method < results->settings.method_count; method++) {
             const method_summary *summary = &group->methods[method];
             g_string_append_printf(csv, "\n%s,", kind);
-            append_text(csv, group->label_name ? group->label_name : "");
+            text_append_csv(csv, group->label_name ? group->label_name : "");
             g_string_append_printf(csv, ",%s,%u", results->settings.methods[method], summary->gaps);
             append_number(csv, summary->seconds);
             for (int index = 0; index < METRIC_COUNT; index++) {
@@ -57,8 +43,8 @@ char *csv_of_gaps(const evaluation *results) {
             const gap_score *score = &gap->scores[method];
             if (!score->has_run)
                 continue;
-            append_text(g_string_append_c(csv, '\n'), gap->case_name);
-            append_text(g_string_append_c(csv, ','), gap->label_name);
+            text_append_csv(g_string_append_c(csv, '\n'), gap->case_name);
+            text_append_csv(g_string_append_c(csv, ','), gap->label_name);
             g_string_append_printf(csv, ",%d,%d,%d,%d,%s", gap->frame, gap->gap.low, gap->gap.high,
                                    gap->is_difficult, results->settings.methods[method]);
             append_number(csv, score->metrics.overlap);

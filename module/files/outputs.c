@@ -22,7 +22,7 @@ struct output_set {
     output *first;
 };
 
-static const int stop_signals[] = {SIGINT, SIGTERM, SIGHUP};
+static const int stop_signals[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT};
 static output *volatile being_written;
 
 static void remove_temporaries(void) {
@@ -40,10 +40,14 @@ static void stop(int signal_number) {
     raise(signal_number);
 }
 
-void outputs_handle_signals(void) {
+void on_stop_signals(void (*handler)(int signal_number)) {
     for (size_t n = 0; n < G_N_ELEMENTS(stop_signals); n++)
-        if (signal(stop_signals[n], stop) == SIG_IGN) /* as under nohup */
+        if (signal(stop_signals[n], handler) == SIG_IGN) /* as under nohup */
             signal(stop_signals[n], SIG_IGN);
+}
+
+void outputs_handle_signals(void) {
+    on_stop_signals(stop);
     /* These then fail as errors of write(), which can be cleaned up after. */
     signal(SIGXFSZ, SIG_IGN);
     signal(SIGPIPE, SIG_IGN);

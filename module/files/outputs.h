@@ -26,6 +26,9 @@ bool outputs_commit(output_set *outputs, GError **error);
 /* Makes Ctrl-C and its kin remove temporary files, say so, and end the program by that signal. */
 void outputs_handle_signals(void);
 
+/* Gives those signals to another handler. */
+void on_stop_signals(void (*handler)(int signal_number));
+
 bool is_same_file(const char *a, const char *b);
 
 #endif

@@ -181,7 +181,7 @@ slicefill_volume volume_frame(const volume_file *volume, int frame) {
 const char *volume_label_name(const volume_file *volume, int frame, int64_t label) {
     for (guint n = 0; n < volume->names->len; n++) {
         const named_label *named = &g_array_index(volume->names, named_label, n);
-        if (named->frame == frame && named->label == label)
+        if (is_named_in(named, frame) && named->label == label)
             return named->name;
     }
     return NULL;
@@ -189,6 +189,8 @@ const char *volume_label_name(const volume_file *volume, int frame, int64_t labe
 
 char *volume_describe_label(const volume_file *volume, int frame, int64_t label) {
     const char *name = volume_label_name(volume, frame, label);
+    if (name && volume->frames > 1 && !volume->is_layered)
+        return g_strdup_printf("label %" PRId64 " (%s, frame %d)", label, name, frame);
     if (name)
         return g_strdup_printf("label %" PRId64 " (%s)", label, name);
     if (volume->frames > 1)

@@ -8,12 +8,18 @@
 
 typedef enum { ROLE_LABELS, ROLE_IMAGE } volume_role;
 
-/* A label that the file gives a name. */
+enum { EVERY_FRAME = -1 };
+
+/* A label that the file, or its workspace, gives a name. */
 typedef struct {
     char *name;
-    int frame;
+    int frame; /* may be EVERY_FRAME */
     int64_t label;
 } named_label;
+
+static inline bool is_named_in(const named_label *named, int frame) {
+    return named->frame == frame || named->frame == EVERY_FRAME || frame == EVERY_FRAME;
+}
 
 typedef struct {
     char *path;

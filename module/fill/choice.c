@@ -2,14 +2,12 @@
 
 #include "support/number_list.h"
 
-enum { ANY_FRAME = -1 };
-
 static void add_meaning(const char *word, const volume_file *volume, int frame, GArray *labels) {
     if (number_list_parse(word, labels))
         return;
     for (guint n = 0; n < volume->names->len; n++) {
         const named_label *named = &g_array_index(volume->names, named_label, n);
-        if (g_str_equal(word, named->name) && (frame == ANY_FRAME || frame == named->frame))
+        if (g_str_equal(word, named->name) && is_named_in(named, frame))
             g_array_append_val(labels, named->label);
     }
 }
@@ -18,7 +16,7 @@ bool choice_check(const GPtrArray *words, const volume_file *volume, GError **er
     for (guint n = 0; n < words->len; n++) {
         const char *word = words->pdata[n];
         g_autoptr(GArray) labels = g_array_new(FALSE, FALSE, sizeof(int64_t));
-        add_meaning(word, volume, ANY_FRAME, labels);
+        add_meaning(word, volume, EVERY_FRAME, labels);
         if (!labels->len)
             return FAIL(error, "%s: has no label named \"%s\"", volume->path, word);
     }

@@ -1,5 +1,5 @@
-#include "program/commands.h"
-#include "program/fill_files.h"
+#include "files/format.h"
+#include "program/plugin.h"
 #include "support/number_list.h"
 
 enum {
@@ -9,7 +9,8 @@ enum {
     REFILL_FROM,
     REPORT,
     UNCERTAINTY,
-    PROGRESS_TAGS
+    PROGRESS_TAGS,
+    LAYER
 };
 
 static const struct argp_option options[] = {
@@ -25,16 +26,19 @@ static const struct argp_option options[] = {
      0},
     {"report", REPORT, "FILE.json", 0, "Write what was planned and filled", 0},
     {"uncertainty", UNCERTAINTY, "FILE", 0, "Write how unsure each voxel is, from 0 to 100", 0},
+    {"layer", LAYER, "N|NICKNAME", 0,
+     "Which segmentation layer of a workspace to fill, counted from 1", 0},
     {"progress-tags", PROGRESS_TAGS, NULL, 0,
      "Print progress for another program, in 3D Slicer's tags", 0},
     {0}};
 
 static const char help[] =
-    "Fills the slices between the contours in LABELS, a NIfTI, NRRD or MetaImage file. The axis "
-    "and the drawn slices are found for each label.\v"
+    "Fills the slices between the contours in LABELS, a NIfTI, NRRD or MetaImage file or an "
+    "ITK-SNAP workspace. The axis and the drawn slices are found for each label.\v"
     "Examples:\n"
     "  slicefill fill drawn.nii.gz --image scan.nii.gz --output filled.nii.gz\n"
     "  slicefill fill drawn.seg.nrrd -o filled.seg.nrrd --label liver --over fat\n"
+    "  slicefill fill study.itksnap -o filled.itksnap\n"
     "  slicefill fill drawn.mha -o filled.mha --axis z --slices 0-40:4 -m smooth\n"
     "  slicefill fill drawn.nii -o filled.nii --report 1.json --preview filled.png\n"
     "  slicefill fill corrected.nii -o again.nii --refill-from 1.json";
@@ -44,6 +48,22 @@ static void parse_intensity_range(struct argp_state *state, const char *text, do
     if (g_strv_length(ends) != 2 || !parse_finite(ends[0], &range[0]) ||
         !parse_finite(ends[1], &range[1]) || range[0] > range[1])
         argp_error(state, "--intensity-range takes LOW,HIGH such as -100,200, not '%s'", text);
+}
+
+static bool is_for_workspace(const fill_arguments *arguments) {
+    return has_ending(arguments->shared.labels_path, WORKSPACE_ENDING);
+}
+
+static void check_together(struct argp_state *state, const fill_arguments *arguments) {
+    if (!arguments->output_path)
+        argp_error(state, "--output is missing");
+    else if (is_for_workspace(arguments))
+        argument_with_ending(state, "for a workspace, --output", arguments->output_path,
+                             WORKSPACE_ENDING);
+    else if (arguments->layer)
+        argp_error(state, "--layer needs an ITK-SNAP workspace");
+    else if (arguments->has_intensity_range && !arguments->shared.image_path)
+        argp_error(state, "--intensity-range needs --image");
 }
 
 static error_t parse(int key, char *text, struct argp_state *state) {
@@ -82,14 +102,14 @@ static error_t parse(int key, char *text, struct argp_state *state) {
     case UNCERTAINTY:
         arguments->uncertainty_path = text;
         break;
+    case LAYER:
+        arguments->layer = text;
+        break;
     case PROGRESS_TAGS:
         arguments->wants_progress_tags = true;
         break;
     case ARGP_KEY_END:
-        if (!arguments->output_path)
-            argp_error(state, "--output is missing");
-        if (arguments->has_intensity_range && !arguments->shared.image_path)
-            argp_error(state, "--intensity-range needs --image");
+        check_together(state, arguments);
         break;
     default:
         return ARGP_ERR_UNKNOWN;
@@ -114,5 +134,8 @@ bool fill_command(int argc, char **argv, GError **error) {
         .args_doc = "LABELS --output OUT", .doc = help, .children = fill_parsers};
     g_auto(fill_arguments) arguments = {0};
     argp_parse(&parser, argc, argv, 0, NULL, &arguments);
-    return fill_files(&arguments, error);
+    if (!is_for_workspace(&arguments))
+        return fill_files(&arguments, error);
+    const itk_snap_plugin *plugin = plugin_load(ITK_SNAP_PLUGIN, error);
+    return plugin && plugin->fill_workspace(&arguments, error);
 }

@@ -8,6 +8,7 @@
 typedef struct {
     shared_arguments shared;
     const char *output_path, *report_path, *refill_path, *uncertainty_path, *method;
+    const char *layer; /* of a workspace */
     GArray *slices;
     GPtrArray *over;
     double intensity_range[2];

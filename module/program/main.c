@@ -1,5 +1,5 @@
 #include "files/outputs.h"
-#include "program/commands.h"
+#include "program/plugin.h"
 #include "support/text.h"
 
 #include <argp.h>
@@ -9,11 +9,18 @@ enum { EXIT_DONE, EXIT_FAILED, EXIT_WRONG_USAGE };
 
 enum { XML = 1000 };
 
+static bool load_and_serve(int argc, char **argv, GError **error) {
+    const itk_snap_plugin *plugin = plugin_load(ITK_SNAP_PLUGIN, error);
+    return plugin && plugin->serve(argc, argv, error);
+}
+
 static const struct {
     const char *name;
     command *run;
-} commands[] = {
-    {"fill", fill_command}, {"evaluate", evaluate_command}, {"devices", devices_command}};
+} commands[] = {{"fill", fill_command},
+                {"evaluate", evaluate_command},
+                {"serve", load_and_serve},
+                {"devices", devices_command}};
 
 static const struct argp_option options[] = {
     {"xml", XML, NULL, 0, "Describe the program as a CLI module of 3D Slicer", 0}, {0}};
@@ -23,6 +30,7 @@ static const char help[] =
     "Commands:\n"
     "  fill       Fill the gaps in a label map\n"
     "  evaluate   Thin finished contours, fill them again, and measure the result\n"
+    "  serve      Fill workspaces that ITK-SNAP submits on this computer\n"
     "  devices    List the processors that networks can run on\v"
     "Examples:\n"
     "  slicefill fill drawn.nii.gz --image scan.nii.gz --output filled.nii.gz\n"

@@ -1,5 +1,7 @@
 #include "support/text.h"
 
+#include <string.h>
+
 char *text_printable(const char *text) {
     g_autofree char *valid = g_utf8_make_valid(text, -1);
     GString *printable = g_string_new("");
@@ -8,6 +10,17 @@ char *text_printable(const char *text) {
         g_string_append_unichar(printable, g_unichar_iscntrl(character) ? '?' : character);
     }
     return g_string_free(printable, FALSE);
+}
+
+void text_append_csv(GString *csv, const char *text) {
+    g_autofree char *printable = text_printable(text);
+    g_autoptr(GString) cell = g_string_new(printable);
+    const char first = printable[strspn(printable, " ")];
+    if (first && strchr("=+-@", first) &&
+        !g_ascii_string_to_signed(printable, 10, G_MININT64, -1, NULL, NULL))
+        g_string_prepend_c(cell, '\'');
+    g_string_replace(cell, "\"", "\"\"", 0);
+    g_string_append_printf(csv, "\"%s\"", cell->str);
 }
 
 void print_line(FILE *stream, const char *format, ...) {

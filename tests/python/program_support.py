@@ -11,7 +11,7 @@ import SimpleITK as sitk
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("SLICEFILL_BUILD", ROOT / "build")).resolve()
 PROGRAM = BUILD / "bin" / "slicefill"
-SHARED = ROOT.parent / "shared"
+SHARED = Path(os.environ.get("SLICEFILL_SHARED", ROOT.parent / "shared"))
 
 # For a build with the sanitizers.
 KNOWN_LEAKS = Path(__file__).with_name("program_leaks.supp")

@@ -223,6 +223,8 @@ def test_files_of_real_programs_come_out_unchanged_or_are_refused(tmp_path):
     reasons = ("is not named as", "is 2D", "whole numbers", "components", "voxel file", "bzip2")
     copied = 0
     for source in sorted((SHARED / "formats").glob("*/*")):
+        if source.suffix == ".itksnap":  # test_program_workspace.py has these
+            continue
         output = tmp_path / source.name
         done = run(*fill_arguments(source, output, "--label", "123456"))
         if done.returncode:

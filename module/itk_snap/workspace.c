@@ -1,0 +1,177 @@
+#include "itk_snap/workspace.h"
+
+#include "files/payload.h"
+#include "support/text.h"
+
+#include <libxml/parser.h>
+#include <libxml/xpath.h>
+#include <string.h>
+
+#define FOLDER(key) "folder[@key='" key "']"
+#define ENTRY(key) "entry[@key='" key "']"
+#define LAYERS "/registry/" FOLDER("Layers") "/folder"
+#define SAVE_LOCATION "/registry/" ENTRY("SaveLocation")
+#define LABEL_TABLE FOLDER("ProjectMetaData") "/" FOLDER("IRIS") "/" FOLDER("LabelTable")
+
+enum { MOST_BYTES = 64 << 20 }; /* a table of all 65535 labels takes about 20 MB */
+
+static GPtrArray *select_nodes(xmlNode *from, const char *xpath) {
+    xmlXPathContext *context = xmlXPathNewContext(from->doc);
+    xmlXPathObject *found = xmlXPathNodeEval(from, BAD_CAST xpath, context);
+    if (!found)
+        g_error("out of memory");
+    GPtrArray *nodes = g_ptr_array_new();
+    for (int n = 0; n < xmlXPathNodeSetGetLength(found->nodesetval); n++)
+        g_ptr_array_add(nodes, found->nodesetval->nodeTab[n]);
+    xmlXPathFreeObject(found);
+    xmlXPathFreeContext(context);
+    return nodes;
+}
+
+static GPtrArray *select_all(workspace *project, const char *xpath) {
+    return select_nodes(xmlDocGetRootElement(project), xpath);
+}
+
+static char *value_of(xmlNode *entry) {
+    xmlChar *value = xmlGetProp(entry, BAD_CAST "value");
+    char *copy = g_strdup(value ? (const char *)value : "");
+    xmlFree(value);
+    return copy;
+}
+
+/* Empty if there is no such entry. */
+static char *value_at(xmlNode *from, const char *xpath) {
+    g_autoptr(GPtrArray) entries = select_nodes(from, xpath);
+    return entries->len ? value_of(entries->pdata[0]) : g_strdup("");
+}
+
+static void print_nothing(G_GNUC_UNUSED void *user, G_GNUC_UNUSED const char *format, ...) {}
+
+static bool check_content(workspace *project, GError **error) {
+    if (project->intSubset && project->intSubset->entities)
+        return FAIL(error, "declares XML entities, which ITK-SNAP never does");
+    g_autoptr(GPtrArray) location = select_all(project, SAVE_LOCATION);
+    g_autoptr(GPtrArray) mains = workspace_role_files(project, "MainRole");
+    return (location->len == 1 && mains->len == 1) ||
+           FAIL(error, "is not an ITK-SNAP workspace: it needs a SaveLocation and one main image");
+}
+
+workspace *workspace_read(const char *path, GError **error) {
+    g_autoptr(GBytes) text = payload_map(path, 0, error);
+    if (!text)
+        return NULL;
+    const size_t size = g_bytes_get_size(text);
+    if (!size || size > MOST_BYTES) {
+        (void)FAIL(error, "is %s", size ? "too large to be an ITK-SNAP workspace" : "empty");
+        return NULL;
+    }
+    xmlSetGenericErrorFunc(NULL, print_nothing);
+    /* These options load neither a DTD nor an entity from elsewhere. */
+    g_autoptr(workspace) project =
+        xmlReadMemory(voxels_in(text), (int)size, NULL, NULL, XML_PARSE_NONET);
+    if (project)
+        return check_content(project, error) ? g_steal_pointer(&project) : NULL;
+    const xmlError *cause = xmlGetLastError();
+    g_autofree char *words = g_strdup(cause && cause->message ? cause->message : "");
+    (void)FAIL(error, "is truncated, damaged or not XML: line %d: %s", cause ? cause->line : 0,
+               g_strchomp(words));
+    return NULL;
+}
+
+static bool check_path(const char *path, GError **error) {
+    g_autofree char *printable = text_printable(path);
+    return g_str_equal(path, printable) ||
+           FAIL(error, "%s: a workspace cannot hold this name; it must be printable UTF-8", path);
+}
+
+char *workspace_to_text(workspace *project, const char *folder, GError **error) {
+    g_autoptr(GPtrArray) location = select_all(project, SAVE_LOCATION);
+    file_entry_set_path(location->pdata[0], folder);
+    g_autoptr(GPtrArray) entries = workspace_files(project);
+    g_ptr_array_add(entries, location->pdata[0]);
+    for (guint n = 0; n < entries->len; n++) {
+        g_autofree char *path = value_of(entries->pdata[n]);
+        if (!check_path(path, error))
+            return NULL;
+    }
+    xmlChar *text;
+    int length;
+    xmlDocDumpMemoryEnc(project, &text, &length, "UTF-8");
+    if (!text)
+        g_error("out of memory");
+    char *copy = g_strdup((const char *)text);
+    xmlFree(text);
+    return copy;
+}
+
+/* The path that lies to `folder` as `path` lay to `saved`. Either may be from Windows. */
+static char *moved_path(const char *path, const char *saved, const char *folder) {
+    const char *separators = *saved == '/' ? "/" : "/\\";
+    g_auto(GStrv) parts = g_strsplit_set(path, separators, -1);
+    g_auto(GStrv) saved_parts = g_strsplit_set(saved, separators, -1);
+    guint shared = 0;
+    while (parts[shared] && !g_strcmp0(parts[shared], saved_parts[shared]))
+        shared++;
+    g_autoptr(GString) relative = g_string_new(".");
+    for (char **part = saved_parts + shared; *part; part++)
+        g_string_append(relative, **part ? "/.." : "");
+    for (char **part = parts + shared; *part; part++)
+        g_string_append_printf(relative, "/%s", *part);
+    return g_canonicalize_filename(relative->str, folder);
+}
+
+void workspace_follow_move(workspace *project, const char *folder) {
+    g_autofree char *saved = value_at(xmlDocGetRootElement(project), SAVE_LOCATION);
+    g_autoptr(GPtrArray) entries = workspace_files(project);
+    for (guint n = 0; n < entries->len && !g_str_equal(saved, folder); n++) {
+        g_autofree char *path = value_of(entries->pdata[n]);
+        g_autofree char *moved = moved_path(path, saved, folder);
+        if (g_file_test(moved, G_FILE_TEST_IS_REGULAR))
+            file_entry_set_path(entries->pdata[n], moved);
+    }
+}
+
+GPtrArray *workspace_files(workspace *project) {
+    return select_all(project, "//" ENTRY("AbsolutePath"));
+}
+
+GPtrArray *workspace_layer_files(workspace *project) {
+    return select_all(project, LAYERS "/" ENTRY("AbsolutePath"));
+}
+
+GPtrArray *workspace_role_files(workspace *project, const char *role) {
+    g_autofree char *xpath =
+        g_strdup_printf(LAYERS "[" ENTRY("Role") "/@value='%s']/" ENTRY("AbsolutePath"), role);
+    return select_all(project, xpath);
+}
+
+char *file_entry_path(xmlNode *entry) {
+    return value_of(entry);
+}
+
+char *file_entry_nickname(xmlNode *entry) {
+    return value_at(entry, "../" FOLDER("LayerMetaData") "/" ENTRY("CustomNickName"));
+}
+
+void file_entry_set_path(xmlNode *entry, const char *path) {
+    xmlSetProp(entry, BAD_CAST "value", BAD_CAST path);
+}
+
+bool file_entry_has_tag(xmlNode *entry, const char *tag) {
+    g_autofree char *list = value_at(entry, "../" ENTRY("Tags"));
+    g_auto(GStrv) tags = g_strsplit(list, ",", -1);
+    for (char **each = tags; *each; each++)
+        if (g_str_equal(g_strstrip(*each), tag))
+            return true;
+    return false;
+}
+
+void workspace_name_labels(workspace *project, volume_file *labels) {
+    g_autoptr(GPtrArray) rows = select_all(project, LAYERS "/" LABEL_TABLE "/folder");
+    for (guint n = 0; n < rows->len; n++) {
+        g_autofree char *index = value_at(rows->pdata[n], ENTRY("Index"));
+        named_label named = {value_at(rows->pdata[n], ENTRY("Label")), EVERY_FRAME,
+                             g_ascii_strtoll(index, NULL, 10)};
+        g_array_append_val(labels->names, named);
+    }
+}

@@ -1,0 +1,154 @@
+#include "itk_snap/workspace_fill.h"
+
+#include "itk_snap/workspace.h"
+#include "support/text.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* The index of the layer that is named, or else tagged, or else first; -1 if there is none. */
+static int choose_layer(const GPtrArray *layers, const char *wanted, GError **error) {
+    guint64 number;
+    if (wanted && g_ascii_string_to_unsigned(wanted, 10, 1, MAX(layers->len, 1), &number, NULL) &&
+        layers->len)
+        return (int)number - 1;
+    for (guint n = 0; n < layers->len; n++) {
+        g_autofree char *nickname = file_entry_nickname(layers->pdata[n]);
+        if (wanted ? g_str_equal(wanted, nickname)
+                   : file_entry_has_tag(layers->pdata[n], CONTOURS_TAG))
+            return (int)n;
+    }
+    if (!layers->len)
+        (void)FAIL(error, "has no segmentation layer; save the segmentation, then the workspace");
+    else if (wanted)
+        (void)FAIL(error, "has no segmentation layer \"%s\"; give a nickname or a number up to %u",
+                   wanted, layers->len);
+    else
+        return 0;
+    return -1;
+}
+
+static char *real_folder_of(const char *path) {
+    g_autofree char *folder = g_path_get_dirname(path);
+    char *real = realpath(folder, NULL);
+    return real ? real : g_canonicalize_filename(folder, NULL);
+}
+
+static bool is_stem_taken(const char *folder, const char *stem) {
+    g_autoptr(GDir) listing = g_dir_open(folder, 0, NULL);
+    g_autofree char *start = g_strconcat(stem, ".", NULL);
+    for (const char *name; listing && (name = g_dir_read_name(listing));)
+        if (!g_ascii_strncasecmp(name, start, strlen(start)))
+            return true;
+    return false;
+}
+
+/* The user has not named this file, so it replaces none. It keeps the format of the drawn labels,
+ * for which the workspace may hold hints. */
+static char *name_filled_labels(const char *output, const char *folder, const char *drawn) {
+    g_autofree char *base = g_path_get_basename(output);
+    base[strlen(base) - strlen(WORKSPACE_ENDING)] = '\0';
+    g_autofree char *stem = g_strconcat(base, "-labels", NULL);
+    for (int n = 2; is_stem_taken(folder, stem); n++) {
+        g_free(stem);
+        stem = g_strdup_printf("%s-labels-%d", base, n);
+    }
+    g_autofree char *drawn_name = g_path_get_basename(drawn), *drawn_stem = volume_stem(drawn);
+    return g_strconcat(stem, drawn_name + strlen(drawn_stem), NULL);
+}
+
+/* ITK-SNAP opens more kinds of scan than this program does, and the methods can do without one. */
+static study *read_layers(workspace *project, const shared_arguments *shared, GError **warning,
+                          GError **error) {
+    const int threads = shared->processor.threads;
+    if (shared->image_path)
+        return study_read(shared->labels_path, shared->image_path, threads, error);
+    g_autoptr(GPtrArray) mains = workspace_role_files(project, "MainRole");
+    g_autofree char *scan = file_entry_path(mains->pdata[0]);
+    study *pair = study_read(shared->labels_path, scan, threads, warning);
+    return pair ? pair : study_read(shared->labels_path, NULL, threads, error);
+}
+
+/* Takes the labels that ITK-SNAP shows, which drops the fractions that resampling leaves in a
+ * layer. Returns how many voxels had one. */
+static long long drop_fractions(const volume_file *labels) {
+    const size_t voxel = slicefill_type_size(labels->type);
+    char *at = voxels_in(labels->voxels), *end = at + g_bytes_get_size(labels->voxels);
+    long long count = 0;
+    for (; labels->type >= SLICEFILL_FLOAT32 && at < end; at += voxel) {
+        const double value = voxel_value(at, labels->type), whole = trunc(value) + 0; /* not -0 */
+        if (fabs(value) > fabs(whole)) {
+            voxels_put(at, labels->type, 1, &whole);
+            count++;
+        }
+    }
+    return count;
+}
+
+static void protect_inputs(workspace *project, const fill_arguments *arguments,
+                           output_set *outputs) {
+    g_autoptr(GPtrArray) entries = workspace_files(project);
+    for (guint n = 0; n < entries->len; n++) {
+        g_autofree char *path = file_entry_path(entries->pdata[n]);
+        outputs_protect(outputs, path);
+    }
+    if (!is_same_file(arguments->shared.labels_path, arguments->output_path))
+        outputs_protect(outputs, arguments->shared.labels_path);
+}
+
+static bool fill_layer(workspace *project, xmlNode *layer, const fill_arguments *arguments,
+                       GError **error) {
+    g_autoptr(output_set) outputs = outputs_new();
+    protect_inputs(project, arguments, outputs);
+    if (!outputs_check(outputs, arguments->output_path, error))
+        return false;
+    fill_arguments of_layer = *arguments;
+    g_autofree char *drawn = file_entry_path(layer);
+    of_layer.shared.labels_path = drawn;
+    g_autoptr(GError) warning = NULL;
+    g_autoptr(study) pair = read_layers(project, &of_layer.shared, &warning, error);
+    if (!pair)
+        return false;
+    if (warning && arguments->has_intensity_range)
+        return FAIL(error, "%s", warning->message);
+    const long long fractions = drop_fractions(pair->labels);
+    workspace_name_labels(project, pair->labels);
+
+    g_autofree char *folder = real_folder_of(arguments->output_path);
+    g_autofree char *name = name_filled_labels(arguments->output_path, folder, drawn);
+    g_autofree char *filled = g_build_filename(folder, name, NULL);
+    of_layer.output_path = filled;
+    file_entry_set_path(layer, filled);
+    g_autofree char *text = workspace_to_text(project, folder, error);
+    if (!text)
+        return false;
+    outputs_add_text(outputs, arguments->output_path, text);
+    if (!fill_and_write(&of_layer, pair, outputs, error))
+        return false;
+    if (fractions)
+        print_line(stderr,
+                   "slicefill: %s: dropped the fractions of %lld label value%s, as ITK-SNAP does",
+                   drawn, fractions, plural(fractions));
+    if (warning)
+        print_line(stderr, "slicefill: filled without the scan, because %s", warning->message);
+    return true;
+}
+
+bool workspace_fill(const fill_arguments *arguments, GError **error) {
+    const char *path = arguments->shared.labels_path;
+    g_autoptr(workspace) project = workspace_read(path, error);
+    if (!project)
+        return BLAME(error, path);
+    g_autofree char *folder = real_folder_of(path);
+    workspace_follow_move(project, folder);
+    g_autoptr(GPtrArray) layers = workspace_role_files(project, "SegmentationRole");
+    const int chosen = choose_layer(layers, arguments->layer, error);
+    if (chosen < 0)
+        return BLAME(error, path);
+    if (!fill_layer(project, layers->pdata[chosen], arguments, error))
+        return false;
+    if (!arguments->shared.is_quiet)
+        print_line(arguments->summary, "Wrote %s, with these labels as segmentation layer %d of %u",
+                   arguments->output_path, chosen + 1, layers->len);
+    return true;
+}
