@@ -50,3 +50,15 @@ target_link_libraries(slicefill-itk-snap PRIVATE
 set_target_properties(slicefill-itk-snap PROPERTIES
   PREFIX "" C_VISIBILITY_PRESET hidden INSTALL_RPATH $ORIGIN)
 install(TARGETS slicefill-itk-snap DESTINATION ${CMAKE_INSTALL_LIBDIR})
+
+install(FILES itk_filter/itkSliceFillImageFilter.h TYPE INCLUDE)
+install(DIRECTORY itk_filter/example/
+  DESTINATION ${CMAKE_INSTALL_DATADIR}/slicefill/examples/itk-filter)
+# The example is built from where it is installed. This only tells clang-tidy how to compile it.
+add_library(itk_filter_example OBJECT EXCLUDE_FROM_ALL itk_filter/example/fill_labels.cxx)
+target_include_directories(itk_filter_example PRIVATE itk_filter)
+target_include_directories(itk_filter_example SYSTEM PRIVATE ${ITK_INCLUDE_DIR})
+target_link_libraries(itk_filter_example PRIVATE slicefill)
+# Debian's itk_compiler_detection.h knows only GCC. These stand in for it.
+target_compile_definitions(itk_filter_example PRIVATE
+  ITK_COMPILER_DETECTION_H ITK_NOEXCEPT=noexcept ITK_CONSTEXPR=constexpr)
