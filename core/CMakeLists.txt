@@ -25,6 +25,11 @@ add_subdirectory(src/network)
 add_library(slicefill SHARED)
 target_link_libraries(slicefill PRIVATE slicefill_objects)
 target_include_directories(slicefill INTERFACE include)
+if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
+  # Hidden visibility is not enough: GCC exports what it compiles for several instruction sets.
+  target_link_options(slicefill PRIVATE
+    LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+endif()
 
 # The library looks for its models in this folder, beside itself.
 file(GLOB models CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/resources/models/*.safetensors)
@@ -50,3 +55,5 @@ install(TARGETS slicefill
 install(FILES ${models} DESTINATION ${library_install_dir}/slicefill-models)
 install(DIRECTORY ${PROJECT_SOURCE_DIR}/resources/models/
   DESTINATION ${library_install_dir}/slicefill-models FILES_MATCHING PATTERN "*.md")
+
+add_subdirectory(../gpu ${PROJECT_BINARY_DIR}/gpu)

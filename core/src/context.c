@@ -18,10 +18,12 @@ typedef struct loaded {
     char *path;
     struct stat file;
     sf_network *network;
+    sf_card_model *on_card;
 } loaded;
 
 struct slicefill_context {
     loaded *networks;
+    sf_gpu gpu;
     int worker_count;
     sf_worker workers[];
 };
@@ -41,7 +43,10 @@ slicefill_context *slicefill_context_create(int threads) {
     return context;
 }
 
-static void unload(loaded *entry) {
+static void unload(const slicefill_context *context, loaded *entry) {
+    if (!sf_gpu_is_inherited(&context->gpu))
+        sf_card_model_free(entry->on_card);
+    entry->on_card = NULL;
     if (entry->network)
         sf_network_close(entry->network);
     free(entry->path);
@@ -55,9 +60,10 @@ void slicefill_context_free(slicefill_context *context) {
     while (context->networks) {
         loaded *entry = context->networks;
         context->networks = entry->next;
-        unload(entry);
+        unload(context, entry);
         free(entry);
     }
+    sf_gpu_free(&context->gpu);
     for (int i = 0; i < context->worker_count; i++)
         sf_arena_trim(&context->workers[i].scratch, 0);
     free(context);
@@ -67,25 +73,21 @@ sf_team sf_context_team(slicefill_context *context) {
     return (sf_team){context->workers, context->worker_count};
 }
 
-static const char no_gpu[] = "this slicefill was built without CUDA";
-
-int slicefill_device_at(slicefill_context *context, size_t index, slicefill_device *device) {
-    *device = (slicefill_device){.name = index ? "cuda" : "cpu", .usable = !index};
-    if (index)
-        strcpy(device->description, no_gpu); // NOLINT: it fits
-    else
-        snprintf(device->description, sizeof device->description, "%d threads, back end %s",
-                 context->worker_count, sf_backend_at(0)->name);
-    return index < 2;
+sf_gpu *sf_context_gpu(slicefill_context *context) {
+    return &context->gpu;
 }
 
-slicefill_status sf_device_check(const char *device, slicefill_error *error) {
-    if (!device || !strcmp(device, "auto") || !strcmp(device, "cpu"))
-        return SLICEFILL_OK;
-    if (!strcmp(device, "cuda"))
-        return SF_FAIL(error, SLICEFILL_NO_DEVICE, "no usable GPU: %s", no_gpu);
-    return SF_FAIL(error, SLICEFILL_BAD_OPTION,
-                   "there is no device \"%.64s\"; choose from auto, cpu, cuda", device);
+int slicefill_device_at(slicefill_context *context, size_t index, slicefill_device *device) {
+    if (index == 0) {
+        *device = (slicefill_device){.name = "cpu", .usable = true};
+        snprintf(device->description, sizeof device->description, "%d threads, back end %s",
+                 context->worker_count, sf_backend_at(0)->name);
+    } else if (index == 1) {
+        device->name = "cuda";
+        device->usable = sf_gpu_start(&context->gpu) == SLICEFILL_OK;
+        snprintf(device->description, sizeof device->description, "%s", context->gpu.found.message);
+    }
+    return index < 2;
 }
 
 static loaded *entry_for(slicefill_context *context, const sf_method *method) {
@@ -111,7 +113,7 @@ slicefill_status sf_context_network(slicefill_context *context, const sf_method 
     if (stat(wanted, &file) || !entry->network || strcmp(entry->path, wanted) != 0 ||
         file.st_mtime != entry->file.st_mtime || file.st_size != entry->file.st_size ||
         file.st_ino != entry->file.st_ino)
-        unload(entry);
+        unload(context, entry);
     free(entry->path);
     entry->path = wanted;
     entry->file = file;
@@ -119,5 +121,17 @@ slicefill_status sf_context_network(slicefill_context *context, const sf_method 
         SF_TRY(sf_network_open(wanted, method->name, method->features, context->worker_count,
                                &entry->network, error));
     *network = entry->network;
+    return SLICEFILL_OK;
+}
+
+slicefill_status sf_context_card_model(slicefill_context *context, const sf_method *method,
+                                       sf_card_model **model, slicefill_error *error) {
+    loaded *entry = entry_for(context, method);
+    if (!entry)
+        return SF_NO_MEMORY(error);
+    if (!entry->on_card)
+        SF_TRY(sf_card_model_create(context->gpu.lanes, sf_network_graph(entry->network),
+                                    &entry->on_card, error));
+    *model = entry->on_card;
     return SLICEFILL_OK;
 }

@@ -1,14 +1,18 @@
 #ifndef SF_CONTEXT_H
 #define SF_CONTEXT_H
 
+#include "device/gpu.h"
 #include "methods/method.h"
 
 sf_team sf_context_team(slicefill_context *context);
+sf_gpu *sf_context_gpu(slicefill_context *context);
 
 /* The method's network, from `path` or else the shipped model. The context owns it. */
 slicefill_status sf_context_network(slicefill_context *context, const sf_method *method,
                                     const char *path, sf_network **network, slicefill_error *error);
 
-slicefill_status sf_device_check(const char *device, slicefill_error *error);
+/* The network that the method was given last, on the context's started GPU. */
+slicefill_status sf_context_card_model(slicefill_context *context, const sf_method *method,
+                                       sf_card_model **model, slicefill_error *error);
 
 #endif

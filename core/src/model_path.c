@@ -32,16 +32,22 @@ static char *library_path(void) {
 #define SEPARATOR '/'
 #endif
 
-char *sf_shipped_model_path(const char *method) {
+char *sf_path_beside_library(const char *name) {
     char *library = library_path();
     if (!library)
         return NULL;
     char *last = strrchr(library, SEPARATOR);
     *(last ? last + 1 : library) = '\0';
-    size_t size = strlen(library) + sizeof folder + strlen(method) + sizeof ".safetensors";
+    size_t size = strlen(library) + strlen(name) + 1;
     char *path = malloc(size);
     if (path)
-        snprintf(path, size, "%s%s%c%s.safetensors", library, folder, SEPARATOR, method);
+        snprintf(path, size, "%s%s", library, name);
     free(library);
     return path;
+}
+
+char *sf_shipped_model_path(const char *method) {
+    char name[128];
+    snprintf(name, sizeof name, "%s%c%s.safetensors", folder, SEPARATOR, method);
+    return sf_path_beside_library(name);
 }

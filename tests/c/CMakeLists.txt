@@ -2,6 +2,9 @@ find_package(cmocka REQUIRED)
 
 # Each test_*.c is one program. They sit beside the library, where the models are looked for.
 file(GLOB tests CONFIGURE_DEPENDS test_*.c)
+if(NOT CMAKE_SYSTEM_NAME STREQUAL "Linux")
+  list(FILTER tests EXCLUDE REGEX test_device)
+endif()
 foreach(source ${tests})
   get_filename_component(name ${source} NAME_WE)
   add_executable(${name} ${source})
@@ -16,3 +19,10 @@ add_executable(run_network run_network.c)
 target_link_libraries(run_network PRIVATE slicefill_objects)
 set_target_properties(run_network PROPERTIES
   RUNTIME_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY})
+
+if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
+  add_subdirectory(../gpu ${PROJECT_BINARY_DIR}/tests/gpu)
+  target_sources(test_device PRIVATE ../gpu/phantom.c)
+  target_compile_definitions(test_device PRIVATE STAND_IN_PATH="$<TARGET_FILE:gpu_stand_in>")
+  add_dependencies(test_device gpu_stand_in)
+endif()

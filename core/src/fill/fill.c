@@ -2,6 +2,7 @@
 #include "base/status.h"
 #include "base/volume.h"
 #include "context.h"
+#include "fill/device_choice.h"
 #include "fill/doubt.h"
 #include "fill/fuse.h"
 
@@ -18,6 +19,7 @@ typedef struct {
     const slicefill_options *options;
     sf_merger merger;
     queued *queue;
+    size_t *task_ends; /* in `queue` */
     double total;
     atomic_uint_least64_t done; /* in the same unit as `total` */
 } fill_state;
@@ -39,7 +41,7 @@ static double gap_voxels(const slicefill_plan *plan, size_t gap) {
 
 static slicefill_status advance(fill_state *filling, double voxels, bool on_own_thread,
                                 slicefill_error *error) {
-    const double done = (double)(filling->done += (uint64_t)voxels);
+    const double done = (double)atomic_fetch_add(&filling->done, (uint64_t)voxels) + voxels;
     const slicefill_options *options = filling->options;
     if (on_own_thread && options->progress &&
         options->progress(options->progress_user, filling->total ? done / filling->total : 1))
@@ -54,14 +56,46 @@ static void emit(const sf_job *job, int slice, sf_field scores) {
     sf_doubt_add(&to->filling->merger, to->place, job, slice, scores);
 }
 
-static slicefill_status fill_gap(void *shared, size_t index, sf_worker *worker) {
+/* The jobs of one task share a queue, and so stay in scratch memory until the last is done. */
+static slicefill_status run_task(void *shared, size_t task, sf_worker *worker) {
     fill_state *filling = shared;
-    const queued *next = &filling->queue[index];
-    sf_job job = sf_job_create(&filling->inputs, next->gap, worker);
-    job.emit = emit;
-    job.destination = &(destination){filling, &filling->inputs.plan->places[next->gap]};
-    SF_TRY(filling->inputs.method->fill(&job));
-    return advance(filling, next->voxels, worker->index == 0, &worker->error);
+    sf_queue *predictions = sf_queue_create(filling->inputs.gpu, &worker->scratch);
+    double voxels = 0;
+    for (size_t i = task ? filling->task_ends[task - 1] : 0; i < filling->task_ends[task]; i++) {
+        const queued *next = &filling->queue[i];
+        destination *to = SF_NEW(&worker->scratch, destination, 1);
+        *to = (destination){filling, &filling->inputs.plan->places[next->gap]};
+        sf_job *job = SF_NEW(&worker->scratch, sf_job, 1);
+        *job = sf_job_create(&filling->inputs, next->gap, worker);
+        job->emit = emit;
+        job->destination = to;
+        job->queue = predictions;
+        if (predictions)
+            predictions->more_jobs_follow = i + 1 < filling->task_ends[task];
+        SF_TRY(filling->inputs.method->fill(job));
+        voxels += next->voxels;
+    }
+    return advance(filling, voxels, worker->index == 0, &worker->error);
+}
+
+static double network_pixels(const sf_run_inputs *inputs, double voxels) {
+    return voxels ? fmax(voxels, inputs->method->least_pixels) : 0;
+}
+
+/* On the CPU a task is one gap, and for the GPU enough gaps to make a batch. The number of threads
+ * plays no part, so neither batches nor results depend on it. Returns the number of tasks. */
+static size_t divide_into_tasks(fill_state *filling, size_t count) {
+    const double enough = filling->inputs.gpu ? SF_BATCH_PIXELS / 4.0 : 0;
+    size_t tasks = 0;
+    double pixels = 0;
+    for (size_t i = 0; i < count; i++) {
+        pixels += network_pixels(&filling->inputs, filling->queue[i].voxels);
+        if (pixels >= enough || i + 1 == count) {
+            filling->task_ends[tasks++] = i + 1;
+            pixels = 0;
+        }
+    }
+    return tasks;
 }
 
 static int largest_first(const void *a, const void *b) {
@@ -82,7 +116,7 @@ static slicefill_status fill_gaps(sf_team team, fill_state *filling, slicefill_e
     qsort(filling->queue, count, sizeof *filling->queue, largest_first);
     team = sf_team_for(team, filling->total * (filling->inputs.network ? 300 : 4));
     SF_TRY(advance(filling, 0, true, error));
-    SF_TRY(sf_parallel_for(team, count, fill_gap, filling, error));
+    SF_TRY(sf_parallel_for(team, divide_into_tasks(filling, count), run_task, filling, error));
 
     for (const sf_label_plan *label = plan->labels; label < plan->labels + plan->runs.count;
          label++) {
@@ -143,19 +177,26 @@ slicefill_status slicefill_plan_run(slicefill_context *context, slicefill_plan *
     SF_TRY(sf_options_read(given, &options, error));
     SF_TRY(read_inputs(plan, image, &options, inputs, error));
     SF_TRY(check_run(inputs, output, &options, error));
-    SF_TRY(sf_device_check(options.device, error));
     if (inputs->method->features)
         SF_TRY(sf_context_network(context, inputs->method, options.model, &inputs->network, error));
+    double pixels = 0;
+    for (size_t gap = 0; inputs->network && gap < plan->gap_count; gap++)
+        pixels += network_pixels(inputs, gap_voxels(plan, gap));
+    sf_gpu_use gpu = {0};
+    SF_TRY(sf_device_choose(context, options.device, inputs->method, pixels, &gpu, error));
+    inputs->gpu = gpu.runner.model ? &gpu : NULL;
     SF_TRY(sf_doubts_reset(plan, inputs->network, error));
     SF_TRY(sf_merger_begin(&filling.merger, team, plan, image, output, &options, error));
     filling.queue = malloc((plan->gap_count + 1) * sizeof *filling.queue);
+    filling.task_ends = malloc((plan->gap_count + 1) * sizeof *filling.task_ends);
     slicefill_status status =
-        filling.queue ? fill_gaps(team, &filling, error) : SF_NO_MEMORY(error);
+        filling.queue && filling.task_ends ? fill_gaps(team, &filling, error) : SF_NO_MEMORY(error);
     free(filling.queue);
+    free(filling.task_ends);
     sf_merger_end(&filling.merger);
     if (status == SLICEFILL_OK) {
         plan->method = inputs->method->name;
-        plan->backend = inputs->network ? sf_network_backend(inputs->network) : NULL;
+        sf_device_record(&gpu, inputs->network, plan);
     }
     return status;
 }

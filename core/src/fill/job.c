@@ -6,7 +6,8 @@ static sf_contour contour_at(sf_arena *arena, const sf_stack *stack, int index) 
     return (sf_contour){stack->drawn[index].slice, sf_stack_mask(arena, stack, index)};
 }
 
-/* The drawn slice one further out, if it belongs to the same structure. */
+/* The drawn slice one further out, if the planner or the caller joins it to this structure. So a
+ * gap gets the same answer whether or not the caller declines those around it. */
 static const sf_contour *neighbour(sf_arena *arena, const slicefill_plan *plan, size_t gap,
                                    int direction) {
     const sf_gap_place *place = &plan->places[gap];
@@ -14,7 +15,8 @@ static const sf_contour *neighbour(sf_arena *arena, const slicefill_plan *plan, 
     if (index < 0 || index >= place->stack->count || !place->stack->drawn[index].area)
         return NULL;
     if (sf_stack_step(place->stack, step) > 1 &&
-        (plan->gaps + gap)[direction].verdict != SLICEFILL_GAP_FILL)
+        (plan->gaps + gap)[direction].verdict != SLICEFILL_GAP_FILL &&
+        place->stack->drawn[step].next != SLICEFILL_GAP_FILL)
         return NULL;
     sf_contour *contour = SF_NEW(arena, sf_contour, 1);
     *contour = contour_at(arena, place->stack, index);
@@ -34,6 +36,7 @@ sf_job sf_job_create(const sf_run_inputs *inputs, size_t gap, sf_worker *worker)
         .after = neighbour(arena, plan, gap, 1),
         .bounds = {0, 0, (int)plan->size[sf_u_axis(axis)], (int)plan->size[sf_v_axis(axis)]},
         .network = inputs->network,
+        .queue = sf_queue_create(inputs->gpu, arena),
         .worker = worker,
         .scratch = arena,
     };

@@ -1,7 +1,7 @@
 #ifndef SF_JOB_H
 #define SF_JOB_H
 
-#include "methods/method.h"
+#include "methods/prediction.h"
 #include "plan/plan.h"
 
 /* What all the jobs of one run share. */
@@ -10,6 +10,7 @@ typedef struct {
     const sf_method *method;
     const slicefill_volume *image;
     sf_network *network;
+    sf_gpu_use *gpu; /* NULL if the run has none */
 } sf_run_inputs;
 
 /* The job for one gap, in the worker's scratch memory, with `emit` left for the caller to set. */

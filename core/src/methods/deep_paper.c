@@ -2,6 +2,7 @@
 #include "base/status.h"
 #include "methods/hounsfield.h"
 #include "methods/paper_patch.h"
+#include "methods/prediction.h"
 
 #include <string.h>
 
@@ -25,27 +26,54 @@ static void emit_slice(const sf_job *job, sf_crop where, int slice, const float 
     job->scratch->top = mark;
 }
 
-static slicefill_status predict(const sf_job *job, const sf_patch *patch, void *unused) {
-    (void)unused;
-    slicefill_error *error = &job->worker->error;
-    sf_tensor logits;
-    SF_TRY(sf_network_run(job->network, job->worker->index, &patch->input, &logits, error));
-    if (logits.depth != PLANES || logits.height != SIDE || logits.width != SIDE ||
-        logits.channels != 1)
-        return SF_FAIL(error, SLICEFILL_BAD_MODEL,
+typedef struct {
+    sf_prediction prediction;
+    sf_patch patch;
+} patch_prediction;
+
+static sf_tensor input_of(const sf_prediction *prediction) {
+    return ((const patch_prediction *)prediction)->patch.input;
+}
+
+static slicefill_status take_logits(const sf_prediction *prediction, const sf_tensor *logits) {
+    const sf_job *job = prediction->job;
+    const sf_patch *patch = &((const patch_prediction *)prediction)->patch;
+    if (logits->depth != PLANES || logits->height != SIDE || logits->width != SIDE ||
+        logits->channels != 1)
+        return SF_FAIL(&job->worker->error, SLICEFILL_BAD_MODEL,
                        "a model for deep-paper must give one value for each voxel of its patch");
     for (int plane = 0, end = 0; plane < PLANES; plane = end) {
         const int slice = patch->slices[plane];
         while (end < PLANES && patch->slices[end] == slice)
             end++;
         if (patch->fills[plane])
-            emit_slice(job, patch->crop, slice, logits.values + plane * PIXELS, end - plane);
+            emit_slice(job, patch->crop, slice, logits->values + plane * PIXELS, end - plane);
     }
     return SLICEFILL_OK;
 }
 
+static slicefill_status predict(const sf_job *job, const sf_patch *patch, void *user) {
+    sf_hold *hold = user;
+    if (!hold->mark.chunk) /* only now, since the patches' own memory must come before it */
+        *hold = sf_hold_here(job);
+    patch_prediction *own = SF_NEW(job->scratch, patch_prediction, 1);
+    *own = (patch_prediction){
+        {.job = job, .voxels = PLANES * PIXELS, .make_input = input_of, .finish = take_logits},
+        *patch};
+    if (job->queue) { /* the next patch is drawn over this one's values */
+        sf_tensor *input = &own->patch.input;
+        const size_t bytes = sizeof(float) * PLANES * PIXELS * (size_t)input->channels;
+        input->values = memcpy(sf_arena_alloc(job->scratch, bytes, 1), input->values, bytes);
+        own->prediction.request =
+            (sf_request){SF_FROM_VALUES, {{input->values, bytes}}, .input = *input};
+    }
+    SF_TRY(sf_predict(&own->prediction));
+    return sf_hold_release(job, hold);
+}
+
 static slicefill_status fill(const sf_job *job) {
-    return sf_for_each_patch(job, predict, NULL);
+    SF_TRY(sf_for_each_patch(job, predict, &(sf_hold){0}));
+    return sf_predictions_end(job);
 }
 
 typedef struct {
@@ -94,4 +122,5 @@ const sf_method sf_deep_paper = {.name = "deep-paper",
                                  .fill = fill,
                                  .check_image = check_image,
                                  .features = 1,
+                                 .least_pixels = 9e4,
                                  .sample = sample};

@@ -13,6 +13,8 @@ typedef struct {
     sf_mask mask;
 } sf_contour;
 
+typedef struct sf_queue sf_queue;
+
 /* One gap of one label. */
 typedef struct sf_job sf_job;
 struct sf_job {
@@ -24,6 +26,7 @@ struct sf_job {
     float slice_spacing; /* in the same unit */
     const slicefill_volume *image; /* indexed (u, v, slice), or NULL */
     sf_network *network;           /* for a method that has one */
+    sf_queue *queue;               /* of predictions for the GPU (prediction.h); NULL on the CPU */
     sf_worker *worker;             /* its error takes the message of a failure */
     sf_arena *scratch;
 
@@ -43,6 +46,7 @@ typedef struct {
 
     /* Only for a method with a network, whose shipped model is NAME.safetensors. */
     int features;
+    double least_pixels; /* what any gap costs, in the time that `deep` takes for a pixel */
     void (*sample)(const sf_job *job, slicefill_sample_sink sink, void *user);
 } sf_method;
 

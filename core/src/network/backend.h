@@ -35,6 +35,10 @@ slicefill_status sf_network_open_on(const sf_backend *backend, const char *path,
                                     int features, int workers, sf_network **network,
                                     slicefill_error *error);
 
+/* Takes over the graph, whether or not this succeeds. `path` names it in messages. */
+slicefill_status sf_network_adopt(const sf_backend *backend, sf_graph graph, const char *path,
+                                  int workers, sf_network **network, slicefill_error *error);
+
 static inline size_t sf_tensor_pixels(const sf_tensor *tensor) {
     return (size_t)tensor->depth * (size_t)tensor->height * (size_t)tensor->width;
 }

@@ -203,3 +203,39 @@ slicefill_status sf_graph_sizes(const sf_graph *graph, sf_tensor *results, slice
     }
     return SLICEFILL_OK;
 }
+
+static bool is_input_of(const sf_layer *layer, int index) {
+    for (int i = 0; i < layer->input_count; i++)
+        if (layer->inputs[i] == index)
+            return true;
+    return false;
+}
+
+static int last_reader(const sf_graph *graph, int index) {
+    int reader = graph->count - 1;
+    while (reader > index && graph->layers[reader].addend != index &&
+           !is_input_of(&graph->layers[reader], index))
+        reader--;
+    return reader;
+}
+
+slicefill_status sf_graph_homes(const sf_graph *graph, sf_adding adding, int *homes,
+                                slicefill_error *error) {
+    int *busy_until = calloc((size_t)graph->count, sizeof *busy_until);
+    if (!busy_until)
+        return SF_NO_MEMORY(error);
+    for (int i = 1; i < graph->count; i++) {
+        const sf_layer *layer = &graph->layers[i];
+        int home = 0;
+        if (adding == SF_ADD_IN_PLACE && layer->addend > 0 &&
+            last_reader(graph, layer->addend) == i && !is_input_of(layer, layer->addend))
+            home = homes[layer->addend];
+        else
+            while (busy_until[home] >= i)
+                home++;
+        homes[i] = home;
+        busy_until[home] = last_reader(graph, i);
+    }
+    free(busy_until);
+    return SLICEFILL_OK;
+}

@@ -46,6 +46,15 @@ void sf_graph_free(sf_graph *graph);
 /* Sets the sizes of `results[1...]`, one for each layer, from those of the input `results[0]`. */
 slicefill_status sf_graph_sizes(const sf_graph *graph, sf_tensor *results, slicefill_error *error);
 
+/* In place, a layer takes the home of an addend that nothing else needs. */
+typedef enum { SF_ADD_IN_PLACE, SF_ADD_APART } sf_adding;
+
+/* Sets `homes[1...]` to the first buffer that is idle when each layer needs one for its result. */
+slicefill_status sf_graph_homes(const sf_graph *graph, sf_adding adding, int *homes,
+                                slicefill_error *error);
+
+const sf_graph *sf_network_graph(const sf_network *network);
+
 static inline int sf_volume_of(const int triple[3]) {
     return triple[0] * triple[1] * triple[2];
 }

@@ -31,43 +31,6 @@ const sf_backend *sf_backend_at(size_t index) {
     return index < count ? present[index] : NULL;
 }
 
-static bool is_input_of(const sf_layer *layer, int index) {
-    for (int i = 0; i < layer->input_count; i++)
-        if (layer->inputs[i] == index)
-            return true;
-    return false;
-}
-
-static int last_reader(const sf_graph *graph, int index) {
-    int reader = graph->count - 1;
-    while (reader > index && graph->layers[reader].addend != index &&
-           !is_input_of(&graph->layers[reader], index))
-        reader--;
-    return reader;
-}
-
-/* A layer adds in place to an addend that nothing else needs, or else takes the first idle buffer.
- * The network's input, layer 0, is the caller's and is never written to. */
-static slicefill_status assign_homes(const sf_graph *graph, int *homes, slicefill_error *error) {
-    int *busy_until = calloc((size_t)graph->count, sizeof *busy_until);
-    if (!busy_until)
-        return SF_NO_MEMORY(error);
-    for (int i = 1; i < graph->count; i++) {
-        const sf_layer *layer = &graph->layers[i];
-        int home = 0;
-        if (layer->addend > 0 && last_reader(graph, layer->addend) == i &&
-            !is_input_of(layer, layer->addend))
-            home = homes[layer->addend];
-        else
-            while (busy_until[home] >= i)
-                home++;
-        homes[i] = home;
-        busy_until[home] = last_reader(graph, i);
-    }
-    free(busy_until);
-    return SLICEFILL_OK;
-}
-
 /* Names the file. Text from inside it may hold control characters, which would break the line. */
 static slicefill_status blame(const char *path, slicefill_status status, slicefill_error *cause,
                               slicefill_error *error) {
@@ -77,9 +40,7 @@ static slicefill_status blame(const char *path, slicefill_status status, slicefi
     return SF_FAIL(error, status, "model %s: %s", path, cause->message);
 }
 
-static slicefill_status load(sf_network *network, const char *path, const char *method,
-                             int features, slicefill_error *error) {
-    SF_TRY(sf_graph_read(path, method, features, &network->graph, error));
+static slicefill_status prepare(sf_network *network, const char *path, slicefill_error *error) {
     const size_t layers = (size_t)network->graph.count, workers = (size_t)network->workers;
     network->path = strdup(path);
     network->homes = calloc(layers, sizeof *network->homes);
@@ -87,24 +48,38 @@ static slicefill_status load(sf_network *network, const char *path, const char *
     network->buffers = calloc(workers * layers, sizeof *network->buffers);
     if (!network->path || !network->homes || !network->results || !network->buffers)
         return SF_NO_MEMORY(error);
-    SF_TRY(assign_homes(&network->graph, network->homes, error));
+    SF_TRY(sf_graph_homes(&network->graph, SF_ADD_IN_PLACE, network->homes, error));
     if (!network->backend->open)
         return SLICEFILL_OK;
     return network->backend->open(&network->graph, network->workers, &network->state, error);
 }
 
-slicefill_status sf_network_open_on(const sf_backend *backend, const char *path, const char *method,
-                                    int features, int workers, sf_network **network,
-                                    slicefill_error *error) {
+slicefill_status sf_network_adopt(const sf_backend *backend, sf_graph graph, const char *path,
+                                  int workers, sf_network **network, slicefill_error *error) {
     *network = malloc(sizeof **network);
-    if (!*network)
+    if (!*network) {
+        sf_graph_free(&graph);
         return SF_NO_MEMORY(error);
-    **network = (sf_network){.backend = backend, .workers = workers};
+    }
+    **network = (sf_network){.graph = graph, .backend = backend, .workers = workers};
     slicefill_error cause;
-    const slicefill_status status = load(*network, path, method, features, &cause);
+    const slicefill_status status = prepare(*network, path, &cause);
     if (status == SLICEFILL_OK)
         return status;
     sf_network_close(*network);
+    *network = NULL;
+    return blame(path, status, &cause, error);
+}
+
+slicefill_status sf_network_open_on(const sf_backend *backend, const char *path, const char *method,
+                                    int features, int workers, sf_network **network,
+                                    slicefill_error *error) {
+    sf_graph graph;
+    slicefill_error cause;
+    const slicefill_status status = sf_graph_read(path, method, features, &graph, &cause);
+    if (status == SLICEFILL_OK)
+        return sf_network_adopt(backend, graph, path, workers, network, error);
+    sf_graph_free(&graph);
     *network = NULL;
     return blame(path, status, &cause, error);
 }
@@ -133,11 +108,26 @@ const char *sf_network_backend(const sf_network *network) {
     return network->backend->name;
 }
 
+const sf_graph *sf_network_graph(const sf_network *network) {
+    return &network->graph;
+}
+
+slicefill_status sf_network_output_size(sf_network *network, int worker, const sf_tensor *input,
+                                        sf_tensor *output, slicefill_error *error) {
+    sf_tensor *results = &network->results[worker * network->graph.count];
+    results[0] = *input;
+    slicefill_error cause;
+    const slicefill_status status = sf_graph_sizes(&network->graph, results, &cause);
+    if (status != SLICEFILL_OK)
+        return blame(network->path, status, &cause, error);
+    *output = results[network->graph.count - 1];
+    return SLICEFILL_OK;
+}
+
 static slicefill_status run_layers(sf_network *network, int worker, sf_tensor *results,
                                    slicefill_error *error) {
     const sf_graph *graph = &network->graph;
     sf_buffer *buffers = &network->buffers[worker * graph->count];
-    SF_TRY(sf_graph_sizes(graph, results, error));
     for (int i = 1; i < graph->count; i++) {
         const sf_layer *layer = &graph->layers[i];
         sf_tensor *result = &results[i];
@@ -158,7 +148,7 @@ static slicefill_status run_layers(sf_network *network, int worker, sf_tensor *r
 slicefill_status sf_network_run(sf_network *network, int worker, const sf_tensor *input,
                                 sf_tensor *output, slicefill_error *error) {
     sf_tensor *results = &network->results[worker * network->graph.count];
-    results[0] = *input;
+    SF_TRY(sf_network_output_size(network, worker, input, output, error));
     slicefill_error cause;
     const slicefill_status status = run_layers(network, worker, results, &cause);
     if (status != SLICEFILL_OK)

@@ -21,6 +21,10 @@ void sf_network_close(sf_network *network);
 /* The name of the back end that runs it. */
 const char *sf_network_backend(const sf_network *network);
 
+/* The sizes that a run would give, with no values. */
+slicefill_status sf_network_output_size(sf_network *network, int worker, const sf_tensor *input,
+                                        sf_tensor *output, slicefill_error *error);
+
 /* Runs on the calling thread alone. The output is valid until this worker's next run. */
 slicefill_status sf_network_run(sf_network *network, int worker, const sf_tensor *input,
                                 sf_tensor *output, slicefill_error *error);

@@ -1,6 +1,7 @@
 #include "network/safetensors.h"
 
 #include "base/status.h"
+#include "device/half.h"
 #include "network/json_numbers.h"
 
 #include <errno.h>
@@ -94,15 +95,6 @@ static float from_bits(uint32_t bits) {
     return value;
 }
 
-/* IEEE binary16: a sign, 5 bits of exponent biased by 15 (float: 127), and 10 of fraction. */
-static float from_half(uint32_t bits) {
-    const uint32_t magnitude = bits & 0x7fff;
-    const float value = magnitude >= 0x7c00  ? INFINITY
-                        : magnitude < 0x0400 ? (float)magnitude * 0x1p-24f
-                                             : from_bits((magnitude << 13) + ((127 - 15) << 23));
-    return bits & 0x8000 ? -value : value;
-}
-
 slicefill_status sf_safetensors_read(const sf_safetensors *file, const char *name, size_t rank,
                                      int *shape, float **values, slicefill_error *error) {
     const json_t *entry = json_object_get(file->header, name);
@@ -130,7 +122,7 @@ slicefill_status sf_safetensors_read(const sf_safetensors *file, const char *nam
         return SF_NO_MEMORY(error);
     const uint8_t *stored = file->data + offsets[0];
     for (size_t i = 0; i < count; i++) {
-        numbers[i] = width == 2 ? from_half((uint32_t)little_endian(stored + 2 * i, 2))
+        numbers[i] = width == 2 ? sf_from_half((sf_half)little_endian(stored + 2 * i, 2))
                                 : from_bits((uint32_t)little_endian(stored + 4 * i, 4));
         if (!isfinite(numbers[i]))
             return BAD("tensor '%s' holds a value that is not finite", name);

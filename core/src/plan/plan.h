@@ -45,6 +45,7 @@ struct slicefill_plan {
     size_t gap_count;
     sf_doubt *doubts;
     const char *method, *backend; /* of the last run */
+    slicefill_error gpu_note;     /* why the CPU stood in for a GPU in that run; or empty */
     char *report;
 };
 

@@ -223,6 +223,8 @@ static slicefill_status describe(void *shared, size_t index, sf_worker *worker) 
     }
     json_t *notes = set(report, root, "notes", json_array());
     set(report, root, "labels", json_array());
+    if (report->output && *plan->gpu_note.message)
+        append(report, notes, json_string(plan->gpu_note.message));
     if (!plan->runs.count)
         append(report, notes, json_string("nothing is drawn: every voxel is 0"));
     for (size_t i = 0; i < plan->absent_count; i++)

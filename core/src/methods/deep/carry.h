@@ -4,8 +4,7 @@
 #define SF_DEEP_CARRY_H
 
 #include "base/arena.h"
-
-enum { SF_CARRY_BORDER = 9 }; /* rows at the top and bottom that get no answer */
+#include "methods/deep/feature_pixel.h"
 
 /* All planes have `width` x `height` pixels, and answers are good SF_CARRY_BORDER from the edges.
  * `votes` / `weights` is the carried value. */

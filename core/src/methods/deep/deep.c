@@ -1,51 +1,49 @@
 /* A network corrects `smooth` from the image, one hidden slice and one window at a time. */
 #include "base/status.h"
 #include "methods/deep/features.h"
+#include "methods/prediction.h"
 
 /* Wider windows are cut into tiles, which bounds the network's memory. */
 enum { WIDEST = 384, TILE = 256, OVERLAP = 32 };
 
+/* One window on one hidden slice. It lives in scratch memory until its predictions are finished. */
 typedef struct {
     const sf_clusters *clusters;
     int cluster, slice;
     sf_features features;
+    sf_field views[2]; /* scores by the window's pixels: its own, and mirrored if that is needed */
 } task;
 
-typedef slicefill_status (*visitor)(const task *, void *user);
+typedef slicefill_status (*visitor)(task *, void *user);
 
-static slicefill_status visit_windows(const sf_job *job, visitor visit, void *user) {
-    const sf_clusters clusters = sf_clusters_find(job);
-    const sf_arena_mark before_scenes = job->scratch->top;
-    for (int cluster = 0; cluster < clusters.count; cluster++) {
-        const sf_scene scene = sf_scene_create(&clusters, cluster);
-        const sf_arena_mark before_slices = job->scratch->top;
-        for (int slice = job->low.slice + 1; slice < job->high.slice; slice++) {
-            SF_TRY(
-                visit(&(task){&clusters, cluster, slice, sf_features_create(&scene, slice)}, user));
-            job->scratch->top = before_slices;
-        }
-        job->scratch->top = before_scenes;
+static slicefill_status visit_slices(const sf_clusters *clusters, int cluster, visitor visit,
+                                     void *user) {
+    const sf_job *job = clusters->shapes.job;
+    sf_scene *scene = SF_NEW(job->scratch, sf_scene, 1);
+    *scene = sf_scene_create(clusters, cluster);
+    sf_hold hold = sf_hold_here(job);
+    const sf_features *before = NULL;
+    for (int slice = job->low.slice + 1; slice < job->high.slice; slice++) {
+        task *next = SF_NEW(job->scratch, task, 1);
+        *next = (task){clusters, cluster, slice,
+                       .features = job->queue ? sf_features_for_card(scene, slice, before)
+                                              : sf_features_create(scene, slice)};
+        SF_TRY(visit(next, user));
+        SF_TRY(sf_hold_release(job, &hold));
+        before = hold.kept ? &next->features : NULL;
     }
     return SLICEFILL_OK;
 }
 
-static slicefill_status score_tile(const sf_features *features, sf_box tile, sf_field scores) {
-    const sf_job *job = features->scene->job;
-    const sf_arena_mark mark = job->scratch->top;
-    const sf_box seen = sf_box_intersection(sf_box_grow(tile, OVERLAP, OVERLAP), scores.box);
-    const sf_tensor input = sf_features_tensor(features, seen);
-    sf_tensor logits;
-    SF_TRY(sf_network_run(job->network, job->worker->index, &input, &logits, &job->worker->error));
-    if (logits.depth != 1 || logits.height != input.height || logits.width != input.width ||
-        logits.channels != 1)
-        return SF_FAIL(&job->worker->error, SLICEFILL_BAD_MODEL,
-                       "the model does not give one value for each pixel");
-    for (int v = tile.v0; v < tile.v1; v++)
-        for (int u = tile.u0; u < tile.u1; u++)
-            scores.values[sf_box_index(scores.box, u, v)] =
-                -logits.values[sf_box_index(seen, u, v)];
-    job->scratch->top = mark;
-    return SLICEFILL_OK;
+static slicefill_status visit_windows(const sf_job *job, visitor visit, void *user) {
+    sf_clusters *clusters = SF_NEW(job->scratch, sf_clusters, 1);
+    *clusters = sf_clusters_find(job);
+    sf_hold hold = sf_hold_here(job);
+    for (int cluster = 0; cluster < clusters->count; cluster++) {
+        SF_TRY(visit_slices(clusters, cluster, visit, user));
+        SF_TRY(sf_hold_release(job, &hold));
+    }
+    return sf_predictions_end(job);
 }
 
 /* From the window's pixels to voxels, bilinearly. */
@@ -98,21 +96,6 @@ static bool needs_no_network(const sf_scene *scene) {
     return lines || dots || (blind && (copies || is_bare_tube(job)));
 }
 
-static slicefill_status predict(const sf_features *features, sf_field *result) {
-    const sf_job *job = features->scene->job;
-    const sf_window *window = &features->scene->window;
-    const sf_box all = {0, 0, window->width, window->height};
-    const sf_field scores = sf_field_create(job->scratch, all);
-    const int width = all.u1 > WIDEST ? TILE : all.u1, height = all.v1 > WIDEST ? TILE : all.v1;
-    for (int v = 0; v < all.v1; v += height)
-        for (int u = 0; u < all.u1; u += width) {
-            const sf_box tile = sf_box_intersection((sf_box){u, v, u + width, v + height}, all);
-            SF_TRY(score_tile(features, tile, scores));
-        }
-    *result = enlarge(job->scratch, scores, window);
-    return SLICEFILL_OK;
-}
-
 /* The sides swap roles in the middle of a gap. In a long one that would show as a step, so there
  * the two views are cross-faded. */
 static float share_of_mirrored_view(const sf_job *job, int slice) {
@@ -122,34 +105,101 @@ static float share_of_mirrored_view(const sf_job *job, int slice) {
     return steps < long_gap ? 0 : 0.5f * sf_maxf(1 - off_centre / fade, 0);
 }
 
-static slicefill_status predict_both_views(const sf_features *features, int slice,
-                                           sf_field *scores) {
-    SF_TRY(predict(features, scores));
-    const float share = share_of_mirrored_view(features->scene->job, slice);
-    if (share > 0) {
-        const sf_features mirrored = sf_features_mirrored(features);
-        sf_field other;
-        SF_TRY(predict(&mirrored, &other));
+static void hand_in(const task *done, sf_field scores) {
+    const sf_job *job = done->features.scene->job;
+    sf_cluster_keep_own(done->clusters, done->cluster, scores);
+    job->emit(job, done->slice, scores);
+}
+
+static void hand_in_views(const task *done) {
+    const sf_scene *scene = done->features.scene;
+    const sf_field scores = enlarge(scene->job->scratch, done->views[0], &scene->window);
+    if (done->views[1].values) {
+        const float share = share_of_mirrored_view(scene->job, done->slice);
+        const sf_field other = enlarge(scene->job->scratch, done->views[1], &scene->window);
         for (size_t i = 0; i < sf_box_area(other.box); i++)
-            scores->values[i] += share * (other.values[i] - scores->values[i]);
+            scores.values[i] += share * (other.values[i] - scores.values[i]);
     }
+    hand_in(done, scores);
+}
+
+typedef struct {
+    sf_prediction prediction;
+    const task *whole;
+    int view;
+    sf_box own, seen; /* in the window's pixels */
+    bool last;
+} tile;
+
+static sf_features in_view(sf_features features, int view) {
+    return view ? sf_features_mirrored(&features) : features;
+}
+
+static sf_tensor make_input(const sf_prediction *prediction) {
+    const tile *part = (const tile *)prediction;
+    sf_features features = part->whole->features;
+    if (prediction->job->queue) /* those are incomplete, having been meant for the card */
+        features = sf_features_create(features.scene, part->whole->slice);
+    features = in_view(features, part->view);
+    return sf_features_tensor(&features, part->seen);
+}
+
+static slicefill_status take_logits(const sf_prediction *prediction, const sf_tensor *logits) {
+    const tile *part = (const tile *)prediction;
+    const sf_field scores = part->whole->views[part->view];
+    if (logits->depth != 1 || logits->height != sf_box_height(part->seen) ||
+        logits->width != sf_box_width(part->seen) || logits->channels != 1)
+        return SF_FAIL(&prediction->job->worker->error, SLICEFILL_BAD_MODEL,
+                       "the model does not give one value for each pixel");
+    for (int v = part->own.v0; v < part->own.v1; v++)
+        for (int u = part->own.u0; u < part->own.u1; u++)
+            scores.values[sf_box_index(scores.box, u, v)] =
+                -logits->values[sf_box_index(part->seen, u, v)];
+    if (part->last)
+        hand_in_views(part->whole);
     return SLICEFILL_OK;
 }
 
-static slicefill_status fill_window(const task *next, void *user) {
+static slicefill_status predict_view(task *whole, int view, bool is_last_view) {
+    const sf_job *job = whole->features.scene->job;
+    const sf_window *window = &whole->features.scene->window;
+    const sf_features features = in_view(whole->features, view);
+    const sf_box all = {0, 0, window->width, window->height};
+    const int width = all.u1 > WIDEST ? TILE : all.u1, height = all.v1 > WIDEST ? TILE : all.v1;
+    whole->views[view] = sf_field_create(job->scratch, all);
+    for (int v = 0; v < all.v1; v += height)
+        for (int u = 0; u < all.u1; u += width) {
+            const sf_box own = sf_box_intersection((sf_box){u, v, u + width, v + height}, all);
+            tile *part = SF_NEW(job->scratch, tile, 1);
+            *part = (tile){{.job = job,
+                            .voxels = sf_box_area(own) * window->step[0] * window->step[1],
+                            .make_input = make_input,
+                            .finish = take_logits},
+                           whole,
+                           view,
+                           own,
+                           sf_box_intersection(sf_box_grow(own, OVERLAP, OVERLAP), all),
+                           is_last_view && own.u1 == all.u1 && own.v1 == all.v1};
+            if (job->queue)
+                part->prediction.request = sf_features_request(&features, part->seen);
+            SF_TRY(sf_predict(&part->prediction));
+        }
+    return SLICEFILL_OK;
+}
+
+static slicefill_status fill_window(task *next, void *user) {
     (void)user;
-    const sf_job *job = next->features.scene->job;
-    sf_field scores = next->features.prior;
     if (needs_no_network(next->features.scene)) {
         const float logits_per_pixel = 5;
+        const sf_field scores = next->features.prior;
         for (size_t i = 0; i < sf_box_area(scores.box); i++)
             scores.values[i] *= logits_per_pixel;
-    } else {
-        SF_TRY(predict_both_views(&next->features, next->slice, &scores));
+        hand_in(next, scores);
+        return SLICEFILL_OK;
     }
-    sf_cluster_keep_own(next->clusters, next->cluster, scores);
-    job->emit(job, next->slice, scores);
-    return SLICEFILL_OK;
+    const bool mirrors = share_of_mirrored_view(next->features.scene->job, next->slice) > 0;
+    SF_TRY(predict_view(next, 0, !mirrors));
+    return mirrors ? predict_view(next, 1, true) : SLICEFILL_OK;
 }
 
 static slicefill_status fill(const sf_job *job) {
@@ -161,7 +211,7 @@ typedef struct {
     void *user;
 } receiver;
 
-static slicefill_status sample_window(const task *next, void *user) {
+static slicefill_status sample_window(task *next, void *user) {
     const receiver *to = user;
     const sf_window *window = &next->features.scene->window;
     const sf_tensor input =
@@ -182,5 +232,8 @@ static void sample(const sf_job *job, slicefill_sample_sink sink, void *user) {
     visit_windows(job, sample_window, &(receiver){sink, user});
 }
 
-const sf_method sf_deep = {
-    .name = "deep", .fill = fill, .features = SF_FEATURES_VERSION, .sample = sample};
+const sf_method sf_deep = {.name = "deep",
+                           .fill = fill,
+                           .features = SF_FEATURES_VERSION,
+                           .least_pixels = 2000,
+                           .sample = sample};

@@ -2,6 +2,7 @@
 
 #include "methods/deep/carry.h"
 
+#include <assert.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -133,26 +134,40 @@ static void add_prior(sf_features *features, int slice) {
     features->planes[SF_PRIOR] = plane;
 }
 
-static const float *normalised_image(const sf_scene *scene, int slice) {
+/* A drawn slice's is normalised either way. */
+static const float *image_at(const sf_scene *scene, int slice, bool raw) {
     if (slice == scene->job->low.slice || slice == scene->job->high.slice)
         return scene->images[slice == scene->job->high.slice];
     float *image = read_image(scene, slice);
-    sf_tones_normalise(&scene->tones, image, pixel_count(&scene->padded));
+    if (!raw)
+        sf_tones_normalise(&scene->tones, image, pixel_count(&scene->padded));
     return image;
 }
 
-static void add_image_planes(sf_features *features, int slice, int near) {
+/* 0 for the low side, and 1 for the high. */
+static int near_side(const sf_job *job, int slice) {
+    return job->high.slice - slice < slice - job->low.slice;
+}
+
+static void add_images(sf_features *features, int slice, bool raw, const sf_features *before) {
+    const sf_scene *scene = features->scene;
+    const int near = near_side(scene->job, slice);
+    for (int i = 0; i < 3; i++)
+        features->images[i] =
+            before && i < 2 ? before->images[i + 1] : image_at(scene, slice - 1 + i, raw);
+    features->planes[SF_IMAGE] = features->images[1];
+    features->planes[SF_IMAGE_NEARER] = features->images[2 * near];
+    features->planes[SF_IMAGE_FARTHER] = features->images[2 * !near];
+    features->planes[SF_NEAR_IMAGE] = scene->images[near];
+    features->planes[SF_FAR_IMAGE] = scene->images[!near];
+}
+
+static void add_derived_planes(sf_features *features, int near) {
     const sf_scene *scene = features->scene;
     sf_arena *arena = scene->job->scratch;
     const int width = scene->padded.width, height = scene->padded.height;
     const size_t count = pixel_count(&scene->padded), border = (size_t)PAD * (size_t)width;
-    const float **planes = features->planes;
-    const float *image = planes[SF_IMAGE] = normalised_image(scene, slice);
-    planes[SF_IMAGE_NEARER] = normalised_image(scene, slice + (near ? 1 : -1));
-    planes[SF_IMAGE_FARTHER] = normalised_image(scene, slice - (near ? 1 : -1));
-    planes[SF_NEAR_IMAGE] = scene->images[near];
-    planes[SF_FAR_IMAGE] = scene->images[!near];
-
+    const float **planes = features->planes, *image = planes[SF_IMAGE];
     float *votes[2], *weights[2];
     for (int side = 0; side < 2; side++) {
         votes[side] = SF_NEW(arena, float, count);
@@ -167,7 +182,7 @@ static void add_image_planes(sf_features *features, int slice, int near) {
         votes[1][i] /= weights[1][i];
     }
     for (size_t i = border; i < count - border; i++)
-        evidence[i] = 0.5f * sf_tones_evidence(&scene->tones, image[i]);
+        evidence[i] = sf_evidence_feature(&scene->tones, image[i]);
     planes[SF_EVIDENCE] = evidence;
     planes[SF_CARRIED_NEAR] = votes[near];
     planes[SF_CARRIED_FAR] = votes[!near];
@@ -178,10 +193,10 @@ static float position_feature(float share_of_gap) {
     return 5 * share_of_gap - 1.5f;
 }
 
-sf_features sf_features_create(const sf_scene *scene, int slice) {
+static sf_features shape_features(const sf_scene *scene, int slice) {
     const sf_job *job = scene->job;
     const int steps = job->high.slice - job->low.slice;
-    const int near = job->high.slice - slice < slice - job->low.slice;
+    const int near = near_side(job, slice);
     const int from_near = near ? job->high.slice - slice : slice - job->low.slice;
     const float length = (float)steps * job->slice_spacing / scene->window.scale;
     const sf_contour *outer[2] = {job->before, job->after};
@@ -200,8 +215,22 @@ sf_features sf_features_create(const sf_scene *scene, int slice) {
                       scene->growths[near], scene->growths[!near]},
     };
     add_prior(&features, slice);
+    return features;
+}
+
+sf_features sf_features_for_card(const sf_scene *scene, int slice, const sf_features *before) {
+    sf_features features = shape_features(scene, slice);
+    if (scene->job->image)
+        add_images(&features, slice, true, before);
+    return features;
+}
+
+sf_features sf_features_create(const sf_scene *scene, int slice) {
+    const sf_job *job = scene->job;
+    sf_features features = shape_features(scene, slice);
     if (job->image) {
-        add_image_planes(&features, slice, near);
+        add_images(&features, slice, false, NULL);
+        add_derived_planes(&features, near_side(job, slice));
     } else {
         const float *zeros = SF_ZEROED(job->scratch, float, pixel_count(&scene->padded));
         for (int plane = SF_IMAGE; plane < SF_PLANE_COUNT; plane++)
@@ -239,4 +268,25 @@ sf_tensor sf_features_tensor(const sf_features *features, sf_box part) {
             memcpy(pixel + SF_PLANE_COUNT, features->constants, sizeof features->constants);
         }
     return (sf_tensor){1, sf_box_height(part), sf_box_width(part), SF_FEATURE_COUNT, values};
+}
+
+sf_request sf_features_request(const sf_features *features, sf_box part) {
+    static_assert(1 + SF_GIVEN_PLANES <= SF_MAX_SOURCES, "the recipe and each plane are a source");
+    const sf_scene *scene = features->scene;
+    sf_feature_recipe *recipe = SF_ZEROED(scene->job->scratch, sf_feature_recipe, 1);
+    recipe->width = scene->padded.width;
+    recipe->corner = (part.v0 + PAD) * recipe->width + part.u0 + PAD;
+    recipe->has_image = scene->job->image;
+    recipe->tones = scene->tones;
+    memcpy(recipe->constants, features->constants, sizeof recipe->constants);
+    sf_request request = {
+        .kind = SF_FROM_DEEP_FEATURES,
+        .sources = {{recipe, sizeof *recipe}},
+        .input = {1, sf_box_height(part), sf_box_width(part), SF_FEATURE_COUNT, NULL}};
+    for (int i = 0; i < SF_GIVEN_PLANES; i++) {
+        const float *plane = features->planes[i];
+        request.sources[1 + i] = (sf_source){plane, pixel_count(&scene->padded) * sizeof *plane};
+        recipe->raw[i] = i >= SF_IMAGE && plane != scene->images[0] && plane != scene->images[1];
+    }
+    return request;
 }

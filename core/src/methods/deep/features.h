@@ -2,40 +2,11 @@
 #ifndef SF_DEEP_FEATURES_H
 #define SF_DEEP_FEATURES_H
 
+#include "device/batch.h"
 #include "methods/deep/tones.h"
 #include "methods/deep/windows.h"
 
 #define SF_FEATURES_VERSION 1
-
-/* "Near" is the side of the gap that the slice is nearer to, so both halves look alike. */
-enum {
-    SF_PRIOR, /* `smooth`'s answer; like every distance, negative inside */
-    SF_NEAR_CONTOUR,
-    SF_FAR_CONTOUR,
-    SF_NEAR_OUTER_CONTOUR, /* the next drawn slice outwards; without one, the gap's own again */
-    SF_FAR_OUTER_CONTOUR,
-    SF_IMAGE, /* this and the rest of the planes are 0 without an image */
-    SF_IMAGE_NEARER,
-    SF_IMAGE_FARTHER,
-    SF_NEAR_IMAGE,
-    SF_FAR_IMAGE,
-    SF_EVIDENCE,
-    SF_CARRIED_NEAR,
-    SF_CARRIED_FAR,
-    SF_CARRIED_BOTH,
-    SF_PLANE_COUNT,
-    SF_POSITION = SF_PLANE_COUNT, /* this and the rest are constant over the window */
-    SF_GAP_SLICES,
-    SF_GAP_LENGTH,
-    SF_SCALE,
-    SF_NO_NEAR_OUTER,
-    SF_NO_FAR_OUTER,
-    SF_NEAR_SIZE, /* whole contours are often wider than the network can see */
-    SF_FAR_SIZE,
-    SF_NEAR_GROWTH, /* of the size, from the outer contour towards the gap */
-    SF_FAR_GROWTH,
-    SF_FEATURE_COUNT
-};
 
 /* What all the hidden slices of a window share. Planes cover `padded`. */
 typedef struct {
@@ -51,6 +22,7 @@ typedef struct {
 typedef struct {
     const sf_scene *scene;
     const float *planes[SF_PLANE_COUNT];
+    const float *images[3]; /* of the slice before, itself, and the one after */
     float constants[SF_FEATURE_COUNT - SF_PLANE_COUNT];
     sf_field prior; /* on the padded window, voxel by voxel */
 } sf_features;
@@ -58,10 +30,17 @@ typedef struct {
 sf_scene sf_scene_create(const sf_clusters *clusters, int index);
 sf_features sf_features_create(const sf_scene *scene, int slice);
 
+/* Only what the card cannot make, for sf_features_request. `before` is NULL, or is this for the
+ * slice before, whose images are then shared. */
+sf_features sf_features_for_card(const sf_scene *scene, int slice, const sf_features *before);
+
 /* The same slice, with the far side taken as the near one. */
 sf_features sf_features_mirrored(const sf_features *features);
 
 /* Part of the window, in its own pixels from 0, as the network takes it. */
 sf_tensor sf_features_tensor(const sf_features *features, sf_box part);
+
+/* The same part, as the card takes it. */
+sf_request sf_features_request(const sf_features *features, sf_box part);
 
 #endif

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 enum { MOST_SAMPLES = 256 };
-static const float BAND = 4, LIMIT = 4; /* pixels around the outline; normalised intensity */
+static const float BAND = 4; /* pixels around the outline */
 
 static int by_value(const void *a, const void *b) {
     float x = *(const float *)a, y = *(const float *)b;
@@ -32,20 +32,12 @@ static size_t gather(float *const images[2], const float *const distances[2], si
 }
 
 SF_VECTORISED static void normalise(float *image, size_t count, float centre, float scale) {
-    for (size_t i = 0; i < count; i++) {
-        float x = sf_clampf((image[i] - centre) * scale, -1e3f, 1e3f);
-        x = image[i] == image[i] ? x : 0;
-        float squashed = x / sqrtf(sqrtf(1 + x * x)); /* linear near 0, a square root far out */
-        image[i] = squashed / sqrtf(1 + squashed * squashed / (LIMIT * LIMIT));
-    }
+    for (size_t i = 0; i < count; i++)
+        image[i] = sf_tone(image[i], centre, scale);
 }
 
 void sf_tones_normalise(const sf_tones *tones, float *image, size_t count) {
     normalise(image, count, tones->centre, 1 / tones->spread);
-}
-
-static float bin_position(float normalised) {
-    return sf_clampf((normalised / LIMIT + 1) * (SF_TONE_BINS - 1) / 2, 0, SF_TONE_BINS - 1.001f);
 }
 
 static void weigh_evidence(sf_tones *tones, float *const images[2], const float *const distances[2],
@@ -55,7 +47,7 @@ static void weigh_evidence(sf_tones *tones, float *const images[2], const float 
         for (size_t i = 0; i < count; i++)
             if (distances[side][i] > -2 * BAND && distances[side][i] < 1.5f * BAND) {
                 const int inside = distances[side][i] < 0;
-                bins[inside][1 + (int)(bin_position(images[side][i]) + 0.5f)]++;
+                bins[inside][1 + (int)(sf_tone_bin(images[side][i]) + 0.5f)]++;
                 totals[inside]++;
             }
     const float unseen = 0.005f + 0.5f / sf_minf(totals[0], totals[1]);
@@ -94,11 +86,4 @@ sf_tones sf_tones_fit(sf_arena *arena, float *const images[2], const float *cons
         sf_tones_normalise(&tones, images[side], count);
     weigh_evidence(&tones, images, distances, count);
     return tones;
-}
-
-float sf_tones_evidence(const sf_tones *tones, float normalised) {
-    const float position = bin_position(normalised);
-    const int bin = (int)position;
-    return tones->evidence[bin] +
-           (position - (float)bin) * (tones->evidence[bin + 1] - tones->evidence[bin]);
 }

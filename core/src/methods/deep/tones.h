@@ -3,16 +3,7 @@
 #define SF_DEEP_TONES_H
 
 #include "base/arena.h"
-
-#include <stdbool.h>
-
-enum { SF_TONE_BINS = 33 };
-
-typedef struct {
-    float centre, spread;
-    bool blank;                   /* the image shows nothing around the contours */
-    float evidence[SF_TONE_BINS]; /* log ratio of inside to outside, by normalised intensity */
-} sf_tones;
+#include "methods/deep/feature_pixel.h"
 
 /* Measures two drawn slices of `count` pixels, with distances in pixels, and normalises them. */
 sf_tones sf_tones_fit(sf_arena *arena, float *const images[2], const float *const distances[2],
@@ -20,7 +11,5 @@ sf_tones sf_tones_fit(sf_arena *arena, float *const images[2], const float *cons
 
 /* To about -4 ... 4. What is not a number becomes 0. */
 void sf_tones_normalise(const sf_tones *tones, float *image, size_t count);
-
-float sf_tones_evidence(const sf_tones *tones, float normalised);
 
 #endif

@@ -1,0 +1,100 @@
+#include "device/card_model.h"
+
+#include "base/status.h"
+#include "device/schedule.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+/* In groups: every tensor starts on 256 bytes, as it would if it were allocated by itself. */
+static size_t aligned(size_t groups) {
+    return (groups + 15) / 16 * 16;
+}
+
+/* Returns the groups that all of them take. */
+static size_t place_parameters(sf_card_model *model) {
+    const sf_graph *graph = model->graph;
+    size_t end = aligned(1);
+    for (int i = 1; i < graph->count; i++) {
+        const sf_layer *layer = &graph->layers[i];
+        if (layer->op != SF_OP_CONV)
+            continue;
+        const size_t given = (size_t)sf_groups_for(layer->channels);
+        const size_t taken = (size_t)sf_groups_for(graph->layers[layer->inputs[0]].channels);
+        model->biases[i] = end;
+        model->weights[i] = end += aligned(given);
+        end += aligned(given * SF_GROUP * (size_t)sf_volume_of(layer->kernel) * taken);
+    }
+    return end;
+}
+
+static void convert_layer(const sf_layer *layer, int taken, sf_half *weights, sf_half *bias) {
+    const size_t taps = (size_t)sf_volume_of(layer->kernel);
+    const size_t padded = (size_t)sf_groups_for(taken) * SF_GROUP;
+    const float *next = layer->weights;
+    for (size_t tap = 0; tap < taps; tap++)
+        for (int from = 0; from < taken; from++)
+            for (int to = 0; to < layer->channels; to++)
+                weights[(to * taps + tap) * padded + from] = sf_to_half(*next++);
+    for (int to = 0; to < layer->channels; to++)
+        bias[to] = sf_to_half(layer->bias[to]);
+}
+
+static slicefill_status upload(sf_card_model *model, sf_lane *lane, slicefill_error *error) {
+    const sf_layer *layers = model->graph->layers;
+    const size_t bytes = place_parameters(model) * sizeof(sf_channel_group);
+    SF_TRY(sf_lane_start(lane, error));
+    SF_TRY(sf_lane_reserve(lane, SF_PINNED_UPLOAD, bytes, error));
+    sf_half *halves = memset(lane->memory[SF_PINNED_UPLOAD], 0, bytes);
+    for (int i = 1; i < model->graph->count; i++)
+        if (layers[i].op == SF_OP_CONV)
+            convert_layer(&layers[i], layers[layers[i].inputs[0]].channels,
+                          halves + model->weights[i] * SF_GROUP,
+                          halves + model->biases[i] * SF_GROUP);
+    SF_TRY(lane->driver->allocate(lane->stream, SF_ON_CARD, bytes, &model->parameters, error));
+    return lane->driver->copy(lane->stream, SF_ON_CARD, model->parameters, halves, bytes, error);
+}
+
+static slicefill_status prepare(sf_card_model *model, sf_lane *lane, slicefill_error *error) {
+    const size_t layers = (size_t)model->graph->count;
+    model->homes = calloc(layers, sizeof *model->homes);
+    model->weights = calloc(layers, sizeof *model->weights);
+    model->biases = calloc(layers, sizeof *model->biases);
+    if (!model->homes || !model->weights || !model->biases ||
+        !sf_sheet_rule_find(model->graph, &model->rule))
+        return SF_NO_MEMORY(error);
+    SF_TRY(sf_graph_homes(model->graph, SF_ADD_APART, model->homes, error));
+    sf_lane_take(lane);
+    const slicefill_status status = sf_lane_finish(lane, upload(model, lane, error), error);
+    sf_lane_leave(lane);
+    return status;
+}
+
+slicefill_status sf_card_model_create(sf_lane *lane, const sf_graph *graph, sf_card_model **model,
+                                      slicefill_error *error) {
+    *model = malloc(sizeof **model);
+    if (!*model)
+        return SF_NO_MEMORY(error);
+    **model = (sf_card_model){.driver = lane->driver, .graph = graph};
+    const slicefill_status status = prepare(*model, lane, error);
+    if (status != SLICEFILL_OK) {
+        sf_card_model_free(*model);
+        *model = NULL;
+    }
+    return status;
+}
+
+void sf_card_model_free(sf_card_model *model) {
+    if (!model)
+        return;
+    const int entered = model->driver->enter();
+    for (int lane = 0; lane < SF_LANES; lane++)
+        sf_schedules_free(model, &model->schedules[lane]);
+    if (model->parameters)
+        model->driver->release(SF_ON_CARD, model->parameters);
+    model->driver->leave(entered);
+    free(model->homes);
+    free(model->weights);
+    free(model->biases);
+    free(model);
+}

@@ -1,0 +1,33 @@
+/* A graph with its weights on the card. */
+#ifndef SF_CARD_MODEL_H
+#define SF_CARD_MODEL_H
+
+#include "device/batch.h"
+#include "device/lane.h"
+
+#include <stdatomic.h>
+
+typedef struct sf_schedule sf_schedule;
+
+typedef struct {
+    const sf_driver *driver;
+    const sf_graph *graph; /* which must outlive this */
+    sf_sheet_rule rule;
+    int *homes;
+    void *parameters; /* on the card */
+    size_t *weights;  /* for each layer, where they start in `parameters`, in groups */
+    size_t *biases;
+    sf_schedule *schedules[SF_LANES]; /* each lane's own list */
+    atomic_bool trusted;              /* it has agreed with the CPU on a real input */
+} sf_card_model;
+
+/* Takes the lane itself. Sets `*model` to NULL on failure. */
+slicefill_status sf_card_model_create(sf_lane *lane, const sf_graph *graph, sf_card_model **model,
+                                      slicefill_error *error);
+void sf_card_model_free(sf_card_model *model);
+
+static inline int sf_groups_for(int channels) {
+    return (channels + SF_GROUP - 1) / SF_GROUP;
+}
+
+#endif

@@ -1,0 +1,41 @@
+/* A context's GPU: finding and checking it, and choosing whether a fill uses it. */
+#ifndef SF_GPU_H
+#define SF_GPU_H
+
+#include "device/runner.h"
+
+/* All zeros before its first use. */
+typedef struct {
+    bool tried;
+    slicefill_status status; /* SLICEFILL_NO_DEVICE if this machine or build simply has none */
+    slicefill_error found;   /* the card, or why it cannot be used */
+    const sf_driver *driver; /* set once `lanes` are */
+    sf_lane lanes[SF_LANES];
+    long process;         /* that loaded the driver */
+    double pixels_waited; /* done by the CPU because the GPU had not been started */
+} sf_gpu;
+
+/* Loads, starts and checks it, the first time. Fails with `gpu->status`. */
+slicefill_status sf_gpu_start(sf_gpu *gpu);
+void sf_gpu_free(sf_gpu *gpu);
+
+/* True in a forked child, where nothing of CUDA's may be used or even freed. */
+bool sf_gpu_is_inherited(const sf_gpu *gpu);
+
+/* Whether a fill of this many network pixels should try the GPU. Counts those that do not. */
+bool sf_gpu_is_worth_trying(sf_gpu *gpu, double pixels);
+
+/* One fill's use of the GPU. All zeros if it has none. */
+typedef struct {
+    sf_runner runner;
+    bool required;      /* a failure fails the fill; otherwise the CPU takes over */
+    atomic_bool helped; /* some of the result is the GPU's */
+    atomic_bool failed;
+    slicefill_error why; /* it failed; read it once the workers have ended */
+} sf_gpu_use;
+
+/* Records the first failure. Succeeds if the CPU may take over. */
+slicefill_status sf_gpu_give_up(sf_gpu_use *use, const slicefill_error *cause,
+                                slicefill_error *error);
+
+#endif

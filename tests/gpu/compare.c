@@ -1,0 +1,139 @@
+/* Compares the GPU with the CPU: each operation, each shipped network, and whole fills. It goes on
+ * after a failure, so that one run shows them all. `--small` suits the stand-in. */
+#include "device/trial.h"
+#include "harness.h"
+#include "phantom.h"
+
+#include <string.h>
+
+#define COUNT(array) (sizeof(array) / sizeof *(array))
+
+/* Each follows a first convolution with this many channels, which makes gutters matter. */
+typedef struct {
+    const char *name;
+    int channels;
+    sf_layer layer;
+} operation;
+
+static int failures;
+
+static void verdict(const char *name, const char *where, slicefill_status status, bool good,
+                    const char *measure, double value, const slicefill_error *error) {
+    good &= status == SLICEFILL_OK;
+    failures += !good;
+    printf("%-6s %-34s %-9s ", good ? "ok" : "FAILED", name, where);
+    if (status == SLICEFILL_OK)
+        printf("%s %.5f\n", measure, value);
+    else
+        puts(error->message);
+}
+
+/* Closes the network, which was opened with `status`. */
+static void compare_network(sf_gpu *gpu, const char *name, const char *where, sf_network *network,
+                            slicefill_status status, sf_trial_inputs inputs,
+                            slicefill_error *error) {
+    double deviation = 0;
+    if (status == SLICEFILL_OK)
+        status = sf_trial_run(gpu->lanes, network, inputs, &deviation, error);
+    sf_network_close(network);
+    verdict(name, where, status, deviation <= SF_TRIAL_TOLERANCE, "deviation", deviation, error);
+}
+
+/* `z` is 1 for 3D operations and 0 for 2D ones. */
+static void compare_operations(sf_gpu *gpu, const char *where, int z, sf_trial_inputs inputs) {
+    const int two = 1 + z, three = 1 + 2 * z, five = 1 + 4 * z;
+#define CONV(given, ...)                                                                           \
+    { SF_OP_CONV, {1}, .channels = (given), __VA_ARGS__ }
+#define SAME_SIZE .kernel = {three, 3, 3}, .padding = {z, 1, 1}
+#define HALVING .kernel = {two, 2, 2}, .stride = {two, 2, 2}
+    const operation operations[] = {
+        {"conv", 8, CONV(16, SAME_SIZE)},
+        {"conv, ReLU", 16, CONV(8, SAME_SIZE, .relu = true)},
+        {"conv, sum", 8, CONV(8, SAME_SIZE, .addend = 1)},
+        {"conv, sum, ReLU", 16, CONV(16, SAME_SIZE, .addend = 1, .relu = true)},
+        {"conv, odd channels", 5, CONV(11, SAME_SIZE, .relu = true)},
+        {"conv, 5 wide", 3, CONV(2, .kernel = {five, 5, 5}, .padding = {2 * z, 2, 2})},
+        {"conv, uneven kernel", 8, CONV(8, .kernel = {1, 3, 1}, .padding = {0, 1, 0})},
+        {"conv, no padding", 8, CONV(8, .kernel = {three, 3, 3}, .relu = true)},
+        {"conv, halving", 8, CONV(16, HALVING, .relu = true)},
+        {"conv, stride and padding", 8, CONV(8, SAME_SIZE, .stride = {two, 2, 1})},
+        {"conv, one tap, ReLU", 8, CONV(8, .relu = true)},
+        {"conv, one tap, stride", 8, CONV(8, .stride = {1, 2, 2})},
+        {"matrix product", 24, CONV(1, .relu = false)},
+        {"matrix product, sum", 12, CONV(12, .addend = 1)},
+        {"max_pool", 12, {SF_OP_MAX_POOL, {1}, HALVING}},
+        {"max_pool, overlapping", 3, {SF_OP_MAX_POOL, {1}, .kernel = {two, 3, 2}}},
+        {"upsample", 9, {SF_OP_UPSAMPLE, {1}, .scale = {two, 2, 3}}},
+        {"depth_to_space", 32 * two, {SF_OP_DEPTH_TO_SPACE, {1}, .scale = {two, 2, 2}}},
+        {"depth_to_space, odd channels",
+         6 * two,
+         {SF_OP_DEPTH_TO_SPACE, {1}, .scale = {two, 1, 2}}},
+        {"concat", 8, {SF_OP_CONCAT, {1, 1}, .input_count = 2}},
+        {"concat, odd channels, ReLU", 5, {SF_OP_CONCAT, {0, 1, 0}, 3, .relu = true}},
+        {"copy, sum, ReLU", 10, {SF_OP_COPY, {1}, .addend = 1, .relu = true}},
+    };
+    for (const operation *next = operations; next < operations + COUNT(operations); next++) {
+        const sf_layer layers[] = {
+            {.channels = 3}, {SF_OP_CONV, {0}, .channels = next->channels}, next->layer};
+        sf_network *network = NULL;
+        slicefill_error error;
+        const slicefill_status status = sf_trial_network(layers, COUNT(layers), &network, &error);
+        compare_network(gpu, next->name, where, network, status, inputs, &error);
+    }
+}
+
+static void compare_shipped(sf_gpu *gpu, const char *method, sf_trial_inputs inputs) {
+    sf_network *network = NULL;
+    slicefill_error error;
+    const slicefill_status status = open_shipped(method, &network, &error);
+    compare_network(gpu, method, "network", network, status, inputs, &error);
+}
+
+static void compare_fills(slicefill_context *context, const char *name, const char *method,
+                          phantom scan, double least_dice) {
+    uint8_t *on_cpu = calloc(2, scan.voxels), *on_gpu = on_cpu + scan.voxels;
+    slicefill_error error;
+    slicefill_status status = phantom_fill(context, &scan, method, "cuda", on_gpu, &error);
+    if (status == SLICEFILL_OK)
+        status = phantom_fill(context, &scan, method, "cpu", on_cpu, &error);
+    const double dice = phantom_agreement(&scan, on_cpu, on_gpu);
+    verdict(name, "fill", status, dice >= least_dice, "lowest Dice", dice, &error);
+    free(on_cpu);
+    phantom_free(&scan);
+}
+
+static phantom without_image(phantom scan) {
+    free(scan.image.data);
+    scan.image.data = NULL;
+    return scan;
+}
+
+int main(int argc, char **argv) {
+    const bool small = argc > 1 && !strcmp(argv[1], "--small");
+    slicefill_context *context = slicefill_context_create(0);
+    sf_gpu *gpu = start_gpu(context);
+    failures = gpu->status != SLICEFILL_OK;
+
+    static const int flat[][3] = {{1, 8, 12}, {1, 14, 6}, {1, 14, 20}, {1, 6, 470}, {1, 7, 9}};
+    static const int solid[][3] = {{4, 6, 8}, {4, 6, 8}, {4, 6, 8}, {5, 7, 6}};
+    static const int windows[][3] = {{1, 24, 24}, {1, 32, 56}, {1, 24, 384}, {1, 384, 376}};
+    static const int patches[][3] = {{8, 16, 24}, {8, 16, 24}, {8, 128, 128}};
+    compare_operations(gpu, "2D", 0, (sf_trial_inputs){flat, COUNT(flat), 1});
+    compare_operations(gpu, "3D", 1, (sf_trial_inputs){solid, COUNT(solid), 1});
+    compare_shipped(gpu, "deep", (sf_trial_inputs){windows, COUNT(windows) - small, 1});
+    compare_shipped(gpu, "deep-paper", (sf_trial_inputs){patches, COUNT(patches) - small, 1000});
+
+    const double dice = 0.999;
+    const int side = small ? 64 : 256, slices = small ? 5 : 17, organs = small ? 1 : 4;
+    compare_fills(context, "deep", "deep", phantom_create(side, slices, organs, 4), dice);
+    compare_fills(context, "deep, no image", "deep",
+                  without_image(phantom_create(side, slices, organs, 4)), dice);
+    compare_fills(context, "deep, a long gap", "deep", phantom_create(side, 11, 1, 10), dice);
+    compare_fills(context, "deep-paper", "deep-paper", phantom_create(side, slices, organs, 4),
+                  dice);
+    if (!small)
+        compare_fills(context, "deep, in tiles", "deep", phantom_create(640, 3, 1, 2), dice);
+    slicefill_context_free(context);
+    printf("%d failed\n", failures);
+    return failures != 0;
+}
