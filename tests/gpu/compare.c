@@ -132,7 +132,7 @@ int main(int argc, char **argv) {
     compare_fills(context, "deep-paper", "deep-paper", phantom_create(side, slices, organs, 4),
                   dice);
     if (!small)
-        compare_fills(context, "deep, in tiles", "deep", phantom_create(640, 3, 1, 2), dice);
+        compare_fills(context, "deep, in tiles", "deep", phantom_create(800, 3, 1, 2), dice);
     slicefill_context_free(context);
     printf("%d failed\n", failures);
     return failures != 0;
