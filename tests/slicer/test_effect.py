@@ -116,6 +116,15 @@ def test_only_the_gaps_beside_an_edit_are_refreshed(smooth, edited, refreshed):
     assert np.array_equal(smooth.mask("Liver"), discs(DRAWN) | discs([edited], radius=14))
 
 
+def test_a_refreshed_gap_is_what_a_whole_fill_would_give(editor):
+    press(editor)
+    correction = discs([9], radius=14)
+    editor.paint("Liver", correction)
+    press(editor)
+    whole = library_fill(discs(DRAWN) | correction, SCAN)
+    assert np.array_equal(editor.mask("Liver")[7:12], whole[7:12])
+
+
 def test_an_erased_slice_stays_erased(smooth):
     press(smooth)
     smooth.erase("Liver", discs([9], radius=99))
