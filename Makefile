@@ -6,7 +6,9 @@ PROGRAM_NEEDS := pkg-config libglib2.0-dev libcairo2-dev libpng-dev libdeflate-d
 TEST_NEEDS := libcmocka-dev mricron-data xvfb xauth libxcb-cursor0 libxkbcommon-x11-0 libxcb-icccm4 \
 	libxcb-keysyms1 libxcb-shape0 libxcb-image0 libxcb-render-util0 libegl1 libgl1 libdbus-1-3
 SCANS := /usr/share/mricron/templates
-C_FILES = $(shell find core module tests -name '*.[ch]' -o -name '*.cxx')
+C_FILES = $(shell find core gpu module tests -name '*.[ch]' -o -name '*.cxx' -o -name '*.cu')
+# The GPU library's own C is compiled, and so can be analysed, only where CUDA is installed.
+UNCOMPILED = %.h %.cu $(if $(shell command -v nvcc),,gpu/%)
 
 .PHONY: all demo python test lint
 .NOTPARALLEL:
@@ -30,7 +32,8 @@ test: python
 	@tools/need $(TEST_NEEDS)
 	$(MAKE) CMAKE_OPTIONS=-DSLICEFILL_TESTS=ON
 	ctest --test-dir build --output-on-failure
-	cmake -S . -B build/sanitized -DSLICEFILL_TESTS=ON -DSLICEFILL_SANITIZE=ON -DSLICEFILL_PROGRAM=OFF
+	cmake -S . -B build/sanitized -DSLICEFILL_TESTS=ON -DSLICEFILL_SANITIZE=ON \
+		-DSLICEFILL_PROGRAM=OFF -DSLICEFILL_CUDA=OFF
 	cmake --build build/sanitized -j $(JOBS)
 	ctest --test-dir build/sanitized --output-on-failure
 	.venv/bin/pytest
@@ -39,7 +42,7 @@ lint: python
 	@tools/need clang-format clang-tidy libcmocka-dev
 	$(MAKE) CMAKE_OPTIONS=-DSLICEFILL_TESTS=ON
 	clang-format --dry-run --Werror $(C_FILES)
-	echo $(filter-out %.h,$(C_FILES)) | xargs -n 4 -P $(JOBS) clang-tidy --quiet -p build
+	echo $(filter-out $(UNCOMPILED),$(C_FILES)) | xargs -n 4 -P $(JOBS) clang-tidy --quiet -p build
 	.venv/bin/ruff check
 	.venv/bin/ruff format --check
 	.venv/bin/mypy

@@ -108,7 +108,8 @@ SLICEFILL_API int slicefill_device_at(slicefill_context *context, size_t index,
 
 #define SLICEFILL_FIND_AXIS (-1)
 
-/* Called on the caller's own thread with the share done, 0 to 1. Non-zero cancels. */
+/* Called on the caller's own thread with the share done, 0 to 1: at the start, at the end, and
+ * between gaps at most 50 times a second. Non-zero cancels. */
 typedef int (*slicefill_progress)(void *user, double done);
 
 /* Start from SLICEFILL_OPTIONS_INIT. Nothing here is kept after the call that it is given to. */
@@ -194,6 +195,9 @@ SLICEFILL_API slicefill_status slicefill_plan_run(slicefill_context *context, sl
                                                   const slicefill_volume *output,
                                                   const slicefill_options *options,
                                                   slicefill_error *error);
+
+/* Whether its last run filled any voxel. The report says why not. */
+SLICEFILL_API int slicefill_plan_gained(const slicefill_plan *plan);
 
 /* The plan as JSON (docs/report.md), with what its last run wrote to `output` unless that is NULL.
  * The plan owns the text, until its next report. */

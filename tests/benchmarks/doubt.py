@@ -63,7 +63,7 @@ def main():
         errors.setdefault(case.source, []).extend(e for d in drawings for e in d.slice_errors())
         count = sum(len(drawing.slices) for drawing in drawings)
         even.setdefault(case.source, []).append((count, sum(d.dice for d in drawings)))
-        sparse = [Drawing(*structure, case.spacing, 16) for structure in found]
+        sparse = [Drawing(*structure, case.spacing, 8) for structure in found]
         guided.setdefault(case.source, []).append(list(follow_suggestions(sparse, BUDGETS * count)))
 
     table = {}

@@ -1,6 +1,7 @@
 """The Python package: its kinds of input, its errors, and its life among threads and forks."""
 
 import multiprocessing
+import signal
 import threading
 from concurrent.futures import ThreadPoolExecutor
 
@@ -111,6 +112,26 @@ def test_progress_can_cancel_or_raise():
         slicefill.fill(LABELS, progress=lambda done: done > 0)
     with pytest.raises(ZeroDivisionError):
         slicefill.fill(LABELS, progress=lambda done: 1 / done)
+
+
+def test_ctrl_c_stops_a_fill_and_is_raised_as_usual():
+    with pytest.raises(KeyboardInterrupt):
+        slicefill.fill(LABELS, progress=lambda _: signal.raise_signal(signal.SIGINT))
+    assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
+
+
+def test_a_gap_filled_alone_is_as_in_a_whole_fill():
+    labels = (LABELS == 1).astype(np.uint8)
+    alone = slicefill.fill(labels, IMAGE, only=lambda _, low, __: low == 4)
+    assert alone[5:8].any()
+    assert (alone[5:8] == slicefill.fill(labels, IMAGE)[5:8]).all()
+
+
+def test_a_nibabel_image_in_metres_matches_one_in_millimetres():
+    in_metres = nibabel.Nifti1Image(IMAGE.T, np.diag([1e-3] * 3 + [1]) @ as_nibabel(IMAGE).affine)
+    in_metres.header.set_xyzt_units("meter")
+    filled = slicefill.fill(as_nibabel(LABELS), in_metres).get_fdata()
+    assert (slicefill.fill(LABELS, IMAGE, spacing=SPACING) == filled.T).all()
 
 
 def fill_on_two_threads(_=None):

@@ -31,6 +31,8 @@ def test_a_label_inside_a_finished_one_names_it_and_may_paint_over_it():
     filled, report = slicefill.fill(labels, return_report=True)
     assert (filled == labels).all()
     assert "label 1 is in the way" in report.labels[2].notes[0]
+    with pytest.warns(slicefill.NothingFilledWarning, match="label 1 is in the way"):
+        slicefill.fill(labels)
     assert dice(slicefill.fill(labels, over=1)[2] == 2, disc()) > 0.9
 
 
@@ -192,3 +194,14 @@ def test_labels_that_touch_leave_no_seam():
     filled = slicefill.fill(volume({0: halves[0], 4: halves[1]}))
     assert (filled[:5, disc(radius=13)] == 0).mean() < 0.01
     assert dice(filled[2] == 1, disc(radius=16) & (COLUMNS < 32)) > 0.9
+
+
+@pytest.mark.parametrize("method", ["deep", "smooth"])
+def test_an_organ_does_not_swallow_a_tumour_drawn_on_other_slices(method):
+    organ, tumour = disc(radius=20), disc(radius=5)
+    labels = volume(dict.fromkeys([0, 8, 16], organ) | dict.fromkeys([4, 12], 2 * tumour))
+    filled = slicefill.fill(labels, method=method)
+    assert all(dice(filled[z] == 2, tumour) > 0.95 for z in (5, 6, 7, 9, 10, 11))
+    assert (filled[8] == organ).all()
+    assert (slicefill.fill(labels, method=method, over=1)[4:13] == 2)[:, tumour].all()
+    assert not (slicefill.fill(labels, method=method, over=2) == 2).any()

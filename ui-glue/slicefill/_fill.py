@@ -9,33 +9,20 @@ import numpy as np
 from . import _library
 from ._calls import call, make_options, planned, readable, view
 from ._images import on_grid_of, voxels_of
+from ._progress import relayed
 from .report import Report
 
 
 class NothingFilledWarning(UserWarning):
-    """No gap was found to fill. The message says why."""
+    """No voxel was filled. The message says why."""
 
 
-class _ProgressRelay:
-    """Carries exceptions, Ctrl-C among them, past the C library."""
-
-    def __init__(self, progress: Callable[[float], object] | None) -> None:
-        self.progress = progress
-        self.raised: BaseException | None = None
-
-    def __call__(self, _user: None, done: float) -> bool:
-        try:
-            return self.progress is not None and self.progress(done) is True
-        except BaseException as raised:
-            self.raised = raised
-            return True
-
-
-def _gaps_to_fill(plan: c.c_void_p) -> list[_library.Gap]:
-    """Views into the plan, so that a verdict can be changed."""
+def _decline_gaps(plan: c.c_void_p, only: Callable[[int, int, int], bool]) -> None:
     count = c.c_size_t()
     gaps = _library.library().slicefill_plan_gaps(plan, count)
-    return [gap for gap in gaps[: count.value] if gap.verdict == _library.GAP_FILL]
+    for gap in gaps[: count.value]:
+        if gap.verdict == _library.GAP_FILL and not only(gap.label, gap.low, gap.high):
+            gap.verdict = _library.GAP_DECLINED
 
 
 def fill(
@@ -93,9 +80,6 @@ def fill(
     if model is not None:
         options.model = os.fsencode(model)
     options.device = device.encode()
-    relay = _ProgressRelay(progress)
-    if progress is not None:
-        options.progress = _library.Progress(relay)
     # np.zeros leaves untouched pages unmapped, which np.zeros_like does not.
     order = np.argsort(np.abs(drawn.strides))[::-1]
     filled = np.zeros(np.take(drawn.shape, order), drawn.dtype).transpose(np.argsort(order))
@@ -106,16 +90,12 @@ def fill(
         options.uncertainty = c.pointer(unsure_view)
 
     with planned(drawn, options, threads) as (context, plan):
-        for gap in _gaps_to_fill(plan):
-            if only and not only(gap.label, gap.low, gap.high):
-                gap.verdict = _library.GAP_DECLINED
-        try:
+        if only is not None:
+            _decline_gaps(plan, only)
+        with relayed(options, progress):
             call("plan_run", context, plan, view(scan), view(filled), options)
-        finally:
-            if relay.raised is not None:
-                raise relay.raised from None
         report = None
-        if return_report or not _gaps_to_fill(plan):
+        if return_report or not _library.library().slicefill_plan_gained(plan):
             text = c.c_char_p()
             call("plan_report", context, plan, view(filled), text)
             per_voxel = None if unsure is None else source.place(unsure)

@@ -58,6 +58,9 @@ def _from_nibabel(image: Any) -> Voxels:
         return type(image)(values.T.reshape(image.shape), image.affine)
 
     affine = image.header.get_best_affine() if image.affine is None else image.affine
+    if hasattr(image.header, "get_xyzt_units"):
+        millimetres = {"meter": 1000, "micron": 0.001}.get(image.header.get_xyzt_units()[0], 1)
+        affine = np.diag([millimetres] * 3 + [1]) @ affine
     return Voxels(array.T, wrap, place, affine, tuple(np.linalg.norm(affine[:3, :3], axis=0)))
 
 

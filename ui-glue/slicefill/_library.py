@@ -99,6 +99,7 @@ def library() -> c.CDLL:
         "plan_create": (status, handle, volume, options, c.POINTER(handle), error),
         "plan_free": (None, handle),
         "plan_gaps": (c.POINTER(Gap), handle, c.POINTER(c.c_size_t)),
+        "plan_gained": (c.c_int, handle),
         "plan_run": (status, handle, handle, volume, volume, options, error),
         "plan_report": (status, handle, handle, volume, c.POINTER(c.c_char_p), error),
         "plan_sample": (status, handle, handle, volume, options, SampleSink, handle, error),

@@ -8,6 +8,7 @@
 
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <time.h>
 
 typedef struct {
     size_t gap;
@@ -22,6 +23,7 @@ typedef struct {
     size_t *task_ends; /* in `queue` */
     double total;
     atomic_uint_least64_t done; /* in the same unit as `total` */
+    double last_told;           /* when progress was last called, in seconds */
 } fill_state;
 
 typedef struct {
@@ -43,16 +45,24 @@ static slicefill_status advance(fill_state *filling, double voxels, bool on_own_
                                 slicefill_error *error) {
     const double done = (double)atomic_fetch_add(&filling->done, (uint64_t)voxels) + voxels;
     const slicefill_options *options = filling->options;
-    if (on_own_thread && options->progress &&
-        options->progress(options->progress_user, filling->total ? done / filling->total : 1))
+    if (!on_own_thread || !options->progress)
+        return SLICEFILL_OK;
+    /* A call can be slow, as when it waits for Python's lock. Those with no work always pass. */
+    const double least_interval = 0.02;
+    struct timespec clock = {0};
+    (void)timespec_get(&clock, TIME_UTC);
+    const double now = (double)clock.tv_sec + 1e-9 * (double)clock.tv_nsec;
+    if (voxels && fabs(now - filling->last_told) < least_interval)
+        return SLICEFILL_OK;
+    filling->last_told = now;
+    if (options->progress(options->progress_user, filling->total ? done / filling->total : 1))
         return SF_FAIL(error, SLICEFILL_CANCELLED, "cancelled");
     return SLICEFILL_OK;
 }
 
 static void emit(const sf_job *job, int slice, sf_field scores) {
     const destination *to = job->destination;
-    sf_merge(&to->filling->merger, job->scratch, job->gap.label, job->gap.axis, slice, scores,
-             &to->place->blocked_by);
+    sf_merge(&to->filling->merger, job->scratch, to->place, job->gap.axis, slice, scores);
     sf_doubt_add(&to->filling->merger, to->place, job, slice, scores);
 }
 
@@ -109,6 +119,7 @@ static slicefill_status fill_gaps(sf_team team, fill_state *filling, slicefill_e
     for (size_t gap = 0; gap < plan->gap_count; gap++) {
         const double voxels = gap_voxels(plan, gap);
         plan->places[gap].blocked_by = 0;
+        plan->places[gap].gained = false;
         filling->total += voxels;
         if (voxels && plan->places[gap].label->stack_count == 1)
             filling->queue[count++] = (queued){gap, voxels};
@@ -199,6 +210,13 @@ slicefill_status slicefill_plan_run(slicefill_context *context, slicefill_plan *
         sf_device_record(&gpu, inputs->network, plan);
     }
     return status;
+}
+
+int slicefill_plan_gained(const slicefill_plan *plan) {
+    for (size_t gap = 0; gap < plan->gap_count; gap++)
+        if (plan->places[gap].gained)
+            return 1;
+    return 0;
 }
 
 slicefill_status slicefill_fill(slicefill_context *context, const slicefill_volume *labels,

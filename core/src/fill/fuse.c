@@ -177,6 +177,11 @@ static slicefill_status merge_slices(void *shared, size_t index, sf_worker *work
     slicefill_plan *plan = fusion->inputs->plan;
     const float unit = (float)fmin(plan->spacing[0], fmin(plan->spacing[1], plan->spacing[2]));
     const float *sums = fusion->sums.data;
+    /* The gap with the largest contours stands for the label. */
+    sf_gap_place *largest = &plan->places[label->first_gap];
+    for (sf_gap_place *place = largest; place < plan->places + label->first_gap + label->gap_count;
+         place++)
+        largest = sf_gap_area(place) > sf_gap_area(largest) ? place : largest;
     sf_field scores = sf_field_create(&worker->scratch, plane_box(fusion, 2));
     for (int z = 0; z < fusion->sums.size[2]; z++) {
         for (int y = 0, i = 0; y < fusion->sums.size[1]; y++)
@@ -186,8 +191,7 @@ static slicefill_status merge_slices(void *shared, size_t index, sf_worker *work
                 bool open = wx >= 0 && wy >= 0 && wz >= 0 && wx + wy + wz > 0;
                 scores.values[i] = open ? *sums / ((wx + wy + wz) * unit) + 1e-3f : 1;
             }
-        sf_merge(fusion->merger, &worker->scratch, label->label->value, 2, fusion->low[2] + z,
-                 scores, &plan->places[label->first_gap].blocked_by);
+        sf_merge(fusion->merger, &worker->scratch, largest, 2, fusion->low[2] + z, scores);
     }
     return SLICEFILL_OK;
 }

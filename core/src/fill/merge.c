@@ -91,12 +91,38 @@ void sf_merger_end(sf_merger *merger) {
     free(merger->ranks.data);
 }
 
-/* 0 outside the structure, and 1 to 255 as the score deepens: in steps of 1/16 near the edge. */
-SF_VECTORISED static void rank_scores(const float *restrict scores, int count,
+static bool may_paint_over(const slicefill_options *options, int64_t label) {
+    for (size_t i = 0; i < options->over_count; i++)
+        if (options->over[i] == label)
+            return true;
+    return false;
+}
+
+/* A pixel's rank is `base`, plus up to `range` as its score deepens. */
+typedef struct {
+    float base, range;
+} standing;
+
+/* Depth alone would let an organ swallow a tumour inside it, so a structure 16 times smaller always
+ * wins. Any label outranks one that may be painted over. */
+static standing standing_of(const slicefill_options *options, const sf_gap_place *place) {
+
+    const float halvings = sf_clampf(16 - log2f(0.5f * (float)(sf_gap_area(place) + 1)), 0, 12);
+    const standing own = {1.37f + roundf(15.75f * halvings), 63};
+    if (!options->over_count)
+        return own;
+    const bool yields = may_paint_over(options, place->label->label->value);
+    return (standing){own.base / 2 + (yields ? 0.5f : 128), own.range / 2};
+}
+
+/* 0 outside the structure. */
+SF_VECTORISED static void rank_scores(const float *restrict scores, int count, standing own,
                                       uint8_t *restrict ranks) {
+    const float half_way = 2; /* the depth that earns half of the range */
     for (int i = 0; i < count; i++) {
         float depth = sf_clampf(-scores[i], 0, 1e4f);
-        ranks[i] = (uint8_t)(int)(depth > 0 ? 1.3f + 254 * depth / (depth + 16) : 0);
+        ranks[i] =
+            (uint8_t)(int)(depth > 0 ? own.base + own.range * depth / (depth + half_way) : 0);
     }
 }
 
@@ -110,23 +136,25 @@ typedef struct {
     char *label; /* one voxel of it */
 } claim;
 
+/* A claim's outcome: it won a voxel; it met another label's drawn voxels. */
+enum { WON = 1, MET = 2 };
+
 #define CLAIM_LOOP(type, voxel_step, best_step)                                                    \
     for (int i = 0; i < row.count; i++) {                                                          \
         type held = voxels[i * (voxel_step)];                                                      \
         uint8_t rank = ranks[i], rival = best[i * (best_step)];                                    \
         uint8_t beats = (rival > 0) & ((rank > rival) | ((rank == rival) & (label < held)));       \
         uint8_t wins = (rank > 0) & ((held == 0) | beats);                                         \
-        meets_drawn |= (rank > 0) & (rival == 0) & (held != 0) & (held != label);                  \
+        outcome |= wins * WON | ((rank > 0) & (rival == 0) & (held != 0) & (held != label)) * MET; \
         voxels[i * (voxel_step)] = wins ? label : held;                                            \
         best[i * (best_step)] = wins ? rank : rival;                                               \
     }
 
-/* Returns whether the row also covers another label's drawn voxels. */
 #define DEFINE_CLAIM(name, type)                                                                   \
-    SF_VECTORISED static bool name(claim row) {                                                    \
+    SF_VECTORISED static int name(claim row) {                                                     \
         typedef type voxel;                                                                        \
         const uint8_t *restrict ranks = row.ranks;                                                 \
-        uint8_t *restrict best = row.best, meets_drawn = 0;                                        \
+        uint8_t *restrict best = row.best, outcome = 0;                                            \
         voxel *restrict voxels = (voxel *)row.voxels, label;                                       \
         memcpy(&label, row.label, sizeof label);                                                   \
         const int64_t step = row.voxel_stride / (int64_t)sizeof label;                             \
@@ -134,29 +162,27 @@ typedef struct {
             CLAIM_LOOP(voxel, 1, 1)                                                                \
         else                                                                                       \
             CLAIM_LOOP(voxel, step, row.best_stride)                                               \
-        return meets_drawn;                                                                        \
+        return outcome;                                                                            \
     }
 DEFINE_CLAIM(claim_8, uint8_t)
 DEFINE_CLAIM(claim_16, uint16_t)
 DEFINE_CLAIM(claim_32, uint32_t)
 DEFINE_CLAIM(claim_64, uint64_t)
 
-static void paint_over(const sf_merger *merger, claim row, int64_t label, int64_t *blocked_by) {
-    const slicefill_options *options = merger->options;
+static void paint_over(const sf_merger *merger, claim row, sf_gap_place *place) {
+    const int64_t label = place->label->label->value;
     for (int i = 0; i < row.count; i++) {
         char *voxel = row.voxels + i * row.voxel_stride;
         int64_t held = 0;
         if (!row.ranks[i] || row.best[i * row.best_stride] ||
             !sf_label_read(voxel, merger->output.type, &held) || held == label)
             continue;
-        size_t listed = 0;
-        while (listed < options->over_count && options->over[listed] != held)
-            listed++;
-        if (listed < options->over_count) {
+        if (may_paint_over(merger->options, held)) {
+            place->gained = true;
             sf_label_write(voxel, merger->output.type, 0, 1, label);
             row.best[i * row.best_stride] = row.ranks[i];
-        } else if (!*blocked_by) {
-            *blocked_by = held;
+        } else if (!place->blocked_by) {
+            place->blocked_by = held;
         }
     }
 }
@@ -171,8 +197,9 @@ static void limit_to_range(const sf_merger *merger, int axis, int u, int v, int 
             ranks[i] = 0;
 }
 
-void sf_merge(sf_merger *merger, sf_arena *arena, int64_t label, int axis, int slice,
-              sf_field scores, int64_t *blocked_by) {
+void sf_merge(sf_merger *merger, sf_arena *arena, sf_gap_place *place, int axis, int slice,
+              sf_field scores) {
+    const standing own = standing_of(merger->options, place);
     const slicefill_volume output = sf_volume_across(&merger->output, axis);
     const slicefill_volume best = sf_volume_across(&merger->ranks, axis);
     const sf_box box =
@@ -185,7 +212,7 @@ void sf_merge(sf_merger *merger, sf_arena *arena, int64_t label, int axis, int s
     float *intensities = SF_NEW(arena, float, (size_t)width);
     for (int v = box.v0; v < box.v1; v++) {
         uint8_t *row = ranks + sf_box_index(box, box.u0, v);
-        rank_scores(scores.values + sf_box_index(scores.box, box.u0, v), width, row);
+        rank_scores(scores.values + sf_box_index(scores.box, box.u0, v), width, own, row);
         if (merger->options->intensity_range)
             limit_to_range(merger, axis, box.u0, v, slice, width, intensities, row);
     }
@@ -193,7 +220,7 @@ void sf_merge(sf_merger *merger, sf_arena *arena, int64_t label, int axis, int s
                  .voxel_stride = output.stride[0],
                  .best_stride = best.data ? best.stride[0] : 1};
     row.label = SF_NEW(arena, char, voxel);
-    sf_label_write(row.label, output.type, 0, 1, label);
+    sf_label_write(row.label, output.type, 0, 1, place->label->label->value);
 
     pthread_mutex_t *lock = sf_merger_lock(merger, slice);
     pthread_mutex_lock(lock);
@@ -204,8 +231,13 @@ void sf_merge(sf_merger *merger, sf_arena *arena, int64_t label, int axis, int s
         row.voxels = sf_voxel(&output, box.u0, v, slice);
         row.best = best.data ? (uint8_t *)sf_voxel(&best, box.u0, v, slice)
                              : memset(no_rivals, 0, (size_t)width);
-        if ((voxel == 1 ? claim_8 : voxel == 2 ? claim_16 : voxel == 4 ? claim_32 : claim_64)(row))
-            paint_over(merger, row, label, blocked_by);
+        const int outcome = (voxel == 1   ? claim_8
+                             : voxel == 2 ? claim_16
+                             : voxel == 4 ? claim_32
+                                          : claim_64)(row);
+        place->gained |= outcome & WON;
+        if (outcome & MET)
+            paint_over(merger, row, place);
     }
     pthread_mutex_unlock(lock);
     arena->top = mark;

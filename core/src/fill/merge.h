@@ -1,4 +1,4 @@
-/* Writes scores into the output. Where labels compete, the better score wins and a tie always goes
+/* Writes scores into the output. Where labels compete, the better rank wins and a tie always goes
  * to the same one, so the order in which jobs finish changes nothing. */
 #ifndef SF_MERGE_H
 #define SF_MERGE_H
@@ -28,8 +28,8 @@ static inline pthread_mutex_t *sf_merger_lock(sf_merger *merger, int slice) {
     return &merger->locks[slice % merger->lock_count];
 }
 
-/* Sets `*blocked_by`, if it is 0, to a drawn label that was in the way. */
-void sf_merge(sf_merger *merger, sf_arena *arena, int64_t label, int axis, int slice,
-              sf_field scores, int64_t *blocked_by);
+/* Records in `place` whether it gained anything, and a drawn label that was in the way. */
+void sf_merge(sf_merger *merger, sf_arena *arena, sf_gap_place *place, int axis, int slice,
+              sf_field scores);
 
 #endif

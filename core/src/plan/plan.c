@@ -113,7 +113,8 @@ static bool list_gaps(slicefill_plan *plan) {
                 const sf_drawn *low = &stack->drawn[i];
                 if (sf_stack_step(stack, i) == 1)
                     continue;
-                plan->places[plan->gap_count] = (sf_gap_place){label, stack, i, 0, NULL};
+                plan->places[plan->gap_count] =
+                    (sf_gap_place){.label = label, .stack = stack, .index = i};
                 plan->gaps[plan->gap_count++] = (slicefill_gap){
                     label->label->value, stack->axis, low->slice, low[1].slice, low->next};
             }

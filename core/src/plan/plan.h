@@ -28,7 +28,13 @@ typedef struct {
     int index;          /* of its low slice in the stack */
     int64_t blocked_by; /* in the last run; 0 if nothing was in the way */
     sf_doubt *doubts;   /* by hidden slice, if the last run had a network */
+    bool gained;        /* it claimed a voxel in the last run */
 } sf_gap_place;
+
+/* Of its two contours together. */
+static inline int64_t sf_gap_area(const sf_gap_place *place) {
+    return place->stack->drawn[place->index].area + place->stack->drawn[place->index + 1].area;
+}
 
 struct slicefill_plan {
     int64_t size[3];

@@ -18,7 +18,7 @@ def main() -> None:
     add = parser.add_argument
     add("corpus", type=Path)
     add("--output", type=Path, required=True, help="the model file; the checkpoint goes beside it")
-    add("--steps", type=int, default=40000, help="in all")
+    add("--steps", type=int, default=30000, help="in all")
     add("--pixels", type=int, default=98304, help="in one step")
     add("--rate", type=float, default=2e-3, help="the highest learning rate")
     add("--dice", type=float, default=2, help="the weight of the Dice loss")

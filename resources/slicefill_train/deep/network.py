@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import torch
 from torch import nn
 
-# Channels, as core/src/methods/deep/features.h lists them.
+# Channels, as core/src/methods/deep/feature_pixel.h lists them.
 PRIOR, NEAR_CONTOUR, FAR_CONTOUR = range(3)
 FEATURES = 24
 
