@@ -2,7 +2,8 @@ enable_language(CXX)
 set(CMAKE_CXX_STANDARD 14)
 
 set(advice "On Debian: apt install pkg-config libglib2.0-dev libcairo2-dev libpng-dev \
-libdeflate-dev libnifti2-dev libinsighttoolkit5-dev libxml2-dev libmicrohttpd-dev. \
+libdeflate-dev libnifti2-dev libinsighttoolkit5-dev libxml2-dev libmicrohttpd-dev \
+libdcmtk-dev libgdcm-dev. \
 Or configure with -DSLICEFILL_PROGRAM=OFF.")
 find_package(PkgConfig)
 if(PkgConfig_FOUND)
@@ -19,15 +20,23 @@ find_path(ITK_INCLUDE_DIR metaImage.h PATH_SUFFIXES ${itk_folders})
 string(REGEX MATCH "[0-9.]+$" itk_version ${ITK_INCLUDE_DIR})
 find_library(ITK_NRRD_LIBRARY ITKNrrdIO-${itk_version})
 find_library(ITK_META_LIBRARY ITKMetaIO-${itk_version})
+find_path(DCMTK_INCLUDE_DIR dcmtk/dcmdata/dctk.h)
+find_path(GDCM_INCLUDE_DIR gdcmImageReader.h PATH_SUFFIXES gdcm-3.2 gdcm-3.0)
+foreach(name dcmjpeg dcmjpls dcmdata oflog ofstd gdcmMSFF gdcmDSED gdcmCommon)
+  find_library(${name}_LIBRARY ${name})
+  list(APPEND dicom_parts ${name}_LIBRARY)
+  list(APPEND dicom_libraries ${${name}_LIBRARY})
+endforeach()
 foreach(part plumbing_FOUND itk_snap_plumbing_FOUND NIFTI_INCLUDE_DIR NIFTI_LIBRARY ZNZ_LIBRARY
-    ITK_INCLUDE_DIR ITK_NRRD_LIBRARY ITK_META_LIBRARY)
+    ITK_INCLUDE_DIR ITK_NRRD_LIBRARY ITK_META_LIBRARY DCMTK_INCLUDE_DIR GDCM_INCLUDE_DIR
+    ${dicom_parts})
   if(NOT ${part})
     message(FATAL_ERROR "The program lacks a library (${part}). ${advice}")
   endif()
 endforeach()
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c *.cxx)
-list(FILTER sources EXCLUDE REGEX "/module/(itk_snap|itk_filter)/")
+list(FILTER sources EXCLUDE REGEX "/module/(dicom|itk_snap|itk_filter)/")
 add_executable(slicefill_program ${sources})
 target_include_directories(slicefill_program PUBLIC .)
 target_include_directories(slicefill_program SYSTEM PUBLIC ${NIFTI_INCLUDE_DIR} ${ITK_INCLUDE_DIR})
@@ -42,14 +51,20 @@ set_target_properties(slicefill_program PROPERTIES
   OUTPUT_NAME slicefill ENABLE_EXPORTS ON INSTALL_RPATH $ORIGIN/${library_dir})
 install(TARGETS slicefill_program)
 
-# A plugin (program/plugin.h), so that other commands do not wait for ICU and GnuTLS to load.
-file(GLOB itk_snap_sources CONFIGURE_DEPENDS itk_snap/*.c)
-add_library(slicefill-itk-snap MODULE ${itk_snap_sources})
-target_link_libraries(slicefill-itk-snap PRIVATE
-  slicefill_program slicefill jansson PkgConfig::plumbing PkgConfig::itk_snap_plumbing)
-set_target_properties(slicefill-itk-snap PROPERTIES
-  PREFIX "" C_VISIBILITY_PRESET hidden INSTALL_RPATH $ORIGIN)
-install(TARGETS slicefill-itk-snap DESTINATION ${CMAKE_INSTALL_LIBDIR})
+# Plugins (program/plugin.h), so that other commands do not wait for their libraries to load.
+function(add_plugin name folder)
+  file(GLOB plugin_sources CONFIGURE_DEPENDS ${folder}/*.c ${folder}/*.cxx)
+  add_library(${name} MODULE ${plugin_sources})
+  target_link_libraries(${name} PRIVATE
+    slicefill_program slicefill jansson PkgConfig::plumbing ${ARGN})
+  set_target_properties(${name} PROPERTIES
+    PREFIX "" C_VISIBILITY_PRESET hidden CXX_VISIBILITY_PRESET hidden INSTALL_RPATH $ORIGIN)
+  install(TARGETS ${name} DESTINATION ${CMAKE_INSTALL_LIBDIR})
+endfunction()
+add_plugin(slicefill-itk-snap itk_snap PkgConfig::itk_snap_plumbing)
+add_plugin(slicefill-dicom dicom ${dicom_libraries} ${NIFTI_LIBRARY} m)
+set_target_properties(slicefill-dicom PROPERTIES CXX_STANDARD 17) # as Debian's DCMTK demands
+target_include_directories(slicefill-dicom SYSTEM PRIVATE ${DCMTK_INCLUDE_DIR} ${GDCM_INCLUDE_DIR})
 
 install(FILES itk_filter/itkSliceFillImageFilter.h TYPE INCLUDE)
 install(DIRECTORY itk_filter/example/

@@ -13,7 +13,11 @@ typedef struct file_format {
     void (*free_header)(void *header);
 } file_format;
 
-extern const file_format nifti_format, nrrd_format, metaimage_format;
+extern const file_format nifti_format, nrrd_format, metaimage_format, dicom_format;
+/* These have no `write`. */
+extern const file_format gipl_format, mgh_format;
+
+bool has_dicom_mark(const char *path);
 
 /* In any letter case. */
 bool has_ending(const char *path, const char *ending);

@@ -26,6 +26,18 @@ bool grid_is_usable(const voxel_grid *grid) {
     return fabs(nifti_dmat33_determ(directions)) > 1e-6;
 }
 
+bool grid_equals(const voxel_grid *a, const voxel_grid *b) {
+    const nifti_dmat44 map = nifti_dmat44_mul(nifti_dmat44_inverse(b->to_lps), a->to_lps);
+    for (int row = 0; row < 3; row++) {
+        double drift = fabs(map.m[row][3]);
+        for (int axis = 0; axis < 3; axis++)
+            drift += fabs(map.m[row][axis] - (row == axis)) * (double)b->size[axis];
+        if (!(drift <= 0.1) || a->size[row] != b->size[row])
+            return false;
+    }
+    return true;
+}
+
 char *grid_describe(const voxel_grid *grid) {
     const double(*m)[4] = grid->to_lps.m;
     char towards[4] = "";

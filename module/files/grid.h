@@ -22,6 +22,9 @@ int grid_leading_direction(const voxel_grid *grid, int axis);
 /* False if the voxels have no volume, or a position that is not a number. */
 bool grid_is_usable(const voxel_grid *grid);
 
+/* To within a tenth of a voxel. */
+bool grid_equals(const voxel_grid *a, const voxel_grid *b);
+
 /* For messages: size, spacing, orientation and origin. Free it with g_free. */
 char *grid_describe(const voxel_grid *grid);
 

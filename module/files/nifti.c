@@ -133,7 +133,8 @@ static void convert(const volume_file *volume, double (*change)(const nifti_head
 static bool apply_scaling(volume_file *volume, GError **error) {
     const size_t stored = slicefill_type_size(volume->type);
     const bool is_labels = volume->role == ROLE_LABELS;
-    const slicefill_type type = is_labels && stored > 2 ? SLICEFILL_FLOAT64 : SLICEFILL_FLOAT32;
+    const slicefill_type type =
+        volume->role != ROLE_IMAGE && stored > 2 ? SLICEFILL_FLOAT64 : SLICEFILL_FLOAT32;
     GBytes *scaled =
         voxels_allocate(volume_byte_count(volume) / stored * slicefill_type_size(type), error);
     if (!scaled)

@@ -1,9 +1,12 @@
 /* NRRD, through ITK's NrrdIO. itk::NrrdImageIO, which wraps that library, would rewrite the space
  * as LPS and a segmentation's layers as vectors. */
 #include "files/format.h"
+#include "files/record.h"
 #include "files/segments.h"
 
 #include <string.h>
+
+#define RECORD_KEY "slicefill_record"
 
 typedef struct {
     Nrrd *fields; /* without data */
@@ -49,7 +52,7 @@ static bool is_spatial(const Nrrd *nrrd, unsigned axis) {
 }
 
 static bool read_shape(volume_file *volume, const Nrrd *nrrd, GError **error) {
-    volume->is_layered = !is_spatial(nrrd, 0);
+    volume->is_layered = volume->is_interleaved = !is_spatial(nrrd, 0);
     const unsigned first = volume->is_layered;
     int64_t sizes[NRRD_DIM_MAX];
     for (unsigned n = 0; n < nrrd->dim; n++) {
@@ -141,6 +144,8 @@ static bool read_nrrd(volume_file *volume, GError **error) {
         return false;
     read_grid(volume, nrrd);
     segments_read(nrrd, volume);
+    g_autofree char *record = nrrdKeyValueGet(nrrd, RECORD_KEY);
+    volume->record = record_from_text(record);
     if (volume->is_layered && volume->frames > 1 && !volume->names->len &&
         nrrd->axis[0].kind != nrrdKindList)
         return FAIL(error, "has %" PRId64 " components in each voxel; it must have one",
@@ -150,11 +155,14 @@ static bool read_nrrd(volume_file *volume, GError **error) {
 
 /* Gives `nrrd` the volume's voxels, which it does not own, and its fields. */
 static bool describe(Nrrd *nrrd, const volume_file *volume, const nrrd_header *own) {
-    size_t sizes[NRRD_DIM_MAX] = {volume->grid.size[0], volume->grid.size[1], volume->grid.size[2]};
+    const unsigned first = volume->is_interleaved;
+    size_t sizes[NRRD_DIM_MAX] = {volume->frames};
+    for (int axis = 0; axis < 3; axis++)
+        sizes[first + axis] = volume->grid.size[axis];
     if (own)
         nrrdAxisInfoGet_nva(own->fields, nrrdAxisInfoSize, sizes);
     if (nrrdWrap_nva(nrrd, voxels_in(volume->voxels), type_codes[volume->type],
-                     own ? own->fields->dim : 3, sizes))
+                     own ? own->fields->dim : first + 3, sizes))
         return false;
     if (own) {
         if (nrrdAxisInfoCopy(nrrd, own->fields, NULL, NRRD_AXIS_INFO_NONE) ||
@@ -164,11 +172,13 @@ static bool describe(Nrrd *nrrd, const volume_file *volume, const nrrd_header *o
         return true;
     }
     nrrdSpaceSet(nrrd, nrrdSpaceLeftPosteriorSuperior);
+    nrrd->axis[0].kind = nrrdKindList;
+    segments_describe(nrrd, volume);
     for (int row = 0; row < 3; row++) {
         nrrd->spaceOrigin[row] = volume->grid.to_lps.m[row][3];
-        nrrd->axis[row].kind = nrrdKindDomain;
+        nrrd->axis[first + row].kind = nrrdKindDomain;
         for (int axis = 0; axis < 3; axis++)
-            nrrd->axis[axis].spaceDirection[row] = volume->grid.to_lps.m[row][axis];
+            nrrd->axis[first + axis].spaceDirection[row] = volume->grid.to_lps.m[row][axis];
     }
     return true;
 }
@@ -181,9 +191,12 @@ static GBytes *encode_header(const volume_file *volume, const nrrd_header *own, 
     FILE *stream = open_memstream(&text, &length);
     if (!stream)
         g_error("out of memory");
+    g_autofree char *record = record_to_text(volume->record);
     g_mutex_lock(&library_lock);
-    bool done = (describe(nrrd, volume, own) && !nrrdWrite(stream, nrrd, state)) ||
-                library_failure("cannot be written as NRRD", error);
+    bool done =
+        (describe(nrrd, volume, own) && (!record || !nrrdKeyValueAdd(nrrd, RECORD_KEY, record)) &&
+         !nrrdWrite(stream, nrrd, state)) ||
+        library_failure("cannot be written as NRRD", error);
     g_mutex_unlock(&library_lock);
     fclose(stream);
     g_autoptr(GBytes) bytes = g_bytes_new_with_free_func(text, length, free, text);

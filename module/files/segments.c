@@ -1,5 +1,7 @@
 #include "files/segments.h"
 
+#include "support/text.h"
+
 /* NULL if the segment has no such field. Free it with g_free. */
 static char *field_of(const Nrrd *header, guint segment, const char *field) {
     g_autofree char *key = g_strdup_printf("Segment%u_%s", segment, field);
@@ -29,11 +31,13 @@ void segments_read(const Nrrd *header, volume_file *volume) {
         if (!id && !name)
             break;
         /* Before segments could share a layer, each had its own, with the value 1. */
-        named_label named = {g_utf8_make_valid(name ? name : id, -1),
-                             layer                ? (int)g_ascii_strtoll(layer, NULL, 10)
-                             : volume->frames > 1 ? (int)n
-                                                  : 0,
-                             label ? g_ascii_strtoll(label, NULL, 10) : 1};
+        named_label named = {.name = g_utf8_make_valid(name ? name : id, -1),
+                             .frame = layer                ? (int)g_ascii_strtoll(layer, NULL, 10)
+                                      : volume->frames > 1 ? (int)n
+                                                           : 0,
+                             .label = label ? g_ascii_strtoll(label, NULL, 10) : 1};
+        g_autofree char *colour = field_of(header, n, "Color");
+        named.has_colour = colour && airParseStrD(named.colour, colour, " ", 3) == 3;
         g_array_append_val(volume->names, named);
     }
     voxel_box crop;
@@ -45,6 +49,33 @@ void segments_read(const Nrrd *header, volume_file *volume) {
             affine->m[row][3] = origin[row];
         *affine = affine_scale(*affine, (double[]){-1, -1, 1});
     }
+}
+
+static G_GNUC_PRINTF(4, 5) void set_field(Nrrd *header, guint segment, const char *field,
+                                          const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    g_autofree char *text = g_strdup_vprintf(format, arguments);
+    va_end(arguments);
+    g_autofree char *key = g_strdup_printf("Segment%u_%s", segment, field);
+    nrrdKeyValueAdd(header, key, text);
+}
+
+void segments_describe(Nrrd *header, const volume_file *volume) {
+    for (guint n = 0; n < volume->names->len; n++) {
+        const named_label *named = &g_array_index(volume->names, named_label, n);
+        g_autofree char *name = text_printable(named->name);
+        set_field(header, n, "ID", "Segment_%u", n + 1);
+        set_field(header, n, "Name", "%s", name);
+        set_field(header, n, "Layer", "%d", named->frame);
+        set_field(header, n, "LabelValue", "%" PRId64, named->label);
+        set_field(header, n, "Color", "%g %g %g", named->colour[0], named->colour[1],
+                  named->colour[2]);
+        set_field(header, n, "Extent", "0 -1 0 -1 0 -1");
+    }
+    segments_widen_extents(header, volume);
+    if (volume->names->len)
+        nrrdKeyValueAdd(header, "Segmentation_MasterRepresentation", "Binary labelmap");
 }
 
 typedef struct {
@@ -75,8 +106,7 @@ static void widen_extent(Nrrd *header, guint segment, voxel_box found) {
         g_string_append_printf(text, "%s%" PRId64 " %" PRId64, axis ? " " : "",
                                MIN(box.low[axis], (int64_t)found.low[axis] + crop.low[axis]),
                                MAX(box.high[axis], (int64_t)found.high[axis] + crop.low[axis]));
-    g_autofree char *key = g_strdup_printf("Segment%u_Extent", segment);
-    nrrdKeyValueAdd(header, key, text->str);
+    set_field(header, segment, "Extent", "%s", text->str);
 }
 
 void segments_widen_extents(Nrrd *header, const volume_file *volume) {

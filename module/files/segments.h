@@ -9,6 +9,9 @@
 /* Adds the segments' names to a volume whose grid is set, and corrects an old file's grid. */
 void segments_read(const Nrrd *header, volume_file *volume);
 
+/* Lists the labels that have names, in a header that has no segments. */
+void segments_describe(Nrrd *header, const volume_file *volume);
+
 /* Widens each segment's extent to hold its voxels: Slicer loads nothing outside it. */
 void segments_widen_extents(Nrrd *header, const volume_file *volume);
 

@@ -4,15 +4,14 @@
 #include "support/threads.h"
 
 typedef struct {
-    const char *path;
-    volume_role role;
     volume_file *volume;
     GError *error;
 } reading;
 
 static void read_one(void *readings, int index) {
     reading *file = (reading *)readings + index;
-    file->volume = volume_read(file->path, file->role, &file->error);
+    if (file->volume)
+        volume_load(file->volume, &file->error);
 }
 
 /* From the labels' voxel indices to the image's. */
@@ -80,17 +79,33 @@ static bool match_image(study *pair, int threads, GError **error) {
     return true;
 }
 
-study *study_read(const char *labels_path, const char *image_path, int threads, GError **error) {
-    reading files[] = {{labels_path, ROLE_LABELS, NULL, NULL},
-                       {image_path, ROLE_IMAGE, NULL, NULL}};
-    threads_run(threads, image_path ? 2 : 1, read_one, files);
+study *study_read_unmatched(const char *path, volume_role role, const char *image_path, int threads,
+                            GError **error) {
     g_autoptr(study) pair = g_new0(study, 1);
-    *pair = (study){.labels = files[0].volume, .image = files[1].volume};
+    pair->labels = volume_new(path, role);
+    pair->labels->scan = pair->image = image_path ? volume_new(image_path, ROLE_IMAGE) : NULL;
+    reading files[] = {{pair->labels, NULL}, {pair->image, NULL}};
+    if (image_path && is_dicom(path)) { /* such labels pick the series, and then take its grid */
+        pair->image->labels_path = pair->labels->path;
+        read_one(files, 1);
+        if (!files[1].error)
+            read_one(files, 0);
+    } else {
+        threads_run(threads, image_path ? 2 : 1, read_one, files);
+    }
     if (files[0].error || files[1].error) {
         g_propagate_error(error, g_steal_pointer(&files[files[0].error ? 0 : 1].error));
         g_clear_error(&files[1].error);
         return NULL;
     }
+    return g_steal_pointer(&pair);
+}
+
+study *study_read(const char *labels_path, const char *image_path, int threads, GError **error) {
+    g_autoptr(study) pair =
+        study_read_unmatched(labels_path, ROLE_LABELS, image_path, threads, error);
+    if (!pair)
+        return NULL;
     bool matched = !image_path || match_image(pair, threads, error) || BLAME(error, image_path);
     return matched ? g_steal_pointer(&pair) : NULL;
 }

@@ -13,6 +13,9 @@ typedef struct {
 
 /* `image_path` may be NULL. Fails, naming both grids, if the image does not cover the labels. */
 study *study_read(const char *labels_path, const char *image_path, int threads, GError **error);
+/* The same without `views`, and for a first file that need not be labels. */
+study *study_read_unmatched(const char *path, volume_role role, const char *image_path, int threads,
+                            GError **error);
 void study_free(study *pair);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(study, study_free)
 

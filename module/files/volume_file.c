@@ -1,8 +1,11 @@
 #include "files/format.h"
+#include "files/layers.h"
+#include "files/record.h"
 
 #include <string.h>
 
-#define KNOWN_FORMATS "NIfTI (.nii, .nii.gz, .hdr), NRRD (.nrrd, .nhdr) or MetaImage (.mha, .mhd)"
+#define KNOWN_FORMATS                                                                              \
+    "NIfTI (.nii, .nii.gz, .hdr), NRRD (.nrrd, .nhdr), MetaImage (.mha, .mhd) or DICOM (.dcm)"
 
 typedef struct {
     const char *ending;
@@ -10,9 +13,11 @@ typedef struct {
 } file_kind;
 
 static const file_kind kinds[] = {
-    {".nii", &nifti_format},    {".nii.gz", &nifti_format},  {".hdr", &nifti_format},
-    {".hdr.gz", &nifti_format}, {".seg.nrrd", &nrrd_format}, {".nrrd", &nrrd_format},
-    {".nhdr", &nrrd_format},    {".mha", &metaimage_format}, {".mhd", &metaimage_format},
+    {".nii", &nifti_format},     {".nii.gz", &nifti_format},  {".hdr", &nifti_format},
+    {".hdr.gz", &nifti_format},  {".seg.nrrd", &nrrd_format}, {".nrrd", &nrrd_format},
+    {".nhdr", &nrrd_format},     {".mha", &metaimage_format}, {".mhd", &metaimage_format},
+    {".seg.dcm", &dicom_format}, {".dcm", &dicom_format},     {".gipl", &gipl_format},
+    {".gipl.gz", &gipl_format},  {".mgh", &mgh_format},       {".mgz", &mgh_format},
 };
 
 bool has_ending(const char *path, const char *ending) {
@@ -80,33 +85,59 @@ bool volume_set_voxels(volume_file *volume, GBytes *plain, size_t start, bool is
     return volume->voxels != NULL;
 }
 
+/* Scanners and planning systems often give their files no ending. */
+bool is_dicom(const char *path) {
+    const file_kind *kind = kind_of(path);
+    return kind ? kind->format == &dicom_format
+                : g_file_test(path, G_FILE_TEST_IS_DIR) || has_dicom_mark(path);
+}
+
+/* Tried first, since each library has its own words for a missing or empty file. */
+static bool check_file(const char *path, GError **error) {
+    g_autoptr(GBytes) whole = payload_map(path, 0, error);
+    return whole &&
+           (kind_of(path) || is_dicom(path) || FAIL(error, "is not named as " KNOWN_FORMATS)) &&
+           (g_bytes_get_size(whole) || FAIL(error, "is empty"));
+}
+
 static bool read_into(volume_file *volume, GError **error) {
-    /* Tried first, since each library has its own words for a missing or empty file. */
-    g_autoptr(GBytes) whole = payload_map(volume->path, 0, error);
-    if (!whole)
+    const char *path = volume->path;
+    const bool is_series =
+        volume->role != ROLE_LABELS && is_dicom(path) && g_file_test(path, G_FILE_TEST_IS_DIR);
+    if (!is_series && !check_file(path, error))
         return false;
-    const file_kind *kind = kind_of(volume->path);
-    if (!kind)
-        return FAIL(error, "is not named as " KNOWN_FORMATS);
-    if (!g_bytes_get_size(whole))
-        return FAIL(error, "is empty");
-    volume->format = kind->format;
-    return volume->format->read(volume, error) &&
-           (grid_is_usable(&volume->grid) || FAIL(error, "has no usable spacing or orientation"));
+    volume->format = is_dicom(path) ? &dicom_format : kind_of(path)->format;
+    if (!volume->format->read(volume, error))
+        return false;
+    if (!volume->record && volume->role != ROLE_IMAGE)
+        volume->record = record_beside(path);
+    return grid_is_usable(&volume->grid) || FAIL(error, "has no usable spacing or orientation");
 }
 
 static void clear_name(void *name) {
     g_free(((named_label *)name)->name);
+    g_free(((named_label *)name)->warning);
 }
 
-volume_file *volume_read(const char *path, volume_role role, GError **error) {
-    g_autoptr(volume_file) volume = g_new0(volume_file, 1);
+volume_file *volume_new(const char *path, volume_role role) {
+    volume_file *volume = g_new0(volume_file, 1);
     volume->path = g_strdup(path);
+    volume->other_paths = g_ptr_array_new_with_free_func(g_free);
     volume->role = role;
+    volume->frames = 1;
     volume->grid.to_lps.m[3][3] = 1;
     volume->names = g_array_new(FALSE, FALSE, sizeof(named_label));
     g_array_set_clear_func(volume->names, clear_name);
-    return read_into(volume, error) || BLAME(error, path) ? g_steal_pointer(&volume) : NULL;
+    return volume;
+}
+
+bool volume_load(volume_file *volume, GError **error) {
+    return read_into(volume, error) || BLAME(error, volume->path);
+}
+
+volume_file *volume_read(const char *path, volume_role role, GError **error) {
+    g_autoptr(volume_file) volume = volume_new(path, role);
+    return volume_load(volume, error) ? g_steal_pointer(&volume) : NULL;
 }
 
 volume_file *volume_new_bytes(const volume_file *like, const char *path, GError **error) {
@@ -116,23 +147,25 @@ volume_file *volume_new_bytes(const volume_file *like, const char *path, GError 
                    volume_frame_noun(like));
         return NULL;
     }
-    g_autoptr(volume_file) volume = g_new(volume_file, 1);
-    *volume = (volume_file){.path = g_strdup(path),
-                            .role = ROLE_IMAGE,
-                            .grid = like->grid,
-                            .type = SLICEFILL_UINT8,
-                            .frames = like->frames,
-                            .names = g_array_new(FALSE, FALSE, sizeof(named_label)),
-                            .format = &nifti_format};
-    if (!(volume->voxels = voxels_allocate(volume_byte_count(volume), error)))
-        return NULL;
-    memset(voxels_in(volume->voxels), 0, volume_byte_count(volume));
-    return volume_check_writable(volume, path, error) ? g_steal_pointer(&volume) : NULL;
+    g_autoptr(volume_file) volume = volume_new(path, ROLE_IMAGE);
+    volume->grid = like->grid;
+    volume->frames = like->frames;
+    volume->voxels = voxels_allocate_zeros(volume_byte_count(volume), error);
+    return volume->voxels && volume_check_writable(volume, path, error) ? g_steal_pointer(&volume)
+                                                                        : NULL;
+}
+
+void volume_forget_header(volume_file *volume) {
+    if (volume->header)
+        volume->format->free_header(g_steal_pointer(&volume->header));
+    volume->format = NULL;
 }
 
 void volume_free(volume_file *volume) {
-    if (volume->header)
-        volume->format->free_header(volume->header);
+    volume_forget_header(volume);
+    json_decref(volume->record);
+    json_decref(volume->earlier_record);
+    g_ptr_array_unref(volume->other_paths);
     g_free(volume->path);
     g_free(volume->voxel_path);
     g_bytes_unref(volume->voxels);
@@ -140,30 +173,57 @@ void volume_free(volume_file *volume) {
     g_free(volume);
 }
 
-bool volume_check_writable(const volume_file *volume, const char *path, GError **error) {
+/* A DICOM input's output need not have an ending either. */
+static const file_format *format_to_write(const volume_file *volume, const char *path) {
     const file_kind *kind = kind_of(path);
-    if (!kind)
+    return kind ? kind->format : is_same_file(path, volume->path) ? volume->format : NULL;
+}
+
+bool volume_check_writable(const volume_file *volume, const char *path, GError **error) {
+    const file_format *format = format_to_write(volume, path);
+    if (!format || !format->write)
         return FAIL(error, "%s: is not named as " KNOWN_FORMATS, path);
-    if (volume->frames > 1 && kind->format != volume->format)
-        return FAIL(error, "%s: must be in the format of %s, which has %" PRId64 " %ss", path,
-                    volume->path, volume->frames, volume_frame_noun(volume));
+    if (volume->frames > 1 && !volume->is_layered && format != volume->format &&
+        format != &nifti_format)
+        return FAIL(error, "%s: must be NIfTI or in the format of %s, which has %" PRId64 " frames",
+                    path, volume->path, volume->frames);
     return true;
 }
 
 bool volume_loses_names(const volume_file *volume, const char *path) {
-    return volume->names->len && kind_of(path)->format != volume->format;
+    const file_format *format = format_to_write(volume, path);
+    return volume->names->len && format != volume->format && format != &nrrd_format &&
+           format != &dicom_format;
 }
 
 bool volume_write(const volume_file *volume, const char *path, output_set *outputs,
                   GError **error) {
-    return volume_check_writable(volume, path, error) &&
-           (kind_of(path)->format->write(volume, path, outputs, error) || BLAME(error, path));
+    if (!volume_check_writable(volume, path, error))
+        return false;
+    const file_format *format = format_to_write(volume, path);
+    const bool holds_layers = format == &nrrd_format;
+    const bool has_segments =
+        volume->is_layered || has_ending(path, ".seg.nrrd") || (holds_layers && volume->names->len);
+    g_autoptr(volume_file) packed = NULL;
+    if (format != volume->format && format != &dicom_format && has_segments &&
+        !(packed = layers_pack(volume, holds_layers, error)))
+        return BLAME(error, path);
+    if (!format->write(packed ? packed : volume, path, outputs, error))
+        return BLAME(error, path);
+    if (volume->record) {
+        g_autofree char *beside = g_strconcat(path, RECORD_ENDING, NULL);
+        g_autofree char *text = record_to_text(volume->record);
+        outputs_add_text(outputs, beside, text);
+    }
+    return true;
 }
 
 void volume_protect(const volume_file *volume, output_set *outputs) {
     if (volume) {
         outputs_protect(outputs, volume->path);
         outputs_protect(outputs, volume->voxel_path);
+        for (guint n = 0; n < volume->other_paths->len; n++)
+            outputs_protect(outputs, volume->other_paths->pdata[n]);
     }
 }
 
@@ -172,8 +232,8 @@ slicefill_volume volume_frame(const volume_file *volume, int frame) {
     slicefill_volume view =
         slicefill_volume_dense(voxels_in(volume->voxels), volume->type, size[0], size[1], size[2]);
     view.data = (char *)view.data +
-                frame * (volume->is_layered ? view.stride[0] : view.stride[2] * size[2]);
-    for (int axis = 0; axis < 3 && volume->is_layered; axis++)
+                frame * (volume->is_interleaved ? view.stride[0] : view.stride[2] * size[2]);
+    for (int axis = 0; axis < 3 && volume->is_interleaved; axis++)
         view.stride[axis] *= volume->frames;
     return view;
 }

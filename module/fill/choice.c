@@ -1,6 +1,7 @@
 #include "fill/choice.h"
 
 #include "support/number_list.h"
+#include "support/text.h"
 
 static void add_meaning(const char *word, const volume_file *volume, int frame, GArray *labels) {
     if (number_list_parse(word, labels))
@@ -28,4 +29,28 @@ GArray *choice_in_frame(const GPtrArray *words, const volume_file *volume, int f
     for (guint n = 0; n < words->len; n++)
         add_meaning(words->pdata[n], volume, frame, labels);
     return labels;
+}
+
+static bool is_chosen(const GPtrArray *words, const volume_file *volume, const named_label *named) {
+    g_autoptr(GArray) labels = choice_in_frame(words, volume, named->frame);
+    return !words->len || number_list_has(labels, named->label);
+}
+
+bool choice_check_flaws(const GPtrArray *words, const volume_file *volume, GError **error) {
+    for (guint n = 0; n < volume->names->len; n++) {
+        const named_label *named = &g_array_index(volume->names, named_label, n);
+        if (named->flaw && is_chosen(words, volume, named))
+            return FAIL(error, "%s: \"%s\" %s; pick other structures with --label", volume->path,
+                        named->name, named->flaw);
+    }
+    return true;
+}
+
+void choice_print_warnings(const GPtrArray *words, const volume_file *volume) {
+    for (guint n = 0; n < volume->names->len; n++) {
+        const named_label *named = &g_array_index(volume->names, named_label, n);
+        if (named->warning && is_chosen(words, volume, named))
+            print_line(stderr, "slicefill: %s: \"%s\" %s", volume->path, named->name,
+                       named->warning);
+    }
 }

@@ -7,6 +7,12 @@
 /* Fails unless each word is a list of numbers, or the name of one of the volume's labels. */
 bool choice_check(const GPtrArray *words, const volume_file *volume, GError **error);
 
+/* Fails if a label that the words mean could not be read. No words mean every label. */
+bool choice_check_flaws(const GPtrArray *words, const volume_file *volume, GError **error);
+
+/* Says on standard error what those labels' voxels leave out. */
+void choice_print_warnings(const GPtrArray *words, const volume_file *volume);
+
 /* The int64_t labels that the words mean in one frame. A number counts in every frame. */
 GArray *choice_in_frame(const GPtrArray *words, const volume_file *volume, int frame);
 

@@ -1,6 +1,5 @@
 #include "fill/filling.h"
 
-#include "files/payload.h"
 #include "fill/choice.h"
 
 slicefill_options study_options(const study *pair, progress_bar *bar) {
@@ -20,26 +19,17 @@ bool study_failure(const study *pair, slicefill_status status, const slicefill_e
     return FAIL(error, "%s: %s", (is_image ? pair->image : pair->labels)->path, cause->message);
 }
 
-json_t *report_of_frame(json_t *report, size_t frame) {
-    json_t *frames = json_object_get(report, "frames");
-    json_t *part = frames ? json_array_get(frames, frame) : frame == 0 ? report : NULL;
-    return json_is_object(part) ? part : NULL;
-}
-
-static json_t *read_report(const char *path, int64_t frames, GError **error) {
-    g_autoptr(GBytes) text = payload_map(path, 0, error);
-    if (!text)
-        return NULL;
-    json_error_t cause;
-    g_autoptr(json_t) report = json_loadb(voxels_in(text), g_bytes_get_size(text), 0, &cause);
-    const size_t found = MAX(json_array_size(json_object_get(report, "frames")), 1);
-    if (!json_object_get(report, "version"))
-        (void)FAIL(error, "is not a report of slicefill: %s", report ? "no version" : cause.text);
-    else if (found != (size_t)frames)
-        (void)FAIL(error, "covers %zu frames, but the labels have %" PRId64, found, frames);
-    else
-        return g_steal_pointer(&report);
-    return NULL;
+static bool find_earlier_record(volume_file *volume, const char *path, GError **error) {
+    volume->earlier_record = path ? record_load(path, volume, error) : json_incref(volume->record);
+    if (!volume->earlier_record)
+        return path ? BLAME(error, path)
+                    : FAIL(error,
+                           "%s: has no record of a fill, in it or beside it; name the "
+                           "earlier output with --refill-from",
+                           volume->path);
+    return record_fits(volume->earlier_record, volume) ||
+           FAIL(error, "%s: is on another grid than the earlier fill, so it cannot be refilled",
+                volume->path);
 }
 
 static json_t *fill_frame(slicefill_context *context, const study *pair, int frame,
@@ -66,21 +56,23 @@ static json_t *fill_frame(slicefill_context *context, const study *pair, int fra
 
 json_t *fill_study(slicefill_context *context, const study *pair, const fill_settings *settings,
                    progress_bar *bar, GError **error) {
-    const volume_file *volume = pair->labels;
+    volume_file *volume = pair->labels;
     if (!choice_check(settings->labels, volume, error) ||
-        !choice_check(settings->over, volume, error))
+        !choice_check_flaws(settings->labels, volume, error) ||
+        !choice_check(settings->over, volume, error) ||
+        (settings->is_refill && !find_earlier_record(volume, settings->refill_path, error)))
         return NULL;
-    g_autoptr(json_t) earlier = NULL;
-    if (settings->refill_path &&
-        !(earlier = read_report(settings->refill_path, volume->frames, error))) {
-        (void)BLAME(error, settings->refill_path);
+    if (volume->is_drawn_on_z && (settings->axis == 0 || settings->axis == 1)) {
+        (void)FAIL(error, "%s: holds contours on the scan's slices, so the axis must be z",
+                   volume->path);
         return NULL;
     }
+    const json_t *earlier = volume->earlier_record;
     slicefill_options options = study_options(pair, bar);
     options.method = settings->method;
     options.model = settings->model;
     options.device = settings->device;
-    options.axis = settings->axis;
+    options.axis = volume->is_drawn_on_z ? 2 : settings->axis;
     options.slices = (const int64_t *)settings->slices->data;
     options.slice_count = settings->slices->len;
     options.intensity_range = settings->intensity_range;
@@ -89,7 +81,7 @@ json_t *fill_study(slicefill_context *context, const study *pair, const fill_set
     for (int frame = 0; frame < volume->frames; frame++) {
         g_autoptr(GArray) labels = choice_in_frame(settings->labels, volume, frame);
         g_autoptr(GArray) over = choice_in_frame(settings->over, volume, frame);
-        g_autofree char *refill = json_dumps(report_of_frame(earlier, frame), JSON_COMPACT);
+        g_autofree char *refill = earlier ? record_for_library(earlier, volume, frame) : NULL;
         options.labels = (const int64_t *)labels->data;
         options.label_count = labels->len;
         options.over = (const int64_t *)over->data;
@@ -109,6 +101,9 @@ json_t *fill_study(slicefill_context *context, const study *pair, const fill_set
             return NULL;
         json_array_append_new(reports, report);
     }
-    return volume->frames == 1 ? json_incref(json_array_get(reports, 0))
-                               : json_pack("{s:i, s:O}", "version", 1, "frames", reports);
+    json_t *report = volume->frames == 1 ? json_incref(json_array_get(reports, 0))
+                                         : json_pack("{s:i, s:O}", "version", 1, "frames", reports);
+    g_autoptr(json_t) own = volume->record;
+    volume->record = record_from_report(report, volume, earlier ? earlier : own, earlier != NULL);
+    return report;
 }

@@ -170,8 +170,9 @@ void workspace_name_labels(workspace *project, volume_file *labels) {
     g_autoptr(GPtrArray) rows = select_all(project, LAYERS "/" LABEL_TABLE "/folder");
     for (guint n = 0; n < rows->len; n++) {
         g_autofree char *index = value_at(rows->pdata[n], ENTRY("Index"));
-        named_label named = {value_at(rows->pdata[n], ENTRY("Label")), EVERY_FRAME,
-                             g_ascii_strtoll(index, NULL, 10)};
+        named_label named = {.name = value_at(rows->pdata[n], ENTRY("Label")),
+                             .frame = EVERY_FRAME,
+                             .label = g_ascii_strtoll(index, NULL, 10)};
         g_array_append_val(labels->names, named);
     }
 }

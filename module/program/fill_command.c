@@ -6,6 +6,7 @@ enum {
     SLICES = FIRST_COMMAND_KEY,
     OVER,
     INTENSITY_RANGE,
+    REFILL,
     REFILL_FROM,
     REPORT,
     UNCERTAINTY,
@@ -20,10 +21,10 @@ static const struct argp_option options[] = {
      "The drawn slices, from 0, such as 0,4,8 or 0-40:4. They are always joined", 0},
     {"over", OVER, "LABELS", 0, "Labels that may be painted over, given as for --label", 0},
     {"intensity-range", INTENSITY_RANGE, "LOW,HIGH", 0, "Fill only where the scan is within", 0},
-    {"refill-from", REFILL_FROM, "REPORT.json", 0,
-     "The report of the fill that LABELS was corrected from: edited slices count as drawn, and "
-     "the rest is filled anew",
-     0},
+    {"refill", REFILL, NULL, 0,
+     "LABELS is a corrected output: edited slices count as drawn, and the rest is filled anew", 0},
+    {"refill-from", REFILL_FROM, "EARLIER", 0,
+     "The same, if it was saved under a new name: the earlier output, or its record or report", 0},
     {"report", REPORT, "FILE.json", 0, "Write what was planned and filled", 0},
     {"uncertainty", UNCERTAINTY, "FILE", 0, "Write how unsure each voxel is, from 0 to 100", 0},
     {"layer", LAYER, "N|NICKNAME", 0,
@@ -33,15 +34,17 @@ static const struct argp_option options[] = {
     {0}};
 
 static const char help[] =
-    "Fills the slices between the contours in LABELS, a NIfTI, NRRD or MetaImage file or an "
+    "Fills the slices between the contours in LABELS, a NIfTI, NRRD or MetaImage file, an RT "
+    "Structure Set, a DICOM SEG or an "
     "ITK-SNAP workspace. The axis and the drawn slices are found for each label.\v"
     "Examples:\n"
     "  slicefill fill drawn.nii.gz --image scan.nii.gz --output filled.nii.gz\n"
     "  slicefill fill drawn.seg.nrrd -o filled.seg.nrrd --label liver --over fat\n"
+    "  slicefill fill rtstruct.dcm --image dicom/ -o filled.dcm --label GTV\n"
     "  slicefill fill study.itksnap -o filled.itksnap\n"
     "  slicefill fill drawn.mha -o filled.mha --axis z --slices 0-40:4 -m smooth\n"
     "  slicefill fill drawn.nii -o filled.nii --report 1.json --preview filled.png\n"
-    "  slicefill fill corrected.nii -o again.nii --refill-from 1.json";
+    "  slicefill fill filled.nii -o again.nii --refill";
 
 static void parse_intensity_range(struct argp_state *state, const char *text, double range[2]) {
     g_auto(GStrv) ends = g_strsplit(text, ",", -1);
@@ -93,7 +96,9 @@ static error_t parse(int key, char *text, struct argp_state *state) {
         parse_intensity_range(state, text, arguments->intensity_range);
         arguments->has_intensity_range = true;
         break;
+    case REFILL:
     case REFILL_FROM:
+        arguments->is_refill = true;
         arguments->refill_path = text;
         break;
     case REPORT:

@@ -1,13 +1,18 @@
 #include "program/fill_files.h"
 
+#include "files/format.h"
+#include "fill/choice.h"
 #include "fill/fill_preview.h"
 #include "fill/summary.h"
 
-static bool check_outputs(const fill_arguments *arguments, const study *pair, output_set *outputs,
-                          GError **error) {
+bool fill_check_outputs(const fill_arguments *arguments, const study *pair, output_set *outputs,
+                        GError **error) {
     const shared_arguments *shared = &arguments->shared;
     outputs_protect(outputs, shared->model);
-    outputs_protect(outputs, arguments->refill_path);
+    /* A refill may replace the earlier output, and so its record. */
+    if (arguments->refill_path && !g_str_has_suffix(arguments->refill_path, RECORD_ENDING) &&
+        !is_same_file(arguments->refill_path, arguments->output_path))
+        outputs_protect(outputs, arguments->refill_path);
     volume_protect(pair->image, outputs);
     /* The labels may be replaced by the output alone, and only if it names them. */
     g_autoptr(output_set) others = outputs_new();
@@ -19,6 +24,11 @@ static bool check_outputs(const fill_arguments *arguments, const study *pair, ou
     for (size_t n = 0; n < G_N_ELEMENTS(extras); n++)
         if (!outputs_check(others, extras[n], error) || !outputs_check(outputs, extras[n], error))
             return false;
+    /* Only the structure set itself can carry a structure that could not be read. */
+    g_autoptr(GPtrArray) every_label = g_ptr_array_new();
+    if ((!is_dicom(arguments->output_path) || has_ending(arguments->output_path, ".seg.dcm")) &&
+        !choice_check_flaws(every_label, pair->labels, error))
+        return false;
     return outputs_check(outputs, arguments->output_path, error) &&
            volume_check_writable(pair->labels, arguments->output_path, error);
 }
@@ -39,27 +49,33 @@ static bool write_outputs(const fill_arguments *arguments, const study *pair, js
     return outputs_commit(outputs, error);
 }
 
+fill_settings fill_settings_of(const fill_arguments *arguments) {
+    const shared_arguments *shared = &arguments->shared;
+    return (fill_settings){.method = arguments->method,
+                           .model = shared->model,
+                           .device = shared->processor.device,
+                           .axis = shared->axis,
+                           .labels = shared->labels,
+                           .over = arguments->over,
+                           .slices = arguments->slices,
+                           .intensity_range =
+                               arguments->has_intensity_range ? arguments->intensity_range : NULL,
+                           .is_refill = arguments->is_refill,
+                           .refill_path = arguments->refill_path};
+}
+
 bool fill_and_write(const fill_arguments *arguments, const study *pair, output_set *outputs,
                     GError **error) {
     const shared_arguments *shared = &arguments->shared;
     g_autoptr(slicefill_context) context = open_context(&shared->processor, error);
-    if (!context || !check_outputs(arguments, pair, outputs, error))
+    if (!context || !fill_check_outputs(arguments, pair, outputs, error))
         return false;
     g_autoptr(volume_file) uncertainty = NULL;
     if (arguments->uncertainty_path &&
         !(uncertainty = volume_new_bytes(pair->labels, arguments->uncertainty_path, error)))
         return false;
-    const fill_settings settings = {
-        .method = arguments->method,
-        .model = shared->model,
-        .device = shared->processor.device,
-        .axis = shared->axis,
-        .labels = shared->labels,
-        .over = arguments->over,
-        .slices = arguments->slices,
-        .intensity_range = arguments->has_intensity_range ? arguments->intensity_range : NULL,
-        .refill_path = arguments->refill_path,
-        .uncertainty = uncertainty};
+    fill_settings settings = fill_settings_of(arguments);
+    settings.uncertainty = uncertainty;
     progress_bar bar = progress_bar_start("Filling", shared->is_quiet);
     bar.is_tagged = arguments->wants_progress_tags;
     g_autoptr(json_t) report = fill_study(context, pair, &settings, &bar, error);
@@ -67,6 +83,7 @@ bool fill_and_write(const fill_arguments *arguments, const study *pair, output_s
     if (!report || (uncertainty && !volume_write(uncertainty, uncertainty->path, outputs, error)) ||
         !write_outputs(arguments, pair, report, outputs, error))
         return false;
+    choice_print_warnings(shared->labels, pair->labels);
     if (!shared->is_quiet)
         summary_print(arguments->summary, report, pair->labels, arguments->output_path,
                       (double)(g_get_monotonic_time() - arguments->started) / G_USEC_PER_SEC);

@@ -2,7 +2,7 @@
 #ifndef FILL_FILES_H
 #define FILL_FILES_H
 
-#include "files/study.h"
+#include "fill/filling.h"
 #include "program/arguments.h"
 
 typedef struct {
@@ -12,7 +12,7 @@ typedef struct {
     GArray *slices;
     GPtrArray *over;
     double intensity_range[2];
-    bool has_intensity_range, wants_progress_tags;
+    bool is_refill, has_intensity_range, wants_progress_tags;
     FILE *summary;
     int64_t started; /* monotonic microseconds */
 } fill_arguments;
@@ -22,6 +22,13 @@ extern const struct argp_child fill_parsers[];
 
 void fill_arguments_clear(fill_arguments *arguments);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(fill_arguments, fill_arguments_clear)
+
+/* Points into the arguments. */
+fill_settings fill_settings_of(const fill_arguments *arguments);
+
+/* Protects the inputs, and fails now if an output is bound to. */
+bool fill_check_outputs(const fill_arguments *arguments, const study *pair, output_set *outputs,
+                        GError **error);
 
 bool fill_files(const fill_arguments *arguments, GError **error);
 

@@ -18,6 +18,7 @@ static const struct {
     const char *name;
     command *run;
 } commands[] = {{"fill", fill_command},
+                {"convert", convert_command},
                 {"evaluate", evaluate_command},
                 {"serve", load_and_serve},
                 {"devices", devices_command}};
@@ -29,6 +30,7 @@ static const char help[] =
     "Fills the slices between contours drawn on a CT or MR scan.\n\n"
     "Commands:\n"
     "  fill       Fill the gaps in a label map\n"
+    "  convert    Write a scan or labels in another format\n"
     "  evaluate   Thin finished contours, fill them again, and measure the result\n"
     "  serve      Fill workspaces that ITK-SNAP submits on this computer\n"
     "  devices    List the processors that networks can run on\v"

@@ -11,6 +11,7 @@ typedef struct {
     bool (*fill_workspace)(const fill_arguments *arguments, GError **error);
 } itk_snap_plugin;
 
+#define DICOM_PLUGIN "dicom" /* a file_format */
 #define ITK_SNAP_PLUGIN "itk-snap"
 #define WORKSPACE_ENDING ".itksnap"
 

@@ -52,6 +52,13 @@ bool number_list_parse(const char *text, GArray *numbers) {
     return false;
 }
 
+bool number_list_has(const GArray *numbers, int64_t number) {
+    for (guint n = 0; n < numbers->len; n++)
+        if (g_array_index(numbers, int64_t, n) == number)
+            return true;
+    return false;
+}
+
 void number_list_format(const int64_t *numbers, size_t count, size_t width, GString *text) {
     const size_t start = text->len;
     for (size_t n = 0; n < count; n++) {

@@ -3,13 +3,20 @@
 #include <math.h>
 #include <string.h>
 
-GBytes *voxels_allocate(size_t bytes, GError **error) {
-    void *data = g_try_malloc(MAX(bytes, 1));
+static GBytes *own_or_fail(void *data, size_t bytes, GError **error) {
     if (data)
         return g_bytes_new_take(data, bytes);
     g_autofree char *amount = g_format_size(bytes);
     (void)FAIL(error, "needs %s of memory, which is more than there is", amount);
     return NULL;
+}
+
+GBytes *voxels_allocate(size_t bytes, GError **error) {
+    return own_or_fail(g_try_malloc(MAX(bytes, 1)), bytes, error);
+}
+
+GBytes *voxels_allocate_zeros(size_t bytes, GError **error) {
+    return own_or_fail(g_try_malloc0(MAX(bytes, 1)), bytes, error);
 }
 
 void voxels_get(const void *first, slicefill_type type, int64_t stride, size_t count,
@@ -31,7 +38,7 @@ void voxels_put(void *first, slicefill_type type, size_t count, const double *va
     switch (type) { FOR_EACH_TYPE(PUT) }
 }
 
-static bool is_all_zero(const char *bytes, size_t count) {
+bool is_all_zero(const char *bytes, size_t count) {
     return !bytes[0] && !memcmp(bytes, bytes + 1, count - 1);
 }
 

@@ -30,6 +30,10 @@ typedef struct {
 
 /* Uninitialised memory for a volume, or NULL when there is too little. */
 GBytes *voxels_allocate(size_t bytes, GError **error);
+/* Pages of it that are never written take no memory. */
+GBytes *voxels_allocate_zeros(size_t bytes, GError **error);
+
+bool is_all_zero(const char *bytes, size_t count);
 
 /* The program shares no GBytes that holds voxels, so it may write to them. */
 static inline void *voxels_in(GBytes *bytes) {

@@ -1,0 +1,41 @@
+/* What series, structure sets and segmentations have in common. */
+#ifndef ATTRIBUTES_H
+#define ATTRIBUTES_H
+
+#include "dicom/dataset.h"
+#include "files/grid.h"
+
+#define STRUCTURE_SET_CLASS "1.2.840.10008.5.1.4.1.1.481.3"
+#define SEGMENTATION_CLASS "1.2.840.10008.5.1.4.1.1.66.4"
+
+/* Of doubles; NULL if a value is not a finite number. */
+GArray *dicom_number_list(dicom_item *item, const char *keyword);
+/* False unless there are exactly `count`. */
+bool dicom_numbers(dicom_item *item, const char *keyword, int count, double *numbers);
+double dicom_number(dicom_item *item, const char *keyword, double otherwise);
+int dicom_integer(dicom_item *item, const char *keyword, int otherwise);
+bool dicom_is(dicom_item *item, const char *keyword, const char *text);
+
+/* The first item of a sequence in which a number has that value; NULL if there is none. */
+dicom_item *dicom_find(dicom_item *item, const char *sequence, const char *keyword, int number);
+
+/* A grid of one slice, 1 mm thick. The items hold the attributes that their names suggest. */
+bool dicom_read_plane(dicom_item *size, dicom_item *spacing, dicom_item *orientation,
+                      dicom_item *position, voxel_grid *plane, GError **error);
+
+/* Where the first pixel of `plane` lies in the voxels of `grid`. False unless the two have the
+ * same rows and columns, which run the same way. */
+bool plane_in_grid(const voxel_grid *plane, const voxel_grid *grid, double at[3]);
+
+void dicom_set_new_uid(dicom_item *item, const char *keyword);
+void dicom_set_now(dicom_item *item, const char *date_keyword, const char *time_keyword);
+/* Cuts UTF-8 text to what a long string holds. */
+void dicom_set_name(dicom_item *item, const char *keyword, const char *name);
+void dicom_add_reference(dicom_item *item, const char *sequence, dicom_item *referenced);
+
+/* A file in UTF-8, of the same patient and study as `source`. */
+dicom_item *dicom_new_beside(dicom_item *source, const char *sop_class, const char *modality);
+/* Makes a file a new instance in a new series. */
+void dicom_renew(dicom_item *file);
+
+#endif

@@ -1,0 +1,27 @@
+/* Stands in for the plugin that reads and writes DICOM, and loads it. */
+#include "files/format.h"
+#include "program/plugin.h"
+
+bool has_dicom_mark(const char *path) {
+    enum { PREAMBLE = 128 };
+    g_autoptr(GBytes) bytes = payload_map(path, 0, NULL);
+    return bytes && g_bytes_get_size(bytes) >= PREAMBLE + 4 &&
+           !memcmp((char *)voxels_in(bytes) + PREAMBLE, "DICM", 4);
+}
+
+static bool read_dicom(volume_file *volume, GError **error) {
+    const file_format *plugin = plugin_load(DICOM_PLUGIN, error);
+    return plugin && plugin->read(volume, error);
+}
+
+static bool write_dicom(const volume_file *volume, const char *path, output_set *outputs,
+                        GError **error) {
+    const file_format *plugin = plugin_load(DICOM_PLUGIN, error);
+    return plugin && plugin->write(volume, path, outputs, error);
+}
+
+static void free_header(void *header) {
+    ((const file_format *)plugin_load(DICOM_PLUGIN, NULL))->free_header(header);
+}
+
+const file_format dicom_format = {read_dicom, write_dicom, free_header};

@@ -1,0 +1,86 @@
+#include "files/format.h"
+#include "files/layers.h"
+#include "files/study.h"
+#include "fill/choice.h"
+#include "program/commands.h"
+#include "support/text.h"
+
+#include <argp.h>
+
+typedef struct {
+    const char *input, *output, *image;
+    GPtrArray *labels;
+} convert_arguments;
+
+static const struct argp_option options[] = {
+    {"image", 'i', "SCAN", 0, "The scan of the labels; DICOM labels need it", 0},
+    {"label", 'l', "LABELS", 0, "Keep only these: numbers, or a name. May be repeated", 0},
+    {0}};
+
+static const char help[] =
+    "Writes a scan or labels in the format that OUTPUT's ending names.\v"
+    "Examples:\n"
+    "  slicefill convert dicom/ scan.nii.gz\n"
+    "  slicefill convert rtstruct.dcm labels.seg.nrrd --image dicom/\n"
+    "  slicefill convert rtstruct.dcm tumour.nii.gz --image dicom/ --label GTV\n"
+    "  slicefill convert labels.nii.gz rtstruct.dcm --image dicom/\n"
+    "  slicefill convert labels.nii.gz labels.seg.dcm --image dicom/";
+
+static error_t parse(int key, char *text, struct argp_state *state) {
+    convert_arguments *arguments = state->input;
+    if (key == 'i')
+        arguments->image = text;
+    else if (key == 'l')
+        g_ptr_array_add(arguments->labels, text);
+    else if (key == ARGP_KEY_ARG && state->arg_num < 2)
+        *(state->arg_num ? &arguments->output : &arguments->input) = text;
+    else if (key == ARGP_KEY_END && state->arg_num < 2)
+        argp_error(state, "give an input and an output");
+    else
+        return ARGP_ERR_UNKNOWN;
+    return 0;
+}
+
+static bool keep_chosen(volume_file *volume, const GPtrArray *words, GError **error) {
+    if (!choice_check(words, volume, error) || !choice_check_flaws(words, volume, error))
+        return false;
+    if (!words->len)
+        return true;
+    for (int frame = 0; frame < volume->frames; frame++) {
+        g_autoptr(GArray) kept = choice_in_frame(words, volume, frame);
+        layers_keep_only(volume, frame, kept);
+    }
+    if (volume->names->len || volume->format == &dicom_format)
+        volume_forget_header(volume); /* which lists the others too */
+    return true;
+}
+
+bool convert_command(int argc, char **argv, GError **error) {
+    g_autoptr(GPtrArray) words = g_ptr_array_new();
+    convert_arguments arguments = {.labels = words};
+    const struct argp parser = {
+        .options = options, .parser = parse, .args_doc = "INPUT OUTPUT", .doc = help};
+    argp_parse(&parser, argc, argv, 0, NULL, &arguments);
+    const bool is_labels = words->len || has_ending(arguments.output, ".seg.nrrd");
+    g_autoptr(study) pair = study_read_unmatched(
+        arguments.input, is_labels ? ROLE_LABELS : ROLE_EITHER, arguments.image, 1, error);
+    if (!pair || !keep_chosen(pair->labels, words, error))
+        return false;
+    g_autoptr(output_set) outputs = outputs_new();
+    volume_protect(pair->image, outputs);
+    if (!is_same_file(arguments.input, arguments.output))
+        volume_protect(pair->labels, outputs);
+    if (!volume_write(pair->labels, arguments.output, outputs, error) ||
+        !outputs_commit(outputs, error))
+        return false;
+    choice_print_warnings(words, pair->labels);
+    if (!volume_loses_names(pair->labels, arguments.output))
+        return true;
+    print_line(stdout, "%s holds no names or colours; .seg.nrrd keeps them", arguments.output);
+    g_autoptr(volume_file) packed = layers_pack(pair->labels, true, NULL);
+    for (guint n = 0; packed && n < packed->names->len; n++) {
+        const named_label *named = &g_array_index(packed->names, named_label, n);
+        print_line(stdout, "  label %" PRId64 ": %s", named->label, named->name);
+    }
+    return true;
+}
