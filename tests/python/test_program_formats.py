@@ -181,7 +181,7 @@ def test_segments_are_chosen_by_name(layered, tmp_path):
     again = fill(output, "again.seg.nrrd", "--refill-from", report)
     assert_array_equal(nrrd.read(str(again))[0], layers)
     assert '"lung"' in fail(*fill_arguments(source, output, "--label", "lung"))
-    assert "2 layers" in fail(*fill_arguments(source, tmp_path / "out.nii"))
+    assert "(liver) and label 1 (tumour), which overlap" in fail(*fill_arguments(source, tmp_path / "out.nii"))
 
 
 def test_the_first_segmentation_format_is_placed_by_its_extent(tmp_path):
@@ -223,7 +223,7 @@ def test_files_of_real_programs_come_out_unchanged_or_are_refused(tmp_path):
     reasons = ("is not named as", "is 2D", "whole numbers", "components", "voxel file", "bzip2")
     copied = 0
     for source in sorted((SHARED / "formats").glob("*/*")):
-        if source.suffix == ".itksnap":  # test_program_workspace.py has these
+        if source.suffix in (".itksnap", ".dcm"):  # these have tests of their own
             continue
         output = tmp_path / source.name
         done = run(*fill_arguments(source, output, "--label", "123456"))
