@@ -82,9 +82,10 @@ static slicefill_status describe(const sf_launch *conv, sf_conv_plan *plan,
                  CUDNN_DATA_FLOAT));
     SF_TRY(CUDNN(cudnnSetConvolutionMathType, plan->convolution, CUDNN_TENSOR_OP_MATH));
 
+    /* An overflow leads to NaNs, which must reach the output to be noticed. */
     SF_TRY(CUDNN(cudnnCreateActivationDescriptor, &plan->relu));
     return CUDNN(cudnnSetActivationDescriptor, plan->relu, CUDNN_ACTIVATION_RELU,
-                 CUDNN_NOT_PROPAGATE_NAN, 0);
+                 CUDNN_PROPAGATE_NAN, 0);
 }
 
 static slicefill_status choose(sf_stream *stream, sf_conv_plan *plan,

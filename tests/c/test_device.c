@@ -2,6 +2,7 @@
 #include "../gpu/phantom.h"
 #include "../gpu/stand_in.h"
 #include "context.h"
+#include "device/kernels.h"
 #include "device/trial.h"
 #include "fill/job.h"
 #include "methods/deep/features.h"
@@ -129,6 +130,24 @@ TEST(a_card_that_multiplies_wrongly) {
     assert_unusable("failed its check", true);
 }
 
+TEST(a_card_that_is_wrong_in_3d_still_runs_2d_networks) {
+    static const sf_layer solid[] = {{.channels = 1}, {SF_OP_CONV, {0}, .channels = 1, {3, 3, 3}}};
+    sf_lane *lanes = sf_context_gpu(context)->lanes;
+    sf_network *network;
+    sf_card_model *model;
+    card->wrong_in_3d = true;
+    assert_true(describe_gpu().usable);
+    assert_int_equal(sf_trial_network(solid, 2, &network, &error), 0);
+    const sf_graph *graph = sf_network_graph(network);
+    assert_int_equal(sf_card_model_create(lanes, graph, &model, &error), SLICEFILL_FAILED);
+    assert_non_null(strstr(error.message, "a 3D network is"));
+    assert_gpu_fills("cuda");
+    card->wrong_in_3d = false;
+    assert_int_equal(sf_card_model_create(lanes, graph, &model, &error), SLICEFILL_OK);
+    sf_card_model_free(model);
+    sf_network_close(network);
+}
+
 TEST(a_card_that_makes_wrong_features) {
     card->wrong_features = true;
     assert_true(describe_gpu().usable);
@@ -230,6 +249,16 @@ TEST(halves_round_to_the_nearest_and_ties_to_even) {
     assert_true(sf_from_half(sf_to_half(-1e30f)) == -INFINITY);
 }
 
+TEST(pooling_does_not_hide_a_nan) {
+    sf_channel_group pair[2] = {{{sf_to_half(NAN), sf_to_half(1), sf_to_half(3)}},
+                                {{sf_to_half(1), sf_to_half(NAN), sf_to_half(2)}}};
+    const sf_launch pool = {.layer = {.kernel = {1, 1, 2}, .stride = {1, 1, 2}},
+                            .inputs = {{1, {1, 1, 2}, .groups = 1, .values = pair}}};
+    float highest[SF_GROUP] = {0};
+    sf_pool_group(&pool, (sf_position){0}, 0, highest);
+    assert_true(isnan(highest[0]) && isnan(highest[1]) && highest[2] == 3);
+}
+
 static bool same_features(const sf_features *for_cpu, const sf_features *for_card, sf_box part) {
     const sf_tensor expected = sf_features_tensor(for_cpu, part);
     const sf_request request = sf_features_request(for_card, part);
@@ -327,6 +356,7 @@ int main(void) {
         WITH_CARD(a_library_that_is_not_ours),
         WITH_CARD(no_card_is_named_but_is_no_news),
         WITH_CARD(a_card_that_multiplies_wrongly),
+        WITH_CARD(a_card_that_is_wrong_in_3d_still_runs_2d_networks),
         WITH_CARD(a_card_that_makes_wrong_features),
         WITH_CARD(a_network_that_overflows),
         WITH_CARD(a_card_that_dies),
@@ -337,6 +367,7 @@ int main(void) {
         WITH_CARD(the_gpu_is_started_only_when_that_is_repaid),
         WITH_CARD(a_forked_child_leaves_the_card_alone),
         WITH_CARD(halves_round_to_the_nearest_and_ties_to_even),
+        WITH_CARD(pooling_does_not_hide_a_nan),
         WITH_CARD(the_cards_features_equal_the_cpus),
         WITH_CARD(many_sizes_on_several_sheets_each_get_their_own_answer),
     };

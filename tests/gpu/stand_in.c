@@ -189,8 +189,9 @@ static void run_products(const sf_launch *conv, bool fuses) {
             if (fuses && conv->addend)
                 sf_add_group(own, &conv->addend[element]);
             for (int i = 0; fuses && i < SF_GROUP; i++)
-                own[i] = sf_maxf(own[i], 0);
-            own[0] *= stand_in.wrong_products ? 0.5f : 1;
+                own[i] = own[i] < 0 ? 0 : own[i];
+            if (stand_in.wrong_products || (stand_in.wrong_in_3d && conv->layer.kernel[0] > 1))
+                own[0] *= 0.5f;
             sf_store_group(&output->values[element], own, SF_GROUP);
         }
     }

@@ -9,7 +9,7 @@
 /* The library's variable `stand_in`. All zeros is a healthy card. */
 typedef struct {
     /* Faults, for a test to set. */
-    bool no_card, cannot_fuse, wrong_products, wrong_features, overflows;
+    bool no_card, cannot_fuse, wrong_products, wrong_features, overflows, wrong_in_3d;
     size_t memory_limit; /* bytes */
     int last_good_batch; /* later ones fail */
 

@@ -26,7 +26,7 @@ class Card(c.Structure):
     """The start of stand_in_state."""
 
     _fields_ = (
-        ("faults", c.c_bool * 5),
+        ("faults", c.c_bool * 6),
         ("memory_limit", c.c_size_t),
         ("last_good_batch", c.c_int),
         ("batches", c.c_int),
@@ -105,7 +105,7 @@ def test_a_label_drawn_across_two_axes(card, model):
 def test_tiles_and_several_batches_in_one_long_gap(card, model):
     before = card.batches
     assert_like_the_cpus(wide_organ(9, 8), model=model)
-    assert card.batches - before > 3  # the check takes two
+    assert card.batches - before > 2  # the check takes one
 
 
 def test_the_number_of_threads_changes_nothing(card, model):

@@ -70,7 +70,7 @@ static slicefill_status prepare(sf_card_model *model, sf_lane *lane, slicefill_e
     return status;
 }
 
-slicefill_status sf_card_model_create(sf_lane *lane, const sf_graph *graph, sf_card_model **model,
+slicefill_status sf_card_model_upload(sf_lane *lane, const sf_graph *graph, sf_card_model **model,
                                       slicefill_error *error) {
     *model = malloc(sizeof **model);
     if (!*model)

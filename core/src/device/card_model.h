@@ -22,7 +22,7 @@ typedef struct {
 } sf_card_model;
 
 /* Takes the lane itself. Sets `*model` to NULL on failure. */
-slicefill_status sf_card_model_create(sf_lane *lane, const sf_graph *graph, sf_card_model **model,
+slicefill_status sf_card_model_upload(sf_lane *lane, const sf_graph *graph, sf_card_model **model,
                                       slicefill_error *error);
 void sf_card_model_free(sf_card_model *model);
 

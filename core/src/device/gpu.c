@@ -24,7 +24,7 @@ static slicefill_status start(sf_gpu *gpu) {
     SF_TRY(gpu->driver->find_card(&gpu->found));
     const slicefill_error card = gpu->found;
     slicefill_error cause;
-    const slicefill_status status = sf_trial_all_operations(gpu->lanes, &cause);
+    const slicefill_status status = sf_trial_2d(gpu->lanes, &cause);
     if (status != SLICEFILL_OK)
         sf_set_message(&gpu->found, "%s failed its check: %s", card.message, cause.message);
     return status;
@@ -40,6 +40,22 @@ slicefill_status sf_gpu_start(sf_gpu *gpu) {
     }
     gpu->tried = true;
     return gpu->status;
+}
+
+static bool is_3d(const sf_graph *graph) {
+    for (const sf_layer *layer = graph->layers; layer < graph->layers + graph->count; layer++)
+        if (layer->kernel[0] > 1 || layer->stride[0] > 1 || layer->scale[0] > 1 ||
+            layer->padding[0] > 0)
+            return true;
+    return false;
+}
+
+slicefill_status sf_card_model_create(sf_lane *lanes, const sf_graph *graph, sf_card_model **model,
+                                      slicefill_error *error) {
+    *model = NULL;
+    if (is_3d(graph))
+        SF_TRY(sf_trial_3d(lanes, error));
+    return sf_card_model_upload(lanes, graph, model, error);
 }
 
 void sf_gpu_free(sf_gpu *gpu) {

@@ -15,9 +15,13 @@ typedef struct {
     double pixels_waited; /* done by the CPU because the GPU had not been started */
 } sf_gpu;
 
-/* Loads, starts and checks it, the first time. Fails with `gpu->status`. */
+/* Loads, starts and checks it in 2D, the first time. Fails with `gpu->status`. */
 slicefill_status sf_gpu_start(sf_gpu *gpu);
 void sf_gpu_free(sf_gpu *gpu);
+
+/* Uploads a graph to a started GPU. A 3D one first needs the 3D check, which 2D never waits on. */
+slicefill_status sf_card_model_create(sf_lane *lanes, const sf_graph *graph, sf_card_model **model,
+                                      slicefill_error *error);
 
 /* True in a forked child, where nothing of CUDA's may be used or even freed. */
 bool sf_gpu_is_inherited(const sf_gpu *gpu);

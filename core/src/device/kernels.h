@@ -106,7 +106,8 @@ SF_SHARED void sf_pool_group(const sf_launch *launch, sf_position at, int group,
                 SF_UNROLLED
                 for (int c = 0; c < SF_GROUP; c++) {
                     const float value = sf_from_half(seen.halves[c]);
-                    highest[c] = k + j + i ? sf_maxf(highest[c], value) : value;
+                    if (k + j + i == 0 || value > highest[c] || isnan(value))
+                        highest[c] = value; /* a NaN stays, to tell of an overflow */
                 }
             }
 }

@@ -93,7 +93,7 @@ slicefill_status sf_trial_run(sf_lane *lanes, sf_network *network, sf_trial_inpu
     trial_state trial = {{lanes, NULL, SF_BATCH_PIXELS}, network, inputs, deviation};
     sf_worker worker = {0};
     *deviation = 0;
-    SF_TRY(sf_card_model_create(lanes, sf_network_graph(network), &trial.runner.model, error));
+    SF_TRY(sf_card_model_upload(lanes, sf_network_graph(network), &trial.runner.model, error));
     const slicefill_status status =
         sf_parallel_for((sf_team){&worker, 1}, 1, compare, &trial, error);
     sf_arena_trim(&worker.scratch, 0);
@@ -128,9 +128,12 @@ static slicefill_status try_small_u_net(sf_lane *lanes, int z, sf_trial_inputs i
     return status;
 }
 
-slicefill_status sf_trial_all_operations(sf_lane *lanes, slicefill_error *error) {
-    static const int flat[][3] = {{1, 8, 12}, {1, 16, 6}, {1, 4, 4}};
-    static const int solid[][3] = {{4, 6, 8}, {4, 6, 8}};
-    SF_TRY(try_small_u_net(lanes, 0, (sf_trial_inputs){flat, 3, 1}, error));
-    return try_small_u_net(lanes, 1, (sf_trial_inputs){solid, 2, 1}, error);
+slicefill_status sf_trial_2d(sf_lane *lanes, slicefill_error *error) {
+    static const int sizes[][3] = {{1, 8, 12}, {1, 16, 6}, {1, 4, 4}};
+    return try_small_u_net(lanes, 0, (sf_trial_inputs){sizes, 3, 1}, error);
+}
+
+slicefill_status sf_trial_3d(sf_lane *lanes, slicefill_error *error) {
+    static const int sizes[][3] = {{4, 6, 8}, {4, 6, 8}};
+    return try_small_u_net(lanes, 1, (sf_trial_inputs){sizes, 2, 1}, error);
 }

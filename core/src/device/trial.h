@@ -22,7 +22,8 @@ slicefill_status sf_trial_network(const sf_layer *layers, int count, sf_network 
 slicefill_status sf_trial_run(sf_lane *lanes, sf_network *network, sf_trial_inputs inputs,
                               double *deviation, slicefill_error *error);
 
-/* The known-answer check: every operation, on a sheet and on a 3D stack. */
-slicefill_status sf_trial_all_operations(sf_lane *lanes, slicefill_error *error);
+/* The known-answer checks: every operation, on a sheet or on a 3D stack. */
+slicefill_status sf_trial_2d(sf_lane *lanes, slicefill_error *error);
+slicefill_status sf_trial_3d(sf_lane *lanes, slicefill_error *error);
 
 #endif
