@@ -55,11 +55,7 @@ class Editor:
         scan = np.zeros(SHAPE, np.int16) if scan is None else scan
         self.shape, self.matrix = scan.shape, matrix
         self.scene = slicer.vtkMRMLScene()
-        self.volume = self.add_node(slicer.vtkMRMLScalarVolumeNode())
-        voxels = vtk.vtkImageData()
-        voxels.ShallowCopy(oriented(scan, np.eye(4)))
-        self.volume.SetAndObserveImageData(voxels)
-        self.volume.SetIJKToRASMatrix(slicer.util.vtkMatrixFromArray(matrix))
+        self.volume = self.add_volume(scan, matrix)
         self.settings = self.add_node(slicer.vtkMRMLSegmentEditorNode())
         self.logic = Logic()
         self.logic.SetMRMLScene(self.scene)
@@ -92,6 +88,13 @@ class Editor:
     def add_node(self, node):
         self.scene.AddNode(node)
         return node
+
+    def add_volume(self, scan, matrix):
+        volume, voxels = self.add_node(slicer.vtkMRMLScalarVolumeNode()), vtk.vtkImageData()
+        voxels.ShallowCopy(oriented(scan, np.eye(4)))
+        volume.SetAndObserveImageData(voxels)
+        volume.SetIJKToRASMatrix(slicer.util.vtkMatrixFromArray(matrix))
+        return volume
 
     def select_segmentation(self, node):
         self.node, self.segmentation = node, node.GetSegmentation()

@@ -9,6 +9,7 @@ from scipy.spatial.transform import Rotation
 pytest.importorskip("slicer_core")
 
 import slicer
+from buttons import press
 from editing import (
     LABELMAP,
     SHAPE,
@@ -28,15 +29,6 @@ import slicefill
 DRAWN = [3, 7, 11, 15, 19]
 ALL = list(range(3, 20))
 Node = slicer.vtkMRMLSegmentationNode
-
-
-def press(editor, button="interpolate"):
-    """With a new controller, so that nothing is remembered outside the scene."""
-    controller = Controller(editor)
-    getattr(controller, button)()
-    settle(controller)
-    controller.close()
-    return controller.message
 
 
 def watch(editor):
@@ -487,6 +479,18 @@ def test_a_stroke_made_during_a_fill_is_kept(smooth, paused):
     settle(controller)
     assert controller.message == "Filled 11 slices of Liver."
     assert np.array_equal(smooth.mask("Liver")[9], discs([9], radius=14)[9])
+
+
+def test_undo_during_a_fill_cancels_it_and_keeps_redo(smooth, paused):
+    controller, release, _ = paused
+    smooth.paint("Liver", discs([22]))
+    smooth.logic.Undo()
+    release.set()
+    settle(controller)
+    assert controller.message.startswith("Cancelled")
+    assert occupied(smooth.mask("Liver")) == DRAWN
+    smooth.logic.Redo()
+    assert occupied(smooth.mask("Liver")) == [*DRAWN, 22]
 
 
 def test_closing_the_scene_during_a_fill(smooth, paused):

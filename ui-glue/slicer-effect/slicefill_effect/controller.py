@@ -15,7 +15,7 @@ from . import filling
 from .filling import Outcome, Progress
 from .grid import Grid
 from .preview import Preview
-from .pull import NotReady, contour_revision, pull, revision, segmentation_node
+from .pull import NotReady, contour_revision, labelmaps, pull, revision, segmentation_node
 from .push import push
 from .strip import Strip
 from .wording import summary
@@ -23,6 +23,7 @@ from .work import Work
 
 _TURN = 0.01  # seconds that each poll waits for the worker
 _PAUSE = 0.4  # seconds without an edit before the preview follows
+_CANCELLED = "Cancelled; nothing was changed."
 _UP_TO_DATE = "Every gap is filled, and nothing has changed since."
 
 
@@ -72,7 +73,7 @@ class Controller:
     def cancel(self) -> None:
         if self.job:
             self._abandon()
-            self._tell("Cancelled; nothing was changed.")
+            self._tell(_CANCELLED)
 
     def set_previewing(self, previewing: bool) -> None:
         self.previewing = previewing
@@ -135,10 +136,13 @@ class Controller:
         except NotReady as reason:
             return self._tell(str(reason))
         node, contours = segmentation_node(self.editor), contour_revision(self.editor)
+        layers = labelmaps(self.editor)
 
         def finish(outcome: Outcome) -> None:
             if segmentation_node(self.editor) is not node:
                 self._tell("Another segmentation was selected; nothing was changed.")
+            elif layers and not layers.keys() & labelmaps(self.editor).keys():
+                self._tell(_CANCELLED)  # by Undo; filling now would destroy Redo
             elif contour_revision(self.editor) != contours:  # the result would undo the edit
                 self._edit(operation, verb, otherwise, work.chosen)
             else:

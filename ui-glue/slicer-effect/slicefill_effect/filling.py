@@ -1,19 +1,20 @@
 """Asks the library to fill, clear or read the chosen segments. It never touches the scene."""
 
-import json
 from collections import defaultdict
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
-from typing import Any
+from collections.abc import Callable
+from dataclasses import dataclass, field
 
 import numpy as np
 
 import slicefill
 
+from .following import restamped
+from .library import drawn_only, refill
 from .patch import Patch
 from .record import Record, Span, array_axis
+from .room import gaps_with_new_room, note_contacts, protected
 from .strip import Strip
-from .wording import reword
+from .wording import FORGOTTEN, OTHER_AXIS, PROTECTED, counted, reword
 from .work import Segment, Work
 
 Progress = Callable[[float], bool]  # takes the share done; True cancels
@@ -26,51 +27,57 @@ class Outcome:
     notes: list[str] = field(default_factory=list)
 
 
-def _call_library(
-    work: Work, batch: Sequence[Segment], labels: np.ndarray, **options: Any
-) -> tuple[np.ndarray, list[dict]]:
-    """Paints the batch as labels 1, 2, ..., fills them, and returns each one's report."""
-    records = []
-    for label, segment in enumerate(batch, 1):
-        segment.mask.paint(labels, label)
-        if segment.record:
-            records.append({"label": label, "axes": segment.record.axes})
-    filled, report = slicefill.fill(
-        labels,
-        spacing=work.grid.spacing,
-        axis=work.axis,
-        label=range(1, len(batch) + 1),
-        refill=json.dumps({"version": 1, "size": labels.shape[::-1], "labels": records}),
-        return_report=True,
-        **options,
-    )
-    entries = {entry["label"]: entry for entry in json.loads(report.json)["labels"]}
-    erased = {"axes": [], "notes": ["nothing is drawn"]}
-    return filled, [entries.get(label, erased) for label in range(1, len(batch) + 1)]
-
-
-def _drawn_only(work: Work, segment: Segment) -> tuple[np.ndarray, list[dict]]:
-    """A refill that declines every gap."""
-    labels = np.zeros(work.grid.shape, np.uint8)
-    drawn, (entry,) = _call_library(work, [segment], labels, method="sbi", only=lambda *_: False)
-    return drawn, entry["axes"]
+def _drawn_only(work: Work, segment: Segment, axis: int | None) -> tuple[np.ndarray, list[dict]]:
+    grid = work.grid
+    return drawn_only(segment.mask, segment.axes, grid.shape, spacing=grid.spacing, axis=axis)
 
 
 def survey(work: Work, segment: Segment) -> Strip | None:
-    _, axes = _drawn_only(work, segment)
+    _, axes = _drawn_only(work, segment, work.axis)
     return Strip.of(segment, axes[0]) if axes and axes[0]["drawn"] else None
+
+
+def _still_generated(old: Segment, axes: list[dict], leftover: Patch) -> list[dict]:
+    """Slices with voxels of an earlier fill must not pass for drawn, nor lose their axis."""
+    across = {axis["axis"] for axis in axes}
+    others: list[dict] = [
+        axis | {"gaps": [], "generated": []} for axis in old.axes if axis["axis"] not in across
+    ]
+    result = []
+    for axis in axes + others:
+        known = {*axis["drawn"], *(entry["slice"] for entry in axis["generated"])}
+        more = [{"slice": index} for index in sorted(leftover.slices(array_axis(axis)) - known)]
+        result.append(axis | {"generated": axis["generated"] + more})
+    return result
+
+
+def _changed(work: Work, old: Segment, mask: Patch, axes: list[dict], notes: list[str]) -> Segment:
+    """The segment with the library's result, as far as masking lets it be erased."""
+    leftover = protected(work, old, mask)
+    if leftover.values.size:
+        notes.insert(0, f"{old.name}: {PROTECTED}")
+        mask = mask.joined(leftover)
+        axes = restamped(_still_generated(old, axes, leftover), mask, work.grid)
+    memorable = leftover.values.size or any(
+        axis.get("cleared") or any(gap["filled_voxels"] for gap in axis["gaps"]) for axis in axes
+    )
+    record = Record.of(mask, work.grid, work.conditions, axes) if memorable else None
+    return Segment(old.id, old.name, mask, record)
 
 
 def clear(work: Work, progress: Progress) -> Outcome:
     outcome = Outcome()
-    for done, segment in enumerate(work.segments[name] for name in work.chosen):
+    for done, old in enumerate(work.segments[name] for name in work.chosen):
         if progress(done / len(work.chosen)):
             raise slicefill.Cancelled
-        if segment.record:
-            drawn = Patch(_drawn_only(work, segment)[0]).cropped().mask_of(1)
-            outcome.segments[segment.id] = replace(segment, mask=drawn, record=None)
-            axis = array_axis(segment.record.axes[0])
-            outcome.slices += len(segment.mask.without(drawn).checksums(axis))
+        if old.forgotten:
+            outcome.notes.append(f"{old.name}: {FORGOTTEN}")
+        if old.record:
+            drawn, axes = _drawn_only(work, old, None)
+            new = _changed(work, old, Patch(drawn).cropped().mask_of(1), axes, outcome.notes)
+            if not new.mask.equals(old.mask):
+                outcome.segments[old.id] = new
+                outcome.slices += len(old.mask.without(new.mask).slices(array_axis(old.axes[0])))
     return outcome
 
 
@@ -89,15 +96,22 @@ def _batches(work: Work, notes: list[str]) -> list[_Batch]:
         if not segment.mask.values.size:
             notes.append(f"{segment.name}: nothing is drawn")
             continue
+        if segment.forgotten:
+            notes.insert(0, f"{segment.name}: {FORGOTTEN}")
+        has_fill = any(axis["generated"] for axis in segment.axes)
+        if has_fill and work.axis not in {None, *map(array_axis, segment.axes)}:
+            notes.append(f"{segment.name}: {OTHER_AXIS}")
+            continue
         kept: set[Span] = set()
         if segment.record:
             kept = segment.record.sound_gaps(segment.changed, work.conditions)
+            kept -= gaps_with_new_room(work, segment)
             if not segment.changed and kept == segment.record.spans():
                 continue
             kept = kept if len(segment.record.axes) == 1 else set()
         others = [other for other in work.segments.values() if other is not segment]
         overlapped = {other.id for other in others if other.mask.overlaps(segment.mask)}
-        free = {*overlapped, *work.masking.may_overlap} - {*work.masking.outside, segment.id}
+        free = work.masking.shareable(overlapped) - {segment.id}
         # A refill empties the kept gaps for a moment, so no rival may be filled alongside.
         batch = batches[frozenset(overlapped), frozenset(free), segment.id if kept else None]
         batch.segments.append(segment)
@@ -126,10 +140,11 @@ def _fill_batch(work: Work, batch: _Batch, outcome: Outcome, progress: Progress)
     for label in range(len(batch.segments) + 1, not_editable):
         present[label - 1].mask.paint(labels, label)
 
-    filled, entries = _call_library(
-        work,
-        batch.segments,
+    filled, entries = refill(
         labels,
+        [(segment.mask, segment.axes) for segment in batch.segments],
+        spacing=work.grid.spacing,
+        axis=work.axis,
         image=work.image,
         method=work.method,
         device=work.device,
@@ -146,11 +161,13 @@ def _fill_batch(work: Work, batch: _Batch, outcome: Outcome, progress: Progress)
     for label, (old, entry) in enumerate(zip(batch.segments, entries, strict=True), 1):
         outcome.notes += [f"{old.name}: {note}" for note in reword(entry["notes"], names)]
         axes, mask = entry["axes"], occupied.mask_of(label)
-        record = None
-        if any(gap["filled_voxels"] for axis in axes for gap in axis["gaps"]):
-            record = Record.of(mask, list(work.grid.shape), work.conditions, axes)
-        if record != old.record or not mask.equals(old.mask):
-            outcome.segments[old.id] = Segment(old.id, old.name, mask, record)
+        note_contacts(filled, label, mask, axes)
+        new = _changed(work, old, mask, axes, outcome.notes)
+        for axis in map(array_axis, old.axes[:1]):
+            if emptied := len(old.mask.slices(axis) - new.mask.slices(axis)):
+                outcome.notes.insert(0, f"{old.name}: removed {counted(emptied, 'filled slice')}")
+        if new.record != old.record or not new.mask.equals(old.mask):
+            outcome.segments[old.id] = new
 
 
 def interpolate(work: Work, progress: Progress) -> Outcome:

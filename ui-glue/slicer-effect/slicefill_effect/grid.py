@@ -30,6 +30,11 @@ class Grid:
         self._start = np.array(reference.GetExtent()[4::-2])
         self.shape: tuple[int, ...] = reference.GetDimensions()[::-1]
         self.spacing: tuple[float, ...] = reference.GetSpacing()[::-1]  # mm
+        to_ijk = np.eye(4)[[2, 1, 0, 3]]
+        to_ijk[:3, 3] = self._start[::-1]
+        matrix = [[self._matrix.GetElement(row, column) for column in range(4)] for row in range(4)]
+        # From array indices to the segmentation's own millimetres.
+        self.frame: list[list[float]] = (matrix @ to_ijk).tolist()
 
     def _empty_image(self, corner: Sequence[int], shape: Sequence[int]) -> Any:
         image = slicer.vtkOrientedImageData()

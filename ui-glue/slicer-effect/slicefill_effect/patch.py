@@ -52,6 +52,29 @@ class Patch:
         rest._shared_with(other)[other._shared_with(self)] = False
         return rest.cropped()
 
+    def joined(self, other: "Patch") -> "Patch":
+        corner = tuple(np.minimum(self.corner, other.corner).tolist())
+        parts = [part.moved_back(corner) for part in (self, other)]
+        values = np.zeros(np.max([[side.stop for side in part.box] for part in parts], 0), bool)
+        for part in parts:
+            values[part.box] |= part.values
+        return Patch(values, corner).cropped()
+
+    def moved_back(self, offset: tuple[int, ...]) -> "Patch":
+        return Patch(self.values, tuple(np.subtract(self.corner, offset).tolist()))
+
+    def at(self, voxels: np.ndarray) -> np.ndarray:
+        """A mask's value at each row of indices."""
+        local = voxels - self.corner
+        found = ((local >= 0) & (local < self.values.shape)).all(axis=1)
+        found[found] = self.values[tuple(local[found].T)]
+        return found
+
+    def slices(self, axis: int) -> set[int]:
+        """Those that have voxels."""
+        present = np.moveaxis(self.values, axis, 0).any(axis=(1, 2))
+        return set((np.flatnonzero(present) + self.corner[axis]).tolist())
+
     def equals(self, other: "Patch") -> bool:
         return self.corner == other.corner and np.array_equal(self.values, other.values)
 

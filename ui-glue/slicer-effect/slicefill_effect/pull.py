@@ -71,6 +71,12 @@ def _chosen(editor_node: Any) -> tuple[str, ...]:
     return tuple(sorted(_visible(node), key=lambda name: name != selected))
 
 
+def labelmaps(editor: Any) -> dict[int, Any]:
+    """By identity. A stroke changes one of these objects, but Undo and Redo replace them all."""
+    segments = _segments(segmentation_node(editor)).values()
+    return {id(layer): layer for s in segments if (layer := s.GetRepresentation(LABELMAP))}
+
+
 def contour_revision(editor: Any) -> tuple:
     """Differs after any edit, undo, or change of segmentation."""
     if not (node := segmentation_node(editor)):
@@ -85,13 +91,16 @@ def revision(editor: Any) -> tuple:
     if not (node := segmentation_node(editor)):
         return ()
     editor_node = editor.parameterSetNode()
+    volume = editor_node.GetSourceVolumeNode()
+    scan = volume and volume.GetImageData()
     return (
         contour_revision(editor),
         read_settings(editor_node),
         _masking(editor_node),
         _visible(node),
         editor_node.GetSelectedSegmentID(),
-        editor_node.GetSourceVolumeNode(),
+        volume,
+        scan and (scan.GetMTime(), volume.GetTransformNodeID()),
         node.GetTransformNodeID(),
     )
 

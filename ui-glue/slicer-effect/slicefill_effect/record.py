@@ -3,12 +3,13 @@
 import base64
 import json
 import zlib
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 
+from .grid import Grid
 from .patch import Patch
 
 TAG = "SliceFill.Record"
-_VERSION = "1"
+_VERSION = "2"
 
 Span = tuple[int, int]  # a gap's two drawn slices
 
@@ -21,14 +22,17 @@ def array_axis(entry: dict) -> int:
 @dataclass(frozen=True)
 class Record:
     shape: list[int]  # of the grid
-    conditions: str  # the settings that shaped the fill
-    axes: list[dict]  # the segment's part of the library's report (docs/report.md)
-    checksums: list[list[int]]  # [slice, checksum] across the first axis, as the fill left them
+    frame: list[list[float]]  # of the grid
+    box: list[list[int]]  # the corner and size of the segment
+    conditions: str  # the settings and scan that shaped the fill
+    axes: list[dict]  # the segment's part of the library's report (docs/report.md), and contacts
+    checksums: list[list[list[int]]]  # [slice, checksum] across each axis, as the fill left them
 
     @classmethod
-    def of(cls, mask: Patch, shape: list[int], conditions: str, axes: list[dict]) -> "Record":
-        checksums = mask.checksums(array_axis(axes[0]))
-        return cls(shape, conditions, axes, [list(pair) for pair in checksums.items()])
+    def of(cls, mask: Patch, grid: Grid, conditions: str, axes: list[dict]) -> "Record":
+        box = [list(mask.corner), list(mask.values.shape)]
+        checksums = [[[*pair] for pair in mask.checksums(array_axis(a)).items()] for a in axes]
+        return cls(list(grid.shape), grid.frame, box, conditions, axes, checksums)
 
     @classmethod
     def decode(cls, text: str) -> "Record | None":
@@ -41,12 +45,14 @@ class Record:
 
     def encode(self) -> str:
         """One short line, without the "|" that separates tags in a .seg.nrrd."""
-        packed = base64.b64encode(zlib.compress(json.dumps(asdict(self)).encode()))
+        packed = base64.b64encode(zlib.compress(json.dumps(vars(self)).encode()))
         return f"{_VERSION} {packed.decode()}"
 
-    def changed_slices(self, mask: Patch) -> set[int]:
-        now = mask.checksums(array_axis(self.axes[0])).items()
-        return {index for index, _ in now ^ {(index, value) for index, value in self.checksums}}
+    def changed_slices(self, mask: Patch, number: int = 0) -> set[int]:
+        """Across the axis of that number in `axes`."""
+        now = mask.checksums(array_axis(self.axes[number])).items()
+        before = {(index, value) for index, value in self.checksums[number]}
+        return {index for index, _ in now ^ before}
 
     def spans(self) -> set[Span]:
         return {(gap["low"], gap["high"]) for axis in self.axes for gap in axis["gaps"]}

@@ -29,7 +29,7 @@ class Strip:
         axis, drawn, mask = array_axis(plan), plan["drawn"], segment.mask
         doubts = {
             entry["slice"]: entry.get("doubt")
-            for recorded in (segment.record.axes if segment.record else [])
+            for recorded in segment.axes
             for entry in recorded["generated"]
             if array_axis(recorded) == axis
         }

@@ -8,6 +8,10 @@ _BLOCKED = re.compile(r"label (\d+) is in the way.*")
 _TILTED = re.compile(r"align the view with the grid.*")
 _ALIGN = "click the warning button beside the Segmentation selector to align the views, and redraw"
 
+FORGOTTEN = "it or its grid has changed too much to tell filled slices; they now count as drawn"
+PROTECTED = "filled voxels outside the editable area were left as they are (see Masking)"
+OTHER_AXIS = "it is filled across another axis; set Axis to Automatic, or clear its filled slices"
+
 
 def reword(notes: list[str], names: dict[int, str]) -> Iterator[str]:
     """`names` holds the segments by label; any other label is the area that is not editable."""
@@ -34,7 +38,7 @@ def summary(verb: str, slices: int, names: list[str], notes: list[str], otherwis
     elif names:
         headline = f"Updated {counted(len(names), 'segment')}."
     elif notes:
-        headline = "Nothing was filled."
+        headline = "Nothing was cleared." if verb == "Cleared" else "Nothing was filled."
     more = len(notes) - _MOST_NOTES
     rest = [f"and {counted(more, 'more note')}"] if more > 0 else []
     return "\n".join([headline, *notes[:_MOST_NOTES], *rest])

@@ -1,13 +1,17 @@
 """A copy of the editor's state, which a worker thread can use while the user carries on."""
 
+import zlib
 from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 
+from .following import follow
 from .grid import Grid
 from .patch import Patch
 from .record import Record
+
+_SAMPLED_VOXELS = 2**20  # of a scan, to tell it from another
 
 
 @dataclass(frozen=True, eq=False)
@@ -17,6 +21,11 @@ class Segment:
     mask: Patch
     record: Record | None
     changed: set[int] = field(default_factory=set)  # slices that were edited since the record
+    forgotten: bool = False  # it has a record that cannot be used
+
+    @property
+    def axes(self) -> list[dict]:
+        return self.record.axes if self.record else []
 
 
 @dataclass(frozen=True)
@@ -37,6 +46,10 @@ class Masking:
     intensity_range: tuple[float, float] | None
     settings: str  # the same, but unaffected by segments that come and go
 
+    def shareable(self, overlapped: set[str]) -> set[str]:
+        """The segments that a fill may enter, given those that its segment overlaps already."""
+        return {*overlapped, *self.may_overlap} - {*self.outside}
+
 
 @dataclass(frozen=True, eq=False)
 class Work:
@@ -49,9 +62,13 @@ class Work:
     device: str
     masking: Masking
 
-    @property
+    @cached_property
     def conditions(self) -> str:
-        return f"{self.method} {self.axis} {self.image is not None} {self.masking.settings}"
+        scan = None
+        if self.image is not None:
+            rows = self.image.reshape(-1, self.image.shape[2])
+            scan = zlib.crc32(rows[:: self.image.size // _SAMPLED_VOXELS | 1].tobytes())
+        return f"{self.method} {self.axis} {scan} {self.masking.settings}"
 
     @cached_property
     def segments(self) -> dict[str, Segment]:
@@ -60,10 +77,8 @@ class Work:
     def segment(self, segment_id: str) -> Segment:
         stored = self.stored[segment_id]
         mask = stored.layer.mask_of(stored.label)
-        record = Record.decode(stored.tag)
-        if record and tuple(record.shape) == self.grid.shape:
-            changed = record.changed_slices(mask)
-            # If no slice is left as it was, the user has started again.
-            if any(index not in changed for index, _ in record.checksums):
-                return Segment(segment_id, stored.name, mask, record, changed)
-        return Segment(segment_id, stored.name, mask, None)
+        recorded = Record.decode(stored.tag)
+        if not recorded or not mask.values.size:
+            return Segment(segment_id, stored.name, mask, None, forgotten=bool(stored.tag))
+        record, changed = follow(recorded, mask, self.grid)
+        return Segment(segment_id, stored.name, mask, record, changed, forgotten=not record)
