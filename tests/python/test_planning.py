@@ -147,13 +147,14 @@ def test_an_untouched_fill_refills_to_itself():
         assert (again == fill(labels, method="smooth")[0]).all()
 
 
-def test_an_erased_slice_stays_empty_through_refills():
-    filled, report = fill(volume({0: disc(), 8: disc()}))
+@pytest.mark.parametrize("ends", [(0, 8), (3, 5)])
+def test_an_erased_slice_stays_empty_through_refills(ends):
+    filled, report = fill(volume(dict.fromkeys(ends, disc())))
     filled[4] = 0
     for _ in range(2):
         filled, report = fill(filled, refill=report)
         assert not filled[4].any()
-        assert report.labels[1].drawn == {0: [0, 4, 8]}
+        assert report.labels[1].drawn == {0: [ends[0], 4, ends[1]]}
 
 
 def test_a_refill_keeps_slices_that_were_drawn_but_not_listed():

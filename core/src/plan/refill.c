@@ -144,7 +144,7 @@ sf_history sf_refill_history(sf_arena *arena, const json_t *records, const sf_la
      * and those slices hold all of it. */
     const bool *edits = NULL;
     int edited_axis = 0, fewest = INT_MAX;
-    size_t generated = 0;
+    size_t touched = 0;
     for (size_t i = 0; i < json_array_size(axes); i++) {
         const json_t *record = json_array_get(axes, i);
         const int axis = (int)json_integer_value(json_object_get(record, "axis"));
@@ -152,7 +152,7 @@ sf_history sf_refill_history(sf_arena *arena, const json_t *records, const sf_la
         mark(slices, json_object_get(record, "generated"), SF_SLICE_GENERATED);
         mark(slices, json_object_get(record, "drawn"), SF_SLICE_DRAWN);
         mark(slices, json_object_get(record, "cleared"), SF_SLICE_EDITED);
-        generated += json_array_size(json_object_get(record, "generated"));
+        touched += json_array_size(json_object_get(record, "generated")) + json_array_size(json_object_get(record, "cleared"));
 
         const sf_profile profile = sf_profile_of(arena, label, &extent, axis);
         bool *changed = SF_NEW(arena, bool, (size_t)size[axis]);
@@ -163,7 +163,7 @@ sf_history sf_refill_history(sf_arena *arena, const json_t *records, const sf_la
             edits = changed;
         }
     }
-    if (!edits || !generated) /* then the axis was only a guess */
+    if (!edits || !touched) /* then the axis was only a guess */
         return (sf_history){0};
     for (int slice = 0; slice < size[edited_axis]; slice++)
         if (edits[slice] && history.slices[edited_axis][slice] != SF_SLICE_DRAWN)
