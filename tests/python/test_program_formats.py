@@ -181,7 +181,9 @@ def test_segments_are_chosen_by_name(layered, tmp_path):
     again = fill(output, "again.seg.nrrd", "--refill-from", report)
     assert_array_equal(nrrd.read(str(again))[0], layers)
     assert '"lung"' in fail(*fill_arguments(source, output, "--label", "lung"))
-    assert "(liver) and label 1 (tumour), which overlap" in fail(*fill_arguments(source, tmp_path / "out.nii"))
+    assert "(liver) and label 1 (tumour), which overlap" in fail(
+        *fill_arguments(source, tmp_path / "out.nii")
+    )
 
 
 def test_the_first_segmentation_format_is_placed_by_its_extent(tmp_path):

@@ -13,12 +13,6 @@ from .patch import Patch
 EMPTY_SLICE = "0"  # its checksum
 
 
-def _with_erasures(axis: dict) -> dict:
-    """The library heeds a record only if something in it was generated."""
-    erased = [{"slice": index, "checksum": EMPTY_SLICE} for index in axis.get("cleared", [])]
-    return axis | {"generated": axis["generated"] or erased}
-
-
 def refill(
     labels: np.ndarray, batch: Sequence[tuple[Patch, list[dict]]], **options: Any
 ) -> tuple[np.ndarray, list[dict]]:
@@ -27,7 +21,7 @@ def refill(
     for label, (mask, axes) in enumerate(batch, 1):
         mask.paint(labels, label)
         if axes:
-            records.append({"label": label, "axes": [_with_erasures(axis) for axis in axes]})
+            records.append({"label": label, "axes": axes})
     filled, report = slicefill.fill(
         labels,
         label=range(1, len(batch) + 1),
