@@ -3,7 +3,7 @@ set(CMAKE_CXX_STANDARD 14)
 
 set(advice "On Debian: apt install pkg-config libglib2.0-dev libcairo2-dev libpng-dev \
 libdeflate-dev libnifti2-dev libinsighttoolkit5-dev libxml2-dev libmicrohttpd-dev \
-libdcmtk-dev libgdcm-dev. \
+libdcmtk-dev libgdcm-dev libcsv-dev libbz2-dev. \
 Or configure with -DSLICEFILL_PROGRAM=OFF.")
 find_package(PkgConfig)
 if(PkgConfig_FOUND)
@@ -12,6 +12,8 @@ if(PkgConfig_FOUND)
 endif()
 find_path(NIFTI_INCLUDE_DIR nifti2_io.h PATH_SUFFIXES nifti)
 find_library(NIFTI_LIBRARY nifti2)
+find_library(BZIP2_LIBRARY bz2)
+find_library(CSV_LIBRARY csv)
 find_library(ZNZ_LIBRARY znz)
 # Two small parts of ITK are enough. Its CMake package would search for HDF5, GDCM and more.
 set(itk_versions 6.0 5.4 5.3 5.2)
@@ -29,7 +31,7 @@ foreach(name dcmjpeg dcmjpls dcmdata oflog ofstd gdcmMSFF gdcmDSED gdcmCommon)
 endforeach()
 foreach(part plumbing_FOUND itk_snap_plumbing_FOUND NIFTI_INCLUDE_DIR NIFTI_LIBRARY ZNZ_LIBRARY
     ITK_INCLUDE_DIR ITK_NRRD_LIBRARY ITK_META_LIBRARY DCMTK_INCLUDE_DIR GDCM_INCLUDE_DIR
-    ${dicom_parts})
+    BZIP2_LIBRARY CSV_LIBRARY ${dicom_parts})
   if(NOT ${part})
     message(FATAL_ERROR "The program lacks a library (${part}). ${advice}")
   endif()
@@ -37,14 +39,17 @@ endforeach()
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c *.cxx)
 list(FILTER sources EXCLUDE REGEX "/module/(dicom|itk_snap|itk_filter)/")
-add_executable(slicefill_program ${sources})
-target_include_directories(slicefill_program PUBLIC .)
-target_include_directories(slicefill_program SYSTEM PUBLIC ${NIFTI_INCLUDE_DIR} ${ITK_INCLUDE_DIR})
+add_library(program_libraries INTERFACE)
+target_include_directories(program_libraries INTERFACE . ${PROJECT_SOURCE_DIR}/core/include)
+target_include_directories(program_libraries SYSTEM
+  INTERFACE ${NIFTI_INCLUDE_DIR} ${ITK_INCLUDE_DIR})
 # znzlib.h declares a structure whose layout depends on this.
-target_compile_definitions(slicefill_program PUBLIC HAVE_ZLIB)
-target_link_libraries(slicefill_program PRIVATE
-  slicefill jansson PkgConfig::plumbing ${NIFTI_LIBRARY} ${ZNZ_LIBRARY}
+target_compile_definitions(program_libraries INTERFACE HAVE_ZLIB)
+target_link_libraries(program_libraries INTERFACE
+  jansson PkgConfig::plumbing ${NIFTI_LIBRARY} ${ZNZ_LIBRARY} ${BZIP2_LIBRARY} ${CSV_LIBRARY}
   ${ITK_NRRD_LIBRARY} ${ITK_META_LIBRARY} ${CMAKE_DL_LIBS} m)
+add_executable(slicefill_program ${sources})
+target_link_libraries(slicefill_program PUBLIC slicefill program_libraries)
 
 file(RELATIVE_PATH library_dir ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
 set_target_properties(slicefill_program PROPERTIES
@@ -55,16 +60,20 @@ install(TARGETS slicefill_program)
 function(add_plugin name folder)
   file(GLOB plugin_sources CONFIGURE_DEPENDS ${folder}/*.c ${folder}/*.cxx)
   add_library(${name} MODULE ${plugin_sources})
-  target_link_libraries(${name} PRIVATE
-    slicefill_program slicefill jansson PkgConfig::plumbing ${ARGN})
+  target_link_libraries(${name} PRIVATE slicefill_program ${ARGN})
   set_target_properties(${name} PROPERTIES
     PREFIX "" C_VISIBILITY_PRESET hidden CXX_VISIBILITY_PRESET hidden INSTALL_RPATH $ORIGIN)
   install(TARGETS ${name} DESTINATION ${CMAKE_INSTALL_LIBDIR})
 endfunction()
 add_plugin(slicefill-itk-snap itk_snap PkgConfig::itk_snap_plumbing)
-add_plugin(slicefill-dicom dicom ${dicom_libraries} ${NIFTI_LIBRARY} m)
+add_plugin(slicefill-dicom dicom ${dicom_libraries})
 set_target_properties(slicefill-dicom PROPERTIES CXX_STANDARD 17) # as Debian's DCMTK demands
 target_include_directories(slicefill-dicom SYSTEM PRIVATE ${DCMTK_INCLUDE_DIR} ${GDCM_INCLUDE_DIR})
+
+option(SLICEFILL_FUZZ "Build the libFuzzer targets, which need Clang" OFF)
+if(SLICEFILL_TESTS OR SLICEFILL_FUZZ)
+  add_subdirectory(${PROJECT_SOURCE_DIR}/tests/fuzz fuzz-targets)
+endif()
 
 install(FILES itk_filter/itkSliceFillImageFilter.h TYPE INCLUDE)
 install(DIRECTORY itk_filter/example/

@@ -1,10 +1,12 @@
 /* NRRD, through ITK's NrrdIO. itk::NrrdImageIO, which wraps that library, would rewrite the space
  * as LPS and a segmentation's layers as vectors. */
+#include "files/bzip2.h"
 #include "files/format.h"
 #include "files/record.h"
 #include "files/segments.h"
 
 #include <string.h>
+#include <unistd.h>
 
 #define RECORD_KEY "slicefill_record"
 
@@ -131,15 +133,15 @@ static bool read_voxels(volume_file *volume, const NrrdIoState *state, GError **
     return plain && volume_set_voxels(volume, plain, 0, is_swapped, error);
 }
 
-static bool read_nrrd(volume_file *volume, GError **error) {
+static bool read_from(const char *path, volume_file *volume, GError **error) {
     nrrd_header *header = volume->header = g_new0(nrrd_header, 1);
     const Nrrd *nrrd = header->fields = nrrdNew();
     g_autoptr(NrrdIoState) state = nrrdIoStateNew();
     state->skipData = state->keepNrrdDataFileOpen = AIR_TRUE;
-    if (!load(header->fields, volume->path, state, error))
+    if (!load(header->fields, path, state, error))
         return false;
     G_GNUC_UNUSED g_autoptr(FILE) voxel_file = state->dataFile;
-    header->is_raw = state->encoding == nrrdEncodingRaw;
+    header->is_raw = state->encoding == nrrdEncodingRaw && path == volume->path;
     if (!read_shape(volume, nrrd, error) || !volume_set_type(volume, type_codes, nrrd->type, error))
         return false;
     read_grid(volume, nrrd);
@@ -151,6 +153,17 @@ static bool read_nrrd(volume_file *volume, GError **error) {
         return FAIL(error, "has %" PRId64 " components in each voxel; it must have one",
                     volume->frames);
     return read_voxels(volume, state, error);
+}
+
+static bool read_nrrd(volume_file *volume, GError **error) {
+    int plain;
+    const bool is_ready = bzip2_unpack_nrrd(volume->path, &plain, error);
+    if (plain < 0)
+        return is_ready && read_from(volume->path, volume, error);
+    g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", plain);
+    const bool is_read = is_ready && read_from(path, volume, error);
+    close(plain);
+    return is_read;
 }
 
 /* Gives `nrrd` the volume's voxels, which it does not own, and its fields. */

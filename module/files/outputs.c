@@ -24,6 +24,7 @@ struct output_set {
 
 static const int stop_signals[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT};
 static output *volatile being_written;
+static const char *volatile cancel_message = "\nslicefill: cancelled; nothing was written\n";
 
 static void remove_temporaries(void) {
     for (const output *file = being_written; file; file = file->next)
@@ -33,11 +34,14 @@ static void remove_temporaries(void) {
 }
 
 static void stop(int signal_number) {
-    static const char message[] = "\nslicefill: cancelled; nothing was written\n";
     remove_temporaries();
-    (void)!write(STDERR_FILENO, message, sizeof message - 1);
+    (void)!write(STDERR_FILENO, cancel_message, strlen(cancel_message));
     signal(signal_number, SIG_DFL);
     raise(signal_number);
+}
+
+void outputs_say_when_cancelled(const char *text) {
+    cancel_message = text;
 }
 
 void on_stop_signals(void (*handler)(int signal_number)) {

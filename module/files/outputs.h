@@ -26,6 +26,9 @@ bool outputs_commit(output_set *outputs, GError **error);
 /* Makes Ctrl-C and its kin remove temporary files, say so, and end the program by that signal. */
 void outputs_handle_signals(void);
 
+/* Replaces that message. The text must last. */
+void outputs_say_when_cancelled(const char *text);
+
 /* Gives those signals to another handler. */
 void on_stop_signals(void (*handler)(int signal_number));
 

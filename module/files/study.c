@@ -101,13 +101,14 @@ study *study_read_unmatched(const char *path, volume_role role, const char *imag
     return g_steal_pointer(&pair);
 }
 
+bool study_match(study *pair, int threads, GError **error) {
+    return !pair->image || match_image(pair, threads, error) || BLAME(error, pair->image->path);
+}
+
 study *study_read(const char *labels_path, const char *image_path, int threads, GError **error) {
     g_autoptr(study) pair =
         study_read_unmatched(labels_path, ROLE_LABELS, image_path, threads, error);
-    if (!pair)
-        return NULL;
-    bool matched = !image_path || match_image(pair, threads, error) || BLAME(error, image_path);
-    return matched ? g_steal_pointer(&pair) : NULL;
+    return pair && study_match(pair, threads, error) ? g_steal_pointer(&pair) : NULL;
 }
 
 void study_free(study *pair) {

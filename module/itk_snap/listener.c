@@ -104,7 +104,8 @@ listener *listener_start(service *server, GError **error) {
     const struct sockaddr_in loopback = {.sin_family = AF_INET,
                                          .sin_port = htons((uint16_t)server->port),
                                          .sin_addr.s_addr = htonl(INADDR_LOOPBACK)};
-    listener *http = MHD_start_daemon(MHD_USE_EPOLL, (uint16_t)server->port, NULL, NULL, handle,
+    /* Not epoll, with which a client that hangs up right after sending can go unnoticed. */
+    listener *http = MHD_start_daemon(MHD_NO_FLAG, (uint16_t)server->port, NULL, NULL, handle,
                                       server, MHD_OPTION_SOCK_ADDR, &loopback,
                                       MHD_OPTION_CONNECTION_LIMIT, (unsigned)MOST_CONNECTIONS,
                                       MHD_OPTION_CONNECTION_TIMEOUT, (unsigned)IDLE_SECONDS,

@@ -37,6 +37,7 @@ void ticket_delete(ticket *job) {
     ticket_end_process(job);
     remove_tree(job->folder);
     g_free(job->folder);
+    g_free(job->filled_path);
     g_ptr_array_unref(job->uploads);
     g_ptr_array_unref(job->results);
     json_decref(job->log);

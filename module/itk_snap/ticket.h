@@ -19,6 +19,7 @@ typedef struct {
     ticket_status status;
     char *folder;
     GPtrArray *uploads, *results; /* the paths of whole files in the folder */
+    char *filled_path;            /* the labels that it made, or NULL */
     int64_t bytes;                /* uploaded, or being so */
     json_t *log;                  /* as ITK-SNAP reads it */
     GPid process;                 /* while it is claimed */

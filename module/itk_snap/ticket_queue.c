@@ -1,7 +1,7 @@
 #include "itk_snap/ticket_queue.h"
 
 #include "itk_snap/confinement.h"
-#include "itk_snap/workspace.h"
+#include "itk_snap/resubmission.h"
 #include "program/plugin.h"
 
 #include <errno.h>
@@ -40,10 +40,12 @@ static void end_with_server(G_GNUC_UNUSED void *user) {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
 }
 
-static bool start(ticket *job, const queue_settings *settings, GError **error) {
+static bool start(ticket *job, const GPtrArray *tickets, const queue_settings *settings,
+                  GError **error) {
     g_autofree char *input = path_in(job, INPUT), *output = result_path(job);
     if (!confine_workspace(job, input, error))
         return false;
+    const char *earlier = resubmission_find_earlier(job, tickets, input);
     g_autofree char *threads = g_strdup_printf("%d", settings->processor.threads);
     const char *argv[] = {"/proc/self/exe",
                           "slicefill",
@@ -58,6 +60,8 @@ static bool start(ticket *job, const queue_settings *settings, GError **error) {
                           "--threads",
                           threads,
                           "--progress-tags",
+                          earlier ? "--refill-from" : NULL,
+                          earlier,
                           NULL};
     const int out = create_stream(job, OUTPUT_STREAM), err = create_stream(job, ERROR_STREAM);
     const bool started =
@@ -87,7 +91,7 @@ static bool list_results(ticket *job, GError **error) {
         if (is_own && !g_ptr_array_find_with_equal_func(job->results, path, g_str_equal, NULL))
             g_ptr_array_add(job->results, g_steal_pointer(&path));
     }
-    return true;
+    return resubmission_tag(job, project, job->results->pdata[0], error);
 }
 
 static void log_stream(ticket *job, const char *name, const char *category) {
@@ -142,7 +146,7 @@ bool queue_advance(const GPtrArray *tickets, const queue_settings *settings) {
         if (!(job = first_with(tickets, TICKET_READY)))
             return false;
         g_autoptr(GError) error = NULL;
-        if (start(job, settings, &error))
+        if (start(job, tickets, settings, &error))
             job->status = TICKET_CLAIMED;
         else
             settle(job, TICKET_FAILED, error);

@@ -157,13 +157,60 @@ void file_entry_set_path(xmlNode *entry, const char *path) {
     xmlSetProp(entry, BAD_CAST "value", BAD_CAST path);
 }
 
-bool file_entry_has_tag(xmlNode *entry, const char *tag) {
+static GStrv tags_of(xmlNode *entry) {
     g_autofree char *list = value_at(entry, "../" ENTRY("Tags"));
-    g_auto(GStrv) tags = g_strsplit(list, ",", -1);
+    GStrv tags = g_strsplit(list, ",", -1);
     for (char **each = tags; *each; each++)
-        if (g_str_equal(g_strstrip(*each), tag))
-            return true;
-    return false;
+        g_strstrip(*each);
+    return tags;
+}
+
+static bool file_entry_has_tag(xmlNode *entry, const char *tag) {
+    g_auto(GStrv) tags = tags_of(entry);
+    return g_strv_contains((const char *const *)tags, tag);
+}
+
+char *file_entry_find_tag(xmlNode *entry, const char *start) {
+    g_auto(GStrv) tags = tags_of(entry);
+    char **each = tags;
+    while (*each && !g_str_has_prefix(*each, start))
+        each++;
+    return g_strdup(*each);
+}
+
+void file_entry_replace_tag(xmlNode *entry, const char *start, const char *tag) {
+    g_auto(GStrv) tags = tags_of(entry);
+    g_autoptr(GString) list = g_string_new("");
+    for (char **each = tags; *each; each++)
+        if (!g_str_has_prefix(*each, start))
+            g_string_append_printf(list, "%s,", *each);
+    g_string_append(list, tag);
+    g_autoptr(GPtrArray) found = select_nodes(entry, "../" ENTRY("Tags"));
+    xmlNode *node =
+        found->len ? found->pdata[0] : xmlNewChild(entry->parent, NULL, BAD_CAST "entry", NULL);
+    xmlSetProp(node, BAD_CAST "key", BAD_CAST "Tags");
+    xmlSetProp(node, BAD_CAST "value", BAD_CAST list->str);
+}
+
+int workspace_choose_layer(const GPtrArray *layers, const char *wanted, GError **error) {
+    guint64 number;
+    if (wanted && g_ascii_string_to_unsigned(wanted, 10, 1, MAX(layers->len, 1), &number, NULL) &&
+        layers->len)
+        return (int)number - 1;
+    for (guint n = 0; n < layers->len; n++) {
+        g_autofree char *nickname = file_entry_nickname(layers->pdata[n]);
+        if (wanted ? g_str_equal(wanted, nickname)
+                   : file_entry_has_tag(layers->pdata[n], CONTOURS_TAG))
+            return (int)n;
+    }
+    if (!layers->len)
+        (void)FAIL(error, "has no segmentation layer; save the segmentation, then the workspace");
+    else if (wanted)
+        (void)FAIL(error, "has no segmentation layer \"%s\"; give a nickname or a number up to %u",
+                   wanted, layers->len);
+    else
+        return 0;
+    return -1;
 }
 
 void workspace_name_labels(workspace *project, volume_file *labels) {

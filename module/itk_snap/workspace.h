@@ -33,7 +33,14 @@ char *file_entry_path(xmlNode *entry);
 char *file_entry_nickname(xmlNode *entry);
 
 void file_entry_set_path(xmlNode *entry, const char *path);
-bool file_entry_has_tag(xmlNode *entry, const char *tag);
+
+/* The layer's tag that starts so; NULL if there is none. Free it with g_free. */
+char *file_entry_find_tag(xmlNode *entry, const char *start);
+/* Adds `tag`, and removes those that start so. */
+void file_entry_replace_tag(xmlNode *entry, const char *start, const char *tag);
+
+/* The index of the layer that is named, or else tagged, or else first; -1 if there is none. */
+int workspace_choose_layer(const GPtrArray *layers, const char *wanted, GError **error);
 
 /* Gives the labels their names from the workspace's label table. */
 void workspace_name_labels(workspace *project, volume_file *labels);

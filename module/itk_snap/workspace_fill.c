@@ -6,28 +6,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* The index of the layer that is named, or else tagged, or else first; -1 if there is none. */
-static int choose_layer(const GPtrArray *layers, const char *wanted, GError **error) {
-    guint64 number;
-    if (wanted && g_ascii_string_to_unsigned(wanted, 10, 1, MAX(layers->len, 1), &number, NULL) &&
-        layers->len)
-        return (int)number - 1;
-    for (guint n = 0; n < layers->len; n++) {
-        g_autofree char *nickname = file_entry_nickname(layers->pdata[n]);
-        if (wanted ? g_str_equal(wanted, nickname)
-                   : file_entry_has_tag(layers->pdata[n], CONTOURS_TAG))
-            return (int)n;
-    }
-    if (!layers->len)
-        (void)FAIL(error, "has no segmentation layer; save the segmentation, then the workspace");
-    else if (wanted)
-        (void)FAIL(error, "has no segmentation layer \"%s\"; give a nickname or a number up to %u",
-                   wanted, layers->len);
-    else
-        return 0;
-    return -1;
-}
-
 static char *real_folder_of(const char *path) {
     g_autofree char *folder = g_path_get_dirname(path);
     char *real = realpath(folder, NULL);
@@ -57,6 +35,17 @@ static char *name_filled_labels(const char *output, const char *folder, const ch
     return g_strconcat(stem, drawn_name + strlen(drawn_stem), NULL);
 }
 
+/* ITK-SNAP lays a segmentation on a main image of its size voxel for voxel, whatever its header. */
+static study *read_on_main_image(const char *labels, const char *scan, int threads,
+                                 GError **error) {
+    g_autoptr(study) pair = study_read_unmatched(labels, ROLE_LABELS, scan, threads, error);
+    if (!pair)
+        return NULL;
+    if (!memcmp(pair->labels->grid.size, pair->image->grid.size, sizeof pair->image->grid.size))
+        pair->labels->grid = pair->image->grid;
+    return study_match(pair, threads, error) ? g_steal_pointer(&pair) : NULL;
+}
+
 /* ITK-SNAP opens more kinds of scan than this program does, and the methods can do without one. */
 static study *read_layers(workspace *project, const shared_arguments *shared, GError **warning,
                           GError **error) {
@@ -65,7 +54,7 @@ static study *read_layers(workspace *project, const shared_arguments *shared, GE
         return study_read(shared->labels_path, shared->image_path, threads, error);
     g_autoptr(GPtrArray) mains = workspace_role_files(project, "MainRole");
     g_autofree char *scan = file_entry_path(mains->pdata[0]);
-    study *pair = study_read(shared->labels_path, scan, threads, warning);
+    study *pair = read_on_main_image(shared->labels_path, scan, threads, warning);
     return pair ? pair : study_read(shared->labels_path, NULL, threads, error);
 }
 
@@ -142,7 +131,7 @@ bool workspace_fill(const fill_arguments *arguments, GError **error) {
     g_autofree char *folder = real_folder_of(path);
     workspace_follow_move(project, folder);
     g_autoptr(GPtrArray) layers = workspace_role_files(project, "SegmentationRole");
-    const int chosen = choose_layer(layers, arguments->layer, error);
+    const int chosen = workspace_choose_layer(layers, arguments->layer, error);
     if (chosen < 0)
         return BLAME(error, path);
     if (!fill_layer(project, layers->pdata[chosen], arguments, error))

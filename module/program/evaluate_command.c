@@ -1,8 +1,8 @@
-#include "evaluate/cases.h"
 #include "evaluate/csv.h"
 #include "evaluate/page.h"
 #include "evaluate/table.h"
 #include "evaluate/trial.h"
+#include "files/cases.h"
 #include "fill/choice.h"
 #include "program/arguments.h"
 #include "program/commands.h"
@@ -164,6 +164,9 @@ static bool run(const evaluate_arguments *arguments, GError **error) {
     g_autoptr(GArray) cases =
         context ? cases_find(shared->labels_path, shared->image_path, error) : NULL;
     g_autoptr(output_set) outputs = outputs_new();
+    for (guint n = 0; cases && n < cases->len; n++)
+        if (g_array_index(cases, case_files, n).problem)
+            return FAIL(error, "%s", g_array_index(cases, case_files, n).problem);
     g_autoptr(evaluation) results = evaluation_new(&arguments->settings);
     if (!cases || !check_outputs(arguments, cases, outputs, error) ||
         !run_cases(context, shared, cases, results, outputs, error))

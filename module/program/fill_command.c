@@ -14,8 +14,7 @@ enum {
     LAYER
 };
 
-static const struct argp_option options[] = {
-    {"output", 'o', "OUT", 0, "The filled labels; the name's ending picks the format", 0},
+static const struct argp_option setting_options[] = {
     {"method", 'm', "NAME", 0, "One of these, the first by default: ", 0},
     {"slices", SLICES, "LIST", 0,
      "The drawn slices, from 0, such as 0,4,8 or 0-40:4. They are always joined", 0},
@@ -23,6 +22,10 @@ static const struct argp_option options[] = {
     {"intensity-range", INTENSITY_RANGE, "LOW,HIGH", 0, "Fill only where the scan is within", 0},
     {"refill", REFILL, NULL, 0,
      "LABELS is a corrected output: edited slices count as drawn, and the rest is filled anew", 0},
+    {0}};
+
+static const struct argp_option options[] = {
+    {"output", 'o', "OUT", 0, "The filled labels; the name's ending picks the format", 0},
     {"refill-from", REFILL_FROM, "EARLIER", 0,
      "The same, if it was saved under a new name: the earlier output, or its record or report", 0},
     {"report", REPORT, "FILE.json", 0, "Write what was planned and filled", 0},
@@ -69,7 +72,7 @@ static void check_together(struct argp_state *state, const fill_arguments *argum
         argp_error(state, "--intensity-range needs --image");
 }
 
-static error_t parse(int key, char *text, struct argp_state *state) {
+static error_t parse_setting(int key, char *text, struct argp_state *state) {
     fill_arguments *arguments = state->input;
     switch (key) {
     case ARGP_KEY_INIT:
@@ -78,9 +81,6 @@ static error_t parse(int key, char *text, struct argp_state *state) {
                                       .summary = stdout,
                                       .started = g_get_monotonic_time()};
         state->child_inputs[0] = &arguments->shared;
-        break;
-    case 'o':
-        arguments->output_path = text;
         break;
     case 'm':
         arguments->method = argument_as_method(state, text);
@@ -97,6 +97,23 @@ static error_t parse(int key, char *text, struct argp_state *state) {
         arguments->has_intensity_range = true;
         break;
     case REFILL:
+        arguments->is_refill = true;
+        break;
+    default:
+        return ARGP_ERR_UNKNOWN;
+    }
+    return 0;
+}
+
+static error_t parse(int key, char *text, struct argp_state *state) {
+    fill_arguments *arguments = state->input;
+    switch (key) {
+    case ARGP_KEY_INIT:
+        state->child_inputs[0] = arguments;
+        break;
+    case 'o':
+        arguments->output_path = text;
+        break;
     case REFILL_FROM:
         arguments->is_refill = true;
         arguments->refill_path = text;
@@ -122,10 +139,13 @@ static error_t parse(int key, char *text, struct argp_state *state) {
     return 0;
 }
 
-static const struct argp fill_parser = {.options = options,
-                                        .parser = parse,
-                                        .children = shared_parsers,
-                                        .help_filter = list_methods_in_help};
+static const struct argp setting_parser = {.options = setting_options,
+                                           .parser = parse_setting,
+                                           .children = shared_parsers,
+                                           .help_filter = list_methods_in_help};
+const struct argp_child fill_setting_parsers[] = {{.argp = &setting_parser}, {0}};
+static const struct argp fill_parser = {
+    .options = options, .parser = parse, .children = fill_setting_parsers};
 const struct argp_child fill_parsers[] = {{.argp = &fill_parser}, {0}};
 
 void fill_arguments_clear(fill_arguments *arguments) {

@@ -76,6 +76,7 @@ bool fill_and_write(const fill_arguments *arguments, const study *pair, output_s
         return false;
     fill_settings settings = fill_settings_of(arguments);
     settings.uncertainty = uncertainty;
+    const bool was_filled = pair->labels->record && !arguments->is_refill;
     progress_bar bar = progress_bar_start("Filling", shared->is_quiet);
     bar.is_tagged = arguments->wants_progress_tags;
     g_autoptr(json_t) report = fill_study(context, pair, &settings, &bar, error);
@@ -87,6 +88,9 @@ bool fill_and_write(const fill_arguments *arguments, const study *pair, output_s
     if (!shared->is_quiet)
         summary_print(arguments->summary, report, pair->labels, arguments->output_path,
                       (double)(g_get_monotonic_time() - arguments->started) / G_USEC_PER_SEC);
+    if (!shared->is_quiet && was_filled)
+        fputs("These labels were filled before; --refill redoes the slices generated then\n",
+              arguments->summary);
     return true;
 }
 

@@ -19,6 +19,8 @@ typedef struct {
 
 /* The children of a parser that takes the arguments of `slicefill fill`. */
 extern const struct argp_child fill_parsers[];
+/* Likewise, without those that name its outputs. */
+extern const struct argp_child fill_setting_parsers[];
 
 void fill_arguments_clear(fill_arguments *arguments);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(fill_arguments, fill_arguments_clear)

@@ -17,11 +17,9 @@ static bool load_and_serve(int argc, char **argv, GError **error) {
 static const struct {
     const char *name;
     command *run;
-} commands[] = {{"fill", fill_command},
-                {"convert", convert_command},
-                {"evaluate", evaluate_command},
-                {"serve", load_and_serve},
-                {"devices", devices_command}};
+} commands[] = {{"fill", fill_command},       {"batch", batch_command},
+                {"convert", convert_command}, {"evaluate", evaluate_command},
+                {"serve", load_and_serve},    {"devices", devices_command}};
 
 static const struct argp_option options[] = {
     {"xml", XML, NULL, 0, "Describe the program as a CLI module of 3D Slicer", 0}, {0}};
@@ -30,6 +28,7 @@ static const char help[] =
     "Fills the slices between contours drawn on a CT or MR scan.\n\n"
     "Commands:\n"
     "  fill       Fill the gaps in a label map\n"
+    "  batch      Fill a folder or a list of cases\n"
     "  convert    Write a scan or labels in another format\n"
     "  evaluate   Thin finished contours, fill them again, and measure the result\n"
     "  serve      Fill workspaces that ITK-SNAP submits on this computer\n"

@@ -222,10 +222,10 @@ def read_independently(path):
 
 @pytest.mark.skipif(not (SHARED / "formats").is_dir(), reason="../shared/formats is not there")
 def test_files_of_real_programs_come_out_unchanged_or_are_refused(tmp_path):
-    reasons = ("is not named as", "is 2D", "whole numbers", "components", "voxel file", "bzip2")
+    reasons = ("is not named as", "is 2D", "whole numbers", "components", "voxel file")
     copied = 0
     for source in sorted((SHARED / "formats").glob("*/*")):
-        if source.suffix in (".itksnap", ".dcm"):  # these have tests of their own
+        if source.suffix in (".itksnap", ".dcm") or "_bz2" in source.name:  # tested elsewhere
             continue
         output = tmp_path / source.name
         done = run(*fill_arguments(source, output, "--label", "123456"))

@@ -136,6 +136,7 @@ def test_the_exchange_of_the_dialog(server, client, study):
     assert_array_equal(load(layer_path(result, 2))[0], columns(np.uint16), strict=True)
     for n in (0, 1, 3):
         assert layer_path(result, n).read_bytes() == layer_path(study, n).read_bytes()
+    edit_layer(study, 2, Tags=f"slicefill ticket {ticket}")
     assert without_paths(read_registry(result)) == without_paths(read_registry(study))
 
     # The tag picks the layer, and a second result replaces no file of the first.
@@ -377,3 +378,22 @@ def test_the_next_server_deletes_what_a_killed_one_left_and_no_more(start, study
     time.sleep(1)  # ticket numbers follow the clock's seconds
     assert start().client.create() > earlier
     assert [path.read_bytes() for path in living.ticket_files()] == [b"living"]
+
+
+def test_a_corrected_result_is_refilled_while_its_ticket_is_kept(client, study):
+    first = client.submit(study)
+    assert client.follow(first)[0] == "success"
+    result = client.download(first, study.parent)
+    corrected = columns(np.uint16)
+    corrected[2:10, 14:19, 3] = 1
+    save(layer_path(result, 2), corrected)
+    second = client.submit(result)
+    assert "Refilling" in client.follow(second)[1][0]["message"]
+    again = load(layer_path(client.download(second, study.parent), 2))[0]
+    assert_array_equal(again[:, :, 3], corrected[:, :, 3])
+    assert (again[:, :, 2] == 1).sum() > (corrected[:, :, 2] == 1).sum()
+
+    client.call(f"tickets/{first}/delete")
+    status, log = client.follow(client.submit(result))
+    assert (status, log[0]["category"]) == ("success", "warning")
+    assert "every painted slice counts as drawn" in log[0]["message"]

@@ -47,6 +47,27 @@ def test_only_the_path_of_the_filled_layer_changes(study, tmp_path):
     assert before.items() < contents(tmp_path).items()
 
 
+def test_a_corrected_workspace_is_refilled(study, tmp_path):
+    filled, again = tmp_path / "filled.itksnap", tmp_path / "again.itksnap"
+    succeed(*fill_arguments(study, filled))
+    corrected = columns(np.uint16)
+    corrected[2:10, 14:19, 3] = 1
+    save(layer_path(filled, 2), corrected)
+    assert "--refill redoes" in succeed(*fill_arguments(filled, again))
+    assert "drawn on z 1,3,5,9" in succeed(*fill_arguments(filled, again, "--refill"))
+    assert load(layer_path(again, 2))[0][:, :, 2].sum() > corrected[:, :, 2].sum()
+
+
+def test_a_layer_lies_on_the_main_image_whatever_its_header_says(study, tmp_path):
+    save(layer_path(study, 2), thinned(columns()), np.diag([9, 9, 9, 1]))
+    output = tmp_path / "filled.itksnap"
+    succeed(*fill_arguments(study, output, "--intensity-range", "0,49"))
+    labels, affine = load(layer_path(output, 2))
+    is_dark = load(layer_path(study, 0))[0] < 50
+    assert_array_equal(labels, np.where(is_dark, columns(), thinned(columns())))
+    assert_array_equal(affine, load(layer_path(study, 2))[1])
+
+
 def test_labels_are_chosen_by_their_names_and_the_scan_is_used(study, tmp_path):
     output = tmp_path / "filled.itksnap"
     succeed(*fill_arguments(study, output, "--label", "spleen", "--intensity-range", "0,49"))

@@ -1,4 +1,4 @@
-#include "evaluate/cases.h"
+#include "files/cases.h"
 
 #include "files/volume_file.h"
 
@@ -9,6 +9,13 @@ static void clear_case(void *data) {
     g_free(files->name);
     g_free(files->labels_path);
     g_free(files->image_path);
+    g_free(files->problem);
+}
+
+GArray *cases_new(void) {
+    GArray *cases = g_array_new(FALSE, FALSE, sizeof(case_files));
+    g_array_set_clear_func(cases, clear_case);
+    return cases;
 }
 
 static int compare_paths(const void *a, const void *b) {
@@ -31,7 +38,7 @@ static GPtrArray *list_folder(const char *folder, GError **error) {
 /* The volume called `stem`, or `stem`_0000 as nnU-Net names a case's first channel. */
 static const char *find_volume(const GPtrArray *paths, const char *stem) {
     for (guint n = 0; n < paths->len; n++) {
-        g_autofree char *own = volume_stem(paths->pdata[n]);
+        g_autofree char *own = strstr(paths->pdata[n], stem) ? volume_stem(paths->pdata[n]) : NULL;
         if (own && g_str_has_prefix(own, stem) &&
             (!own[strlen(stem)] || g_str_equal(own + strlen(stem), "_0000")))
             return paths->pdata[n];
@@ -41,7 +48,8 @@ static const char *find_volume(const GPtrArray *paths, const char *stem) {
 
 static void add_case(GArray *cases, const char *root, const char *labels, const char *image) {
     const char *name = labels + strlen(root);
-    case_files files = {g_strdup(name + strspn(name, "/")), g_strdup(labels), g_strdup(image)};
+    case_files files = {g_strdup(name + strspn(name, "/")), g_strdup(labels), g_strdup(image),
+                        NULL};
     g_array_append_val(cases, files);
 }
 
@@ -74,20 +82,27 @@ static bool add_folder(GArray *cases, const char *root, const char *image_folder
             add_case_folder(cases, root, inside);
         } else if (stem) {
             const char *image = images ? find_volume(images, stem) : NULL;
-            if (images && !image)
-                return FAIL(error, "%s: has no scan for %s", image_folder, path);
             add_case(cases, root, path, image);
+            if (images && !image)
+                g_array_index(cases, case_files, cases->len - 1).problem =
+                    g_strdup_printf("%s: has no scan for %s", image_folder, path);
         }
     }
     return cases->len || FAIL(error, "%s: holds no label maps", root);
 }
 
 GArray *cases_find(const char *labels_path, const char *image_path, GError **error) {
-    g_autoptr(GArray) cases = g_array_new(FALSE, FALSE, sizeof(case_files));
-    g_array_set_clear_func(cases, clear_case);
+    /* A data set of nnU-Net or the Decathlon. */
+    g_autofree char *labels = g_build_filename(labels_path, "labelsTr", NULL);
+    g_autofree char *images = g_build_filename(labels_path, "imagesTr", NULL);
+    if (g_file_test(labels, G_FILE_TEST_IS_DIR)) {
+        labels_path = labels;
+        image_path = !image_path && g_file_test(images, G_FILE_TEST_IS_DIR) ? images : image_path;
+    }
+    g_autoptr(GArray) cases = cases_new();
     if (!g_file_test(labels_path, G_FILE_TEST_IS_DIR)) {
         case_files files = {g_path_get_basename(labels_path), g_strdup(labels_path),
-                            g_strdup(image_path)};
+                            g_strdup(image_path), NULL};
         g_array_append_val(cases, files);
     } else if (!add_folder(cases, labels_path, image_path, error)) {
         return NULL;

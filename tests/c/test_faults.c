@@ -1,0 +1,178 @@
+/* The library when memory runs out, among threads, and with more than 2048^3 voxels. */
+#include "slicefill.h"
+
+#include <dlfcn.h>
+#include <jansson.h>
+#include <pthread.h>
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+
+#include <cmocka.h>
+
+/* Counts down to the one allocation that fails; none does from below 0. */
+static atomic_long countdown = -1;
+
+static bool must_fail(void) {
+    return atomic_fetch_sub(&countdown, 1) == 0;
+}
+
+/* Hidden, so that they serve only the library's objects, which are linked into this program. */
+__asm__(".hidden malloc, calloc, realloc");
+#define NEXT(name) ((__typeof__(name) *)dlsym(RTLD_NEXT, #name))
+
+void *malloc(size_t size) {
+    return must_fail() ? NULL : NEXT(malloc)(size);
+}
+
+void *calloc(size_t count, size_t size) {
+    return must_fail() ? NULL : NEXT(calloc)(count, size);
+}
+
+void *realloc(void *old, size_t size) {
+    return must_fail() ? NULL : NEXT(realloc)(old, size);
+}
+
+enum { SIDE = 14, COUNT = SIDE * SIDE * SIDE, THREADS = 4 };
+
+typedef struct {
+    const char *method;
+    slicefill_context *context;
+    slicefill_error error;
+    slicefill_status status;
+    uint8_t output[COUNT];
+} trial;
+
+/* Label 1 is drawn across z, and label 2 across both x and y. */
+static uint8_t label_at(int x, int y, int z) {
+    if (z < 7)
+        return z % 3 == 0 && abs(x - 6) + abs(y - 6) < 3 + z / 2;
+    return x > 1 && x < 11 && y > 1 && y < 11 && (x % 4 == 2 || y % 4 == 2) ? 2 : 0;
+}
+
+static void *fill_and_report(void *data) {
+    trial *own = data;
+    uint8_t labels[COUNT];
+    for (int i = 0; i < COUNT; i++)
+        labels[i] = label_at(i % SIDE, i / SIDE % SIDE, i / SIDE / SIDE);
+    const slicefill_volume given =
+        slicefill_volume_dense(labels, SLICEFILL_UINT8, SIDE, SIDE, SIDE);
+    const slicefill_volume output =
+        slicefill_volume_dense(own->output, SLICEFILL_UINT8, SIDE, SIDE, SIDE);
+    slicefill_options options = SLICEFILL_OPTIONS_INIT;
+    options.method = own->method;
+    options.device = "cpu";
+    slicefill_plan *plan = NULL;
+    const char *report;
+    own->error.message[0] = '\0';
+    own->status = slicefill_plan_create(own->context, &given, &options, &plan, &own->error);
+    if (own->status == SLICEFILL_OK)
+        own->status =
+            slicefill_plan_run(own->context, plan, &given, &output, &options, &own->error);
+    if (own->status == SLICEFILL_OK)
+        own->status = slicefill_plan_report(own->context, plan, &output, &report, &own->error);
+    slicefill_plan_free(plan);
+    return NULL;
+}
+
+static trial undisturbed(const char *method) {
+    trial own = {.method = method, .context = slicefill_context_create(1)};
+    fill_and_report(&own);
+    slicefill_context_free(own.context);
+    assert_int_equal(own.status, SLICEFILL_OK);
+    return own;
+}
+
+/* Returns false once the fill needs fewer allocations than `failing`. */
+static bool fail_once(const trial *expected, long failing, int *refusals) {
+    countdown = failing;
+    trial own = {.method = expected->method, .context = slicefill_context_create(2)};
+    if (own.context)
+        fill_and_report(&own);
+    const bool has_failed = atomic_exchange(&countdown, -1) < 0;
+    if (!own.context)
+        return true;
+    if (own.status != SLICEFILL_OK) {
+        ++*refusals;
+        assert_true(has_failed && own.error.message[0]);
+        fill_and_report(&own); /* the context still works */
+    }
+    assert_int_equal(own.status, SLICEFILL_OK);
+    assert_memory_equal(own.output, expected->output, COUNT);
+    slicefill_context_free(own.context);
+    return has_failed;
+}
+
+static void a_failed_allocation_gives_an_error_or_the_right_result(void **state) {
+    (void)state;
+    json_set_alloc_funcs(malloc, free);
+    const char *methods[] = {"smooth", "mbi", "deep"};
+    for (size_t n = 0; n < sizeof methods / sizeof *methods; n++) {
+        const trial expected = undisturbed(methods[n]);
+        const bool has_network = slicefill_method_features(methods[n]);
+        int refusals = 0;
+        /* A network takes long to load, so only some of its allocations are tried. */
+        for (long failing = 0; fail_once(&expected, failing, &refusals);)
+            failing += has_network ? 1 + failing : 1;
+        assert_true(refusals > 5);
+    }
+}
+
+static void threads_with_their_own_contexts_get_the_same_result(void **state) {
+    (void)state;
+    const char *methods[] = {"deep", "smooth", "mbi", "sbi"};
+    for (size_t n = 0; n < sizeof methods / sizeof *methods; n++) {
+        trial trials[THREADS];
+        pthread_t threads[THREADS];
+        for (int i = 0; i < THREADS; i++) {
+            trials[i] = (trial){.method = methods[n], .context = slicefill_context_create(2)};
+            assert_int_equal(pthread_create(&threads[i], NULL, fill_and_report, &trials[i]), 0);
+        }
+        const trial expected = undisturbed(methods[n]);
+        for (int i = 0; i < THREADS; i++) {
+            pthread_join(threads[i], NULL);
+            slicefill_context_free(trials[i].context);
+            assert_int_equal(trials[i].status, SLICEFILL_OK);
+            assert_memory_equal(trials[i].output, expected.output, COUNT);
+        }
+    }
+}
+
+/* Pages that are only read take no memory. */
+static void the_far_corner_of_a_huge_volume_is_filled(void **state) {
+    (void)state;
+    const size_t side = 2050, area = side * side, bytes = area * side;
+    uint8_t *voxels = mmap(NULL, bytes, PROT_READ | PROT_WRITE,
+                           MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
+    if (voxels == MAP_FAILED)
+        skip();
+    madvise(voxels, bytes, MADV_HUGEPAGE);
+    uint8_t *corner = voxels + bytes - 1;
+    for (size_t y = 0; y < 8; y++) {
+        memset(corner - y * side - 7, 3, 8);
+        memset(corner - 4 * area - y * side - 7, 3, 8);
+    }
+    const slicefill_volume volume =
+        slicefill_volume_dense(voxels, SLICEFILL_UINT8, side, side, side);
+    slicefill_options options = SLICEFILL_OPTIONS_INIT;
+    options.method = "smooth";
+    slicefill_context *context = slicefill_context_create(1);
+    assert_int_equal(slicefill_fill(context, &volume, NULL, &volume, &options, NULL), SLICEFILL_OK);
+    assert_int_equal(*(corner - 2 * area - 3 * side - 3), 3);
+    assert_int_equal(*(corner - 5 * area - 3 * side - 3), 0);
+    slicefill_context_free(context);
+    munmap(voxels, bytes);
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_failed_allocation_gives_an_error_or_the_right_result),
+        cmocka_unit_test(threads_with_their_own_contexts_get_the_same_result),
+        cmocka_unit_test(the_far_corner_of_a_huge_volume_is_filled),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

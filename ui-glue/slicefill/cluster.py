@@ -1,0 +1,52 @@
+"""Runs `slicefill batch` on a Dask cluster whose workers see the same files and have the program."""
+
+from __future__ import annotations
+
+import csv
+import os
+import subprocess
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from distributed import Client
+
+SOME_CASES_FAILED = " cases failed; the first: "
+
+
+def _run(command: list[str]) -> None:
+    done = subprocess.run(command, capture_output=True, text=True, errors="replace")
+    if done.returncode and SOME_CASES_FAILED not in done.stderr:
+        raise RuntimeError(done.stderr.strip() or f"slicefill ended with status {done.returncode}")
+
+
+def batch(
+    client: Client,
+    labels: str | os.PathLike[str],
+    output: str | os.PathLike[str],
+    *,
+    image: str | os.PathLike[str] | None = None,
+    options: Sequence[str] = (),
+    shards: int = 64,
+    threads: int = 1,
+    program: str | os.PathLike[str] = "slicefill",
+) -> list[dict[str, str]]:
+    """Fills a cohort, and returns the rows of its summary: failures first, then by doubt.
+
+    Each of the `shards` tasks loads the model once and uses `threads` cores. `options` are those
+    of `slicefill batch`, such as `["--method", "smooth"]`. A task whose worker dies resumes on
+    another. Raises RuntimeError if the batch as a whole fails; a bad case is only a row.
+    """
+    if shards < 1:
+        raise ValueError("shards must be at least 1")
+    folder = Path(output).absolute()
+    command = [os.fspath(program), "batch", str(Path(labels).absolute()), "--output", str(folder)]
+    command += ["--image", str(Path(image).absolute())] if image is not None else []
+    command += ["--quiet", "--threads", str(threads), *options]
+    parts = [[*command, "--shard", f"{shard + 1}/{shards}"] for shard in range(shards)]
+    client.gather(client.map(_run, parts, pure=False, retries=1))
+    # This finds the cases done, and writes their summary.
+    client.submit(_run, command, pure=False, retries=1).result()
+    with (folder / "summary.csv").open(encoding="utf-8", newline="") as summary:
+        return list(csv.DictReader(summary))
