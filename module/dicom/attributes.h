@@ -5,6 +5,8 @@
 #include "dicom/dataset.h"
 #include "files/grid.h"
 
+#define CT_IMAGE_CLASS "1.2.840.10008.5.1.4.1.1.2"
+#define MR_IMAGE_CLASS "1.2.840.10008.5.1.4.1.1.4"
 #define STRUCTURE_SET_CLASS "1.2.840.10008.5.1.4.1.1.481.3"
 #define SEGMENTATION_CLASS "1.2.840.10008.5.1.4.1.1.66.4"
 

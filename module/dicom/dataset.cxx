@@ -41,6 +41,9 @@ void start_library() {
         DJDecoderRegistration::registerCodecs();
         DJLSDecoderRegistration::registerCodecs();
         DcmRLEDecoderRegistration::registerCodecs();
+        atexit(DJDecoderRegistration::cleanup);
+        atexit(DJLSDecoderRegistration::cleanup);
+        atexit(DcmRLEDecoderRegistration::cleanup);
     });
 }
 

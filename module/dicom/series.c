@@ -22,14 +22,13 @@ static bool add_file(GArray *slices, const char *path, GError **error) {
     g_autoptr(dicom_item) file = dicom_open(path, is_marked ? error : NULL);
     if (!file)
         return !is_marked || BLAME(error, path);
+    const bool is_slice = dicom_is(file, "SOPClassUID", CT_IMAGE_CLASS) ||
+                          dicom_is(file, "SOPClassUID", MR_IMAGE_CLASS);
+    if (is_slice && !dicom_integer(file, "Rows", 0))
+        return FAIL(error, "%s: is truncated: it has no pixels", path);
     if (is_image(file))
         g_array_append_vals(
             slices, &(series_slice){.path = g_strdup(path), .file = g_steal_pointer(&file)}, 1);
-    else if (dicom_is(file, "Modality", "CT") || dicom_is(file, "Modality", "MR")) {
-        g_autofree char *position = dicom_text(file, "ImagePositionPatient");
-        if (*position && !dicom_integer(file, "Rows", 0))
-            return FAIL(error, "%s: is truncated: it has no pixels", path);
-    }
     return true;
 }
 

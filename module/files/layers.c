@@ -11,7 +11,7 @@ bool layers_allocate(volume_file *volume, int count, GError **error) {
         return FAIL(error, "has %d structures; it must have 1 to %d", count, UINT8_MAX);
     volume->type = SLICEFILL_UINT8;
     volume->frames = count;
-    volume->is_layered = true;
+    volume->is_layered = volume->is_separated = true;
     volume->voxels = voxels_allocate_zeros(volume_byte_count(volume), error);
     return volume->voxels != NULL;
 }

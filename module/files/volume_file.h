@@ -39,6 +39,7 @@ typedef struct volume_file {
     slicefill_type type;
     int64_t frames;      /* time points, or a segmentation's layers */
     bool is_layered;     /* the frames are layers */
+    bool is_separated;   /* layer n holds only the label n + 1 */
     bool is_interleaved; /* the frames run fastest in memory */
     bool is_drawn_on_z;  /* the file holds outlines on those slices, and not voxels */
     GBytes *voxels;

@@ -4,8 +4,14 @@
 #include "support/text.h"
 
 static void add_meaning(const char *word, const volume_file *volume, int frame, GArray *labels) {
-    if (number_list_parse(word, labels))
+    if (number_list_parse(word, labels)) {
+        for (guint n = labels->len; volume->is_separated && n-- > 0;) {
+            const int64_t label = g_array_index(labels, int64_t, n);
+            if (frame == EVERY_FRAME ? label < 1 || label > volume->frames : label != frame + 1)
+                g_array_remove_index_fast(labels, n);
+        }
         return;
+    }
     for (guint n = 0; n < volume->names->len; n++) {
         const named_label *named = &g_array_index(volume->names, named_label, n);
         if (g_str_equal(word, named->name) && is_named_in(named, frame))

@@ -89,7 +89,11 @@ void summary_print(FILE *stream, json_t *report, const volume_file *labels, cons
     long long room[2] = {MAX(MOST_LABELS - noted, 0), MOST_LABELS};
     for (int frame = 0; frame < labels->frames; frame++) {
         const json_t *part = report_of_frame(report, frame);
-        g_autofree char *indent = g_strdup_printf("  %s %d: ", volume_frame_noun(labels), frame);
+        const char *name =
+            labels->is_separated ? volume_label_name(labels, frame, frame + 1) : NULL;
+        g_autofree char *indent =
+            name ? g_strdup_printf("  %s: ", name)
+                 : g_strdup_printf("  %s %d: ", volume_frame_noun(labels), frame);
         print_notes(stream, part, labels->frames > 1 ? indent : "  ");
         json_array_foreach(json_object_get(part, "labels"), n, label) {
             if (room[has_notes(label)]-- > 0)

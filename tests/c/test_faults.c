@@ -142,9 +142,11 @@ static void threads_with_their_own_contexts_get_the_same_result(void **state) {
     }
 }
 
-/* Pages that are only read take no memory. */
+/* Pages that are only read take no memory, but mapping them takes many seconds. */
 static void the_far_corner_of_a_huge_volume_is_filled(void **state) {
     (void)state;
+    if (!getenv("SLICEFILL_TEST_HUGE"))
+        skip();
     const size_t side = 2050, area = side * side, bytes = area * side;
     uint8_t *voxels = mmap(NULL, bytes, PROT_READ | PROT_WRITE,
                            MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);

@@ -50,7 +50,7 @@ def test_gipl_mgz_and_bzip2_are_read_unless_they_are_cut_short(tmp_path):
     voxels = columns(np.int16)
     nib.save(nib.MGHImage(voxels, AFFINE), tmp_path / "a.mgz")
     assert_converts(tmp_path / "a.mgz", tmp_path / "a.nii", voxels)
-    upright = np.array([[-1, 0, 0, 5], [0, -2, 0, 6], [0, 0, 3, 7], [0, 0, 0, 1]])
+    upright = np.array([[-1.0, 0, 0, 5], [0, -2, 0, 6], [0, 0, 3, 7], [0, 0, 0, 1]])
     assert_converts(save(tmp_path / "a.gipl", voxels, upright), tmp_path / "a.nii", voxels, upright)
     nrrd.write(str(tmp_path / "a.nrrd"), voxels, {"encoding": "bzip2"})
     assert_converts(tmp_path / "a.nrrd", tmp_path / "a.nii", voxels, np.diag([-1, -1, 1, 1]))

@@ -158,6 +158,15 @@ def test_new_contours_are_smooth_and_lie_on_their_images(series, drawn):
     assert abs(outline - np.roll(outline, 1)).sum() < 1.01 * 2 * np.pi * 14.1
 
 
+def test_the_summary_names_structures_and_a_number_picks_one(series, drawn, tmp_path):
+    arguments = fill_arguments(drawn, tmp_path / "out.dcm", "--image", series.folder)
+    assert "isocentre: nothing is drawn" in succeed(*arguments)
+    (line,) = succeed(*arguments, "--label", "2").splitlines()[1:]
+    assert line.startswith("  label 2 (ring): drawn on z 1,5,9; filled 6 slices")
+    assert 'no label named "15"' in fail(*arguments, "--label", "15")
+    assert "the axis must be z" in fail(*arguments, "--axis", "x")
+
+
 def test_specks_and_repeats_lose_no_slice(series, tmp_path):
     disc = [circle(20.3, 20.2, 6, z) for z in (1, 1, 5)]
     specks = [circle(5.5, 5.5, 0.1, 5), np.array([[30.2, 30.2, 5], [31.2, 30.4, 5]])]

@@ -1,4 +1,4 @@
-"""Runs `slicefill batch` on a Dask cluster whose workers see the same files and have the program."""
+"""Runs `slicefill batch` on a Dask cluster whose workers have the program and the files."""
 
 from __future__ import annotations
 
