@@ -49,10 +49,10 @@ static void distances_are_exact(void **state) {
     (void)state;
     /* The long, nearly empty and nearly full ones are past the reach of the vectorised search. */
     trial trials[] = {
-        {1, 1, 1, {1, 1}},        {17, 1, 0.5, {1, 1}},     {1, 19, 0.5, {1, 2}},
+        {1, 1, 1, {1, 1}},        {17, 1, 0.5, {1, 1}},      {1, 19, 0.5, {1, 2}},
         {33, 21, 0.5, {1, 1}},    {40, 30, 0.02, {1, 2.7f}}, {31, 32, 0.97, {3.3f, 1}},
-        {9, 9, 0, {1, 1}},        {400, 4, 0.002, {1, 1}},  {330, 5, 0.001, {1.5f, 1}},
-        {300, 5, 0.999, {1, 90}}, {260, 6, 1, {1, 1000}},   {350, 3, 0.004, {1, 60}},
+        {9, 9, 0, {1, 1}},        {400, 4, 0.002, {1, 1}},   {330, 5, 0.001, {1.5f, 1}},
+        {300, 5, 0.999, {1, 90}}, {260, 6, 1, {1, 1000}},    {350, 3, 0.004, {1, 60}},
     };
     sf_worker worker = {0};
     assert_int_equal(sf_parallel_for((sf_team){&worker, 1}, sizeof trials / sizeof *trials, compare,

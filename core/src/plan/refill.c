@@ -152,7 +152,8 @@ sf_history sf_refill_history(sf_arena *arena, const json_t *records, const sf_la
         mark(slices, json_object_get(record, "generated"), SF_SLICE_GENERATED);
         mark(slices, json_object_get(record, "drawn"), SF_SLICE_DRAWN);
         mark(slices, json_object_get(record, "cleared"), SF_SLICE_EDITED);
-        touched += json_array_size(json_object_get(record, "generated")) + json_array_size(json_object_get(record, "cleared"));
+        touched += json_array_size(json_object_get(record, "generated")) +
+                   json_array_size(json_object_get(record, "cleared"));
 
         const sf_profile profile = sf_profile_of(arena, label, &extent, axis);
         bool *changed = SF_NEW(arena, bool, (size_t)size[axis]);
