@@ -47,7 +47,7 @@ lint: python
 	@tools/need clang-format clang-tidy libcmocka-dev
 	$(MAKE) CMAKE_OPTIONS=-DSLICEFILL_TESTS=ON
 	clang-format --dry-run --Werror $(C_FILES)
-	echo $(filter-out $(UNCOMPILED),$(C_FILES)) | xargs -n 4 -P $(JOBS) clang-tidy --quiet -p build
+	echo $(filter-out $(UNCOMPILED),$(C_FILES)) | xargs -n 1 -P $(JOBS) clang-tidy --quiet -p build
 	.venv/bin/ruff check
 	.venv/bin/ruff format --check
 	.venv/bin/mypy
