@@ -150,9 +150,15 @@ char *dicom_utf8(dicom_item *file, dicom_item *item, const char *keyword) {
     g_autofree char *stored = dicom_text(item, keyword);
     DcmSpecificCharacterSet converter;
     OFString text;
-    const bool is_converted = converter.selectCharacterSet(*inner(file)).good() &&
-                              converter.convertString(stored, text).good();
-    return g_utf8_make_valid(is_converted ? text.c_str() : stored, -1);
+    if (converter.selectCharacterSet(*inner(file)).good() &&
+        converter.convertString(stored, text).good())
+        return g_utf8_make_valid(text.c_str(), -1);
+    /* DCMTK may lack Japanese, and planning systems write Latin-1 without saying so. */
+    const char *charset = strstr(stored, "\033$")                ? "ISO-2022-JP-2"
+                          : g_utf8_validate(stored, -1, nullptr) ? "UTF-8"
+                                                                 : "ISO-8859-1";
+    char *converted = g_convert(stored, -1, "UTF-8", charset, nullptr, nullptr, nullptr);
+    return converted ? converted : g_utf8_make_valid(stored, -1);
 }
 
 int dicom_count(dicom_item *item, const char *sequence) {

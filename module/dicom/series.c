@@ -1,6 +1,7 @@
 #include "dicom/series.h"
 
 #include "support/ordering.h"
+#include "support/text.h"
 
 enum { DEEPEST_FOLDER = 4, MOST_LISTED = 8 };
 
@@ -12,7 +13,9 @@ static void clear_slice(void *data) {
 
 static bool is_image(dicom_item *file) {
     g_autofree char *type = dicom_text(file, "ImageType");
-    return dicom_integer(file, "Rows", 0) && !dicom_is(file, "Modality", "SEG") &&
+    const bool is_screenshot = dicom_is(file, "SOPClassUID", "1.2.840.10008.5.1.4.1.1.7") &&
+                               dicom_is(file, "ImagePositionPatient", "");
+    return dicom_integer(file, "Rows", 0) && !is_screenshot && !dicom_is(file, "Modality", "SEG") &&
            !dicom_is(file, "Modality", "RTDOSE") && !strstr(type, "LOCALIZER");
 }
 
@@ -182,15 +185,70 @@ static bool place(voxel_grid *grid, const series_slice *all, guint count, GError
         m[2] = count > 1 ? (all[count - 1].plane.to_lps.m[row][3] - m[3]) / (count - 1)
                          : m[2] * thickness;
     }
+    /* In slices. Some scanners round positions to a tenth of a millimetre. */
+    const double rounding = CLAMP(0.1 / grid_spacing(grid, 2), 0.05, 0.17);
     for (guint n = 0; n < count; n++) {
         double at[3];
         const bool is_parallel = plane_in_grid(&all[n].plane, grid, at);
-        if (is_parallel && fabs(at[2] - n) > 0.05) /* more than rounding explains */
+        if (is_parallel && fabs(at[2] - n) > rounding)
             return refuse_uneven(all, count, error);
         if (!is_parallel || hypot(at[0], at[1]) > 0.25)
             return FAIL(error, "%s: does not line up with %s", all[n].path, all->path);
     }
     return true;
+}
+
+/* The lowest and highest of a structure set's closed contours, as for height_of(). */
+static bool find_contoured_heights(dicom_item *labels, const voxel_grid *first, double range[2]) {
+    range[0] = INFINITY;
+    range[1] = -INFINITY;
+    dicom_item *drawing, *item;
+    for (int roi = 0; (drawing = dicom_child(labels, "ROIContourSequence", roi)); roi++)
+        for (int n = 0; (item = dicom_child(drawing, "ContourSequence", n)); n++) {
+            g_autofree char *type = dicom_text(item, "ContourGeometricType");
+            g_autoptr(GArray) numbers = dicom_number_list(item, "ContourData");
+            if (!g_str_has_prefix(type, "CLOSED") || !numbers || numbers->len < 3)
+                continue;
+            double height = 0;
+            for (int row = 0; row < 3; row++)
+                height += g_array_index(numbers, double, row) * first->to_lps.m[row][2];
+            range[0] = MIN(range[0], height);
+            range[1] = MAX(range[1], height);
+        }
+    return range[0] <= range[1];
+}
+
+/* Keeps the run of evenly spaced slices that holds every contour, if there is one. */
+static void keep_contoured_run(volume_file *volume, GArray *slices, dicom_item *labels) {
+    const double rounding = 0.11; /* mm */
+    const series_slice *all = (series_slice *)slices->data;
+    const guint count = slices->len;
+    voxel_grid grid;
+    double range[2];
+    if (place(&grid, all, count, NULL) || !find_contoured_heights(labels, &all->plane, range))
+        return;
+    guint first = 0, end = count;
+    while (first + 1 < end && height_of(&all[first + 1], &all->plane) < range[0] + rounding)
+        first++;
+    while (first + 1 < end && height_of(&all[end - 2], &all->plane) > range[1] - rounding)
+        end--;
+    if (!place(&grid, all + first, end - first, NULL))
+        return;
+    while (first > 0 && place(&grid, all + first - 1, end - first + 1, NULL))
+        first--;
+    while (end < count && place(&grid, all + first, end - first + 1, NULL))
+        end++;
+    if (end - first < 3) /* any two slices are even, also with one missing between them */
+        return;
+    print_line(stderr,
+               "slicefill: %s: is uneven beyond the contours, so %u of its %u slices are used; "
+               "slice 0 is %s",
+               volume->path, end - first, count, all[first].path);
+    for (guint n = count; n-- > 0;)
+        if (n < first || n >= end) {
+            g_ptr_array_add(volume->other_paths, g_strdup(all[n].path));
+            g_array_remove_index(slices, n);
+        }
 }
 
 static bool read_values(const series_slice *slice, size_t count, double *values, GError **error) {
@@ -265,8 +323,10 @@ bool series_read(volume_file *volume, dicom_item *labels, GError **error) {
     GArray *slices = header->slices = g_array_new(FALSE, FALSE, sizeof(series_slice));
     g_array_set_clear_func(slices, clear_slice);
     voxel_grid grid;
-    if (!find_slices(slices, volume->path, labels, error) || !sort_slices(slices, error) ||
-        !place(&grid, (series_slice *)slices->data, slices->len, error))
+    if (!find_slices(slices, volume->path, labels, error) || !sort_slices(slices, error))
+        return false;
+    keep_contoured_run(volume, slices, labels);
+    if (!place(&grid, (series_slice *)slices->data, slices->len, error))
         return false;
     volume->grid = grid;
     return volume_set_shape(volume, 3, grid.size, error) &&

@@ -6,7 +6,7 @@
 #include "support/number_list.h"
 #include "support/text.h"
 
-enum { NOT_CLOSED = -1, BEYOND_SCAN = -2, OFF_SLICES = -3, DAMAGED = -4 };
+enum { NOT_CLOSED = -1, BEYOND_SCAN = -2, OFF_SLICES = -3, DAMAGED = -4, LEFT_OPEN = -5 };
 
 typedef struct {
     int slice; /* or one of the above */
@@ -23,6 +23,8 @@ static contour read_contour(dicom_item *item, const voxel_grid *grid) {
     contour own = {NOT_CLOSED, false, g_array_new(FALSE, FALSE, sizeof(outline_point))};
     g_autofree char *type = dicom_text(item, "ContourGeometricType");
     g_autoptr(GArray) numbers = dicom_number_list(item, "ContourData");
+    if (!*type || g_str_equal(type, "OPEN_PLANAR")) /* unlike points, perhaps meant as an outline */
+        own.slice = LEFT_OPEN;
     if (!g_str_has_prefix(type, "CLOSED") || (numbers && !numbers->len))
         return own;
     own.slice = DAMAGED;
@@ -121,10 +123,11 @@ static void read_structure(volume_file *volume, dicom_item *file, int layer) {
     for (int n = 0; n < 3; n++)
         named.colour[n] /= 255;
     g_autoptr(GArray) contours = read_contours(drawing, &volume->grid);
-    int beyond = 0;
+    int beyond = 0, left_open = 0;
     for (guint n = 0; n < contours->len; n++) {
         const contour *own = &g_array_index(contours, contour, n);
         beyond += own->slice == BEYOND_SCAN || own->is_cut_off;
+        left_open += own->slice == LEFT_OPEN;
         if (own->slice == OFF_SLICES)
             named.flaw = "has contours that lie between the scan's slices, or across them";
         if (own->slice == DAMAGED)
@@ -138,6 +141,9 @@ static void read_structure(volume_file *volume, dicom_item *file, int layer) {
         named.warning = g_strdup_printf("has %d contour%s beyond the scan; only what lies within "
                                         "it is used",
                                         beyond, plural(beyond));
+    else if (left_open)
+        named.warning = g_strdup_printf("has %d open contour%s; only closed ones count as drawn",
+                                        left_open, plural(left_open));
     for (int slice = 0; slice < volume->grid.size[2] && !named.flaw; slice++)
         paint_slice(contours, slice, mask_of(volume, layer, slice), (uint8_t)named.label);
     g_array_append_val(volume->names, named);

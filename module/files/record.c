@@ -1,6 +1,7 @@
 #include "files/record.h"
 
 #include "files/format.h"
+#include "support/text.h"
 
 json_t *report_of_frame(json_t *report, size_t frame) {
     json_t *frames = json_object_get(report, "frames");
@@ -98,6 +99,20 @@ static bool has_generated(const json_t *entry) {
         count += json_array_size(json_object_get(axis, "generated"));
     }
     return count;
+}
+
+void record_print_lost_labels(const json_t *record, const volume_file *volume) {
+    size_t n;
+    json_t *entry;
+    json_array_foreach(json_object_get(record, "labels"), n, entry) {
+        const named_label place = locate(entry, volume);
+        const char *name = json_string_value(json_object_get(entry, "name"));
+        if (name && has_generated(entry) && (!place.label || place.frame >= volume->frames))
+            print_line(stderr,
+                       "slicefill: %s: \"%s\" of the earlier fill is not found; if it was renamed "
+                       "or moved, all its slices now count as drawn",
+                       volume->path, name);
+    }
 }
 
 static json_t *new_entry(const json_t *label, const volume_file *volume, int frame) {

@@ -41,4 +41,7 @@ char *record_for_library(const json_t *record, const volume_file *volume, int fr
 GArray *record_generated_slices(const json_t *record, const volume_file *volume,
                                 const named_label *named);
 
+/* Warns of each filled label of the record that the volume no longer has. */
+void record_print_lost_labels(const json_t *record, const volume_file *volume);
+
 #endif

@@ -27,9 +27,11 @@ static bool find_earlier_record(volume_file *volume, const char *path, GError **
                            "%s: has no record of a fill, in it or beside it; name the "
                            "earlier output with --refill-from",
                            volume->path);
-    return record_fits(volume->earlier_record, volume) ||
-           FAIL(error, "%s: is on another grid than the earlier fill, so it cannot be refilled",
-                volume->path);
+    if (!record_fits(volume->earlier_record, volume))
+        return FAIL(error, "%s: is on another grid than the earlier fill, so it cannot be refilled",
+                    volume->path);
+    record_print_lost_labels(volume->earlier_record, volume);
+    return true;
 }
 
 static json_t *fill_frame(slicefill_context *context, const study *pair, int frame,

@@ -12,9 +12,11 @@ import pytest
 import SimpleITK as sitk
 from dicom_support import (
     SLICES,
+    TO_LPS,
     TO_RAS,
     circle,
     contour,
+    decimals,
     drawing_of,
     make_series,
     make_structure_set,
@@ -116,6 +118,75 @@ def test_a_missing_truncated_or_foreign_scan_is_refused(series, drawn, tmp_path)
         image.save_as(path, enforce_file_format=True)
     assert "is not the scan that the labels refer to" in fail(*arguments)
     assert [path.name for path in tmp_path.iterdir()] == ["scan"]
+
+
+def move(series, z, position):
+    series.images[z].ImagePositionPatient = decimals(position)
+    series.images[z].save_as(series.paths[z], enforce_file_format=True)
+
+
+def test_thin_slices_may_have_rounded_positions(series, tmp_path):
+    for z, image in enumerate(series.images):
+        image.ImageOrientationPatient = [1, 0, 0, 0, 1, 0]
+        move(series, z, [0, 0, round(7.04 + 0.625 * z, 1)])
+    voxels, affine = load(convert(series.folder, series, "scan.nii"))
+    assert_array_equal(voxels, series.voxels)
+    assert affine[2, 2] == pytest.approx(0.625, abs=0.01)
+    series.paths[5].unlink()
+    assert "unevenly" in fail("convert", series.folder, tmp_path / "x.nii")
+
+
+def test_uneven_steps_matter_only_among_the_contours(series, tmp_path):
+    for z, place in ((0, -0.7), (10, 11)):
+        move(series, z, (TO_LPS @ [0, 0, place, 1])[:3])
+    scan = "--image", series.folder
+    drawn = make_structure_set(tmp_path / "a.dcm", series, {"a": STRUCTURES["Körper"][:2]})
+    done = run(*fill_arguments(drawn, tmp_path / "b.dcm", *scan))
+    assert f"9 of its 11 slices are used; slice 0 is {series.paths[1]}" in done.stderr
+    contours = drawing_of(pydicom.dcmread(tmp_path / "b.dcm"), "a").ContourSequence
+    assert_allclose([points_of(stored)[0, 2] for stored in contours], range(1, 6), atol=1e-4)
+    reference = contours[2].ContourImageSequence[0]
+    assert reference.ReferencedSOPInstanceUID == series.images[3].SOPInstanceUID
+    assert "is an input" in run(*fill_arguments(drawn, series.paths[0], *scan)).stderr
+    series.paths[5].unlink()
+    assert "unevenly" in fail(*fill_arguments(drawn, tmp_path / "c.dcm", *scan))
+
+
+def test_a_screenshot_in_the_series_is_no_slice(series):
+    picture = pydicom.dcmread(series.paths[0])
+    picture.SOPClassUID = pydicom.uid.SecondaryCaptureImageStorage
+    del picture.ImagePositionPatient
+    picture.save_as(series.folder / "dose report")
+    assert_is_read(series)
+
+
+@pytest.mark.parametrize(
+    ("charset", "encoding", "name"),
+    [
+        ("", "latin-1", "Körper"),
+        ("", "utf-8", "Körper"),
+        ("ISO_IR 192", "latin-1", "Körper"),
+        (["", "ISO 2022 IR 87"], "iso2022_jp", "肝臓"),
+    ],
+)
+def test_names_in_japanese_or_an_undeclared_character_set(charset, encoding, name, series, drawn):
+    dataset = pydicom.dcmread(drawn)
+    dataset.PatientName, dataset.SpecificCharacterSet = "A", charset
+    dataset.StructureSetROISequence[0].ROIName = name.encode(encoding)
+    dataset.save_as(drawn)
+    assert name.encode(encoding) in fill(drawn, series, "--label", name).read_bytes()
+
+
+def test_open_contours_and_renamed_structures_are_warned_of(series, drawn):
+    filled = fill(drawn, series)
+    dataset = pydicom.dcmread(filled)
+    drawing_of(dataset, "ring").ContourSequence[0].ContourGeometricType = "OPEN_PLANAR"
+    dataset.StructureSetROISequence[0].ROIName = "BODY"
+    dataset.save_as(filled)
+    done = run(*fill_arguments(filled, filled, "--image", series.folder, "--refill"))
+    assert done.returncode == 0 and len(done.stderr.splitlines()) == 2
+    assert '"ring" has 1 open contour;' in done.stderr
+    assert '"Körper" of the earlier fill is not found' in done.stderr
 
 
 def test_a_truncated_structure_set_is_refused_and_a_slice_is_not_replaced(series, drawn, tmp_path):
