@@ -12,18 +12,21 @@ static dicom_item *group_of(dicom_item *file, int frame, const char *group) {
                : dicom_child(dicom_child(file, "SharedFunctionalGroupsSequence", 0), group, 0);
 }
 
+/* How far a frame may lie from a slice, in slices. A scan's own positions may be rounded. */
+static const double off_scan = 0.2, off_guessed_grid = 0.1;
+
 /* The slice of `grid` that a frame is; -1 if it is none. */
-static int slice_of(const voxel_grid *plane, const voxel_grid *grid) {
+static int slice_of(const voxel_grid *plane, const voxel_grid *grid, double allowed) {
     double at[3];
     const bool fits = plane_in_grid(plane, grid, at) && hypot(at[0], at[1]) < 0.25 &&
-                      fabs(at[2] - rint(at[2])) < 0.1 && at[2] > -1 &&
+                      fabs(at[2] - rint(at[2])) < allowed && at[2] > -1 &&
                       rint(at[2]) < (double)grid->size[2];
     return fits ? (int)rint(at[2]) : -1;
 }
 
-static bool holds_all(const voxel_grid *grid, const voxel_grid *planes, int count) {
+static bool holds_all(const voxel_grid *grid, const voxel_grid *planes, int count, double allowed) {
     for (int n = 0; n < count; n++)
-        if (slice_of(&planes[n], grid) < 0)
+        if (slice_of(&planes[n], grid, allowed) < 0)
             return false;
     return true;
 }
@@ -43,7 +46,7 @@ static double scan_step(const volume_file *scan, const voxel_grid *plane) {
 /* Empty frames are left out of a file, so the distance between those that remain comes last. */
 static bool find_grid(volume_file *volume, dicom_item *file, const voxel_grid *planes, int count,
                       GError **error) {
-    if (volume->scan && holds_all(&volume->scan->grid, planes, count)) {
+    if (volume->scan && holds_all(&volume->scan->grid, planes, count, off_scan)) {
         volume->grid = volume->scan->grid;
         return true;
     }
@@ -73,7 +76,7 @@ static bool find_grid(volume_file *volume, dicom_item *file, const voxel_grid *p
             m[3] += m[2] * heights[0];
             m[2] *= steps[n];
         }
-        if (holds_all(&volume->grid, planes, count))
+        if (holds_all(&volume->grid, planes, count, off_guessed_grid))
             return true;
     }
     return FAIL(error, "its frames do not lie on evenly spaced, parallel slices");
@@ -158,7 +161,8 @@ bool segmentation_read(volume_file *volume, dicom_item *file, GError **error) {
         return false;
     read_names(volume, file);
     for (int n = 0; n < count; n++)
-        if (!read_frame(volume, file, voxels_in(pixels), n, slice_of(&planes[n], &grid), error))
+        if (!read_frame(volume, file, voxels_in(pixels), n, slice_of(&planes[n], &grid, off_scan),
+                        error))
             return false;
     return true;
 }

@@ -225,6 +225,23 @@ static void write_contour(dicom_item *item, const GArray *outline, const volume_
     dicom_set(item, "ContourData", "%s", text->str);
 }
 
+/* Some programs list only the images that have contours, and others load only what is listed. */
+static void list_image(dicom_item *file, dicom_item *image) {
+    g_autofree char *series_uid = dicom_text(image, "SeriesInstanceUID");
+    g_autofree char *uid = dicom_text(image, "SOPInstanceUID");
+    dicom_item *space, *listed;
+    for (int n = 0; (space = dicom_child(file, "ReferencedFrameOfReferenceSequence", n)); n++) {
+        dicom_item *series = dicom_child(dicom_child(space, "RTReferencedStudySequence", 0),
+                                         "RTReferencedSeriesSequence", 0);
+        if (!series || !dicom_is(series, "SeriesInstanceUID", series_uid))
+            continue;
+        for (int index = 0; (listed = dicom_child(series, "ContourImageSequence", index)); index++)
+            if (dicom_is(listed, "ReferencedSOPInstanceUID", uid))
+                return;
+        dicom_add_reference(series, "ContourImageSequence", image);
+    }
+}
+
 /* Where a contour goes so that those of the structure stay in their order, up or down. */
 static guint place_for(const GArray *contours, int slice) {
     const contour *all = (const contour *)contours->data;
@@ -296,6 +313,8 @@ static bool update_structure(dicom_item *file, const volume_file *volume, const 
                         "in --slices",
                         named->name, slice);
         replace_slice(drawing, contours, volume, named->frame, slice);
+        if (series_slices(volume->scan))
+            list_image(file, series_slices(volume->scan)[slice].file);
         is_changed = true;
     }
     if (is_changed) {

@@ -128,10 +128,13 @@ def move(series, z, position):
 def test_thin_slices_may_have_rounded_positions(series, tmp_path):
     for z, image in enumerate(series.images):
         image.ImageOrientationPatient = [1, 0, 0, 0, 1, 0]
-        move(series, z, [0, 0, round(7.04 + 0.625 * z, 1)])
+        move(series, z, [0, 0, round(7.04 + 0.625 * z + 0.04 * (z == 4), 1)])
     voxels, affine = load(convert(series.folder, series, "scan.nii"))
     assert_array_equal(voxels, series.voxels)
     assert affine[2, 2] == pytest.approx(0.625, abs=0.01)
+    labels = save(tmp_path / "labels.nii", (voxels > 0).astype(np.uint8), affine)
+    back = convert(convert(labels, series, "labels.seg.dcm"), series, "back.nii")
+    assert_array_equal(load(back)[0], voxels > 0)
     series.paths[5].unlink()
     assert "unevenly" in fail("convert", series.folder, tmp_path / "x.nii")
 
@@ -150,6 +153,19 @@ def test_uneven_steps_matter_only_among_the_contours(series, tmp_path):
     assert "is an input" in run(*fill_arguments(drawn, series.paths[0], *scan)).stderr
     series.paths[5].unlink()
     assert "unevenly" in fail(*fill_arguments(drawn, tmp_path / "c.dcm", *scan))
+
+
+def test_images_that_gain_contours_join_the_files_list(series, drawn):
+    def listed(dataset):
+        (study,) = dataset.ReferencedFrameOfReferenceSequence[0].RTReferencedStudySequence
+        return study.RTReferencedSeriesSequence[0].ContourImageSequence
+
+    dataset = pydicom.dcmread(drawn)
+    for z in sorted(set(range(SLICES)) - set(DRAWN), reverse=True):
+        del listed(dataset)[z]
+    dataset.save_as(drawn)
+    uids = [own.ReferencedSOPInstanceUID for own in listed(pydicom.dcmread(fill(drawn, series)))]
+    assert sorted(uids) == sorted(image.SOPInstanceUID for image in series.images[1:10])
 
 
 def test_a_screenshot_in_the_series_is_no_slice(series):
