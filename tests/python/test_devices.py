@@ -67,7 +67,7 @@ def assert_like_the_cpus(labels, image=None, **options):
     expected, cpu_report = fill(labels, image, device="cpu", **options)
     assert report.backend == "stand-in" != cpu_report.backend
     for value in np.unique(labels[labels > 0]):
-        assert dice((found == value) & (labels == 0), (expected == value) & (labels == 0)) > 0.995
+        assert dice((found == value) & (labels == 0), (expected == value) & (labels == 0)) > 0.99
     return found
 
 

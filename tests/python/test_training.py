@@ -20,7 +20,7 @@ from slicefill_train.export import export
 def test_the_library_runs_deep_as_pytorch_does(tmp_path):
     torch.manual_seed(0)
     network = Network((16, 16, 32, 32), (1, 1, 1))
-    network.direct.weight.data *= 0.1
+    network.direct.weight.data *= 0.5
     for weights in network.parameters():
         weights.data += 0.06 * torch.randn_like(weights)
     export(network, tmp_path / "random.safetensors", "deep", features_version("deep"))
@@ -35,7 +35,10 @@ def test_the_library_runs_deep_as_pytorch_does(tmp_path):
         logits = network(torch.from_numpy(sample.values).permute(0, 3, 1, 2))[0, 0].detach().numpy()
         top, left = (-int(corner) for corner in sample.origin)
         logits = logits[top : top + 40, left : left + 40]
-        assert (filled[sample.slice] == (logits > 0))[np.abs(logits) > 0.1].all()
+        # The library's threshold is one level between -2 and 0.
+        inside = filled[sample.slice] > 0
+        assert logits[~inside].max() < min(logits[inside].min(), 0) + 0.1
+        assert logits[inside].min() > -2.1
 
 
 @pytest.fixture

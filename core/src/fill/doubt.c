@@ -19,17 +19,12 @@ slicefill_status sf_doubts_reset(slicefill_plan *plan, bool has_network, slicefi
     return has_network && !next ? SF_NO_MEMORY(error) : SLICEFILL_OK;
 }
 
-static float chance_of_error(float score) {
-    const float certain = 8;
-    return fabsf(score) < certain ? 1 / (1 + expf(fabsf(score))) : 0;
-}
-
 static void raise_uncertainty(sf_merger *merger, int axis, int slice, sf_field scores, sf_box box) {
     const slicefill_volume volume = sf_volume_across(merger->options->uncertainty, axis);
     pthread_mutex_lock(sf_merger_lock(merger, slice));
     for (int v = box.v0; v < box.v1; v++)
         for (int u = box.u0; u < box.u1; u++) {
-            float chance = chance_of_error(scores.values[sf_box_index(scores.box, u, v)]);
+            float chance = sf_chance_of_error(scores.values[sf_box_index(scores.box, u, v)]);
             uint8_t *voxel = (uint8_t *)sf_voxel(&volume, u, v, slice);
             *voxel = (uint8_t)sf_max(*voxel, (int)lroundf(200 * chance));
         }
@@ -41,18 +36,7 @@ void sf_doubt_add(sf_merger *merger, const sf_gap_place *place, const sf_job *jo
     if (!place->doubts)
         return;
     const sf_box box = sf_box_intersection(scores.box, job->bounds);
-    sf_doubt *doubt = &place->doubts[slice - job->low.slice - 1];
-    for (int v = box.v0; v < box.v1; v++) {
-        const float *row = scores.values + sf_box_index(scores.box, box.u0, v);
-        float wrong = 0, sizes = 0;
-        for (int u = 0; u < sf_box_width(box); u++) {
-            const float chance = chance_of_error(row[u]);
-            wrong += chance;
-            sizes += row[u] < 0 ? 2 - chance : chance;
-        }
-        doubt->wrong += wrong;
-        doubt->sizes += sizes;
-    }
+    sf_doubt_count(&place->doubts[slice - job->low.slice - 1], scores, box);
     if (merger->options->uncertainty)
         raise_uncertainty(merger, job->gap.axis, slice, scores, box);
 }

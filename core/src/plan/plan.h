@@ -1,6 +1,7 @@
 #ifndef SF_PLAN_H
 #define SF_PLAN_H
 
+#include "methods/logits.h"
 #include "plan/measure.h"
 #include "plan/refill.h"
 #include "plan/stack.h"
@@ -14,12 +15,6 @@ typedef struct {
     size_t first_gap, gap_count;
     double tilt; /* degrees, if it is drawn on tilted planes */
 } sf_label_plan;
-
-/* What a network expects of one slice, in voxels. Their ratio is the expected 1 - Dice. */
-typedef struct {
-    double wrong;
-    double sizes; /* of the filled contour and the true one together */
-} sf_doubt;
 
 /* Where a gap is, beside its public slicefill_gap. */
 typedef struct {

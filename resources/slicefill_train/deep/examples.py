@@ -13,7 +13,7 @@ from .network import FAR_CONTOUR, NEAR_CONTOUR, PRIOR
 from .scenes import Scene, scene_of, swept_scene
 from .structures import Structure
 
-SIZES = (24, 32, 48, 64)
+SIZES = (16, 24, 32, 48, 64)
 # Each source's share of the pixels trained on. One that is not listed gets OTHER_SHARE.
 SHARES = {
     "openkbp": 9,

@@ -6,7 +6,7 @@
 
 #include <string.h>
 
-enum { BAND = 4096 }; /* pixels at a time, to stay in the first-level cache */
+enum { BAND = 1024 }; /* pixels at a time, to stay in the first-level cache */
 
 SF_VECTORISED static void vote(const float *restrict hidden, const float *restrict drawn,
                                const float *restrict values, int width, int count, float nearness,
@@ -23,7 +23,7 @@ SF_VECTORISED static void vote(const float *restrict hidden, const float *restri
 void sf_carry(sf_arena *arena, const float *hidden, const float *drawn, const float *values,
               int width, int height, float *votes, float *weights) {
     const sf_arena_mark mark = arena->top;
-    const int band = sf_max(BAND, 8 * width);
+    const int band = sf_max(BAND, 6 * width);
     float *squares = SF_NEW(arena, float, (size_t)(band + 4 * width + 4)) + 2 * width + 2;
     float *columns = SF_NEW(arena, float, (size_t)band + 32) + 16;
     const ptrdiff_t end = (ptrdiff_t)(height - SF_CARRY_BORDER) * width;

@@ -1,6 +1,7 @@
 /* A network corrects `smooth` from the image, one hidden slice and one window at a time. */
 #include "base/status.h"
 #include "methods/deep/features.h"
+#include "methods/logits.h"
 #include "methods/prediction.h"
 
 /* Wider windows are cut into tiles, which bounds the network's memory. */
@@ -111,6 +112,17 @@ static void hand_in(const task *done, sf_field scores) {
     job->emit(job, done->slice, scores);
 }
 
+/* The best Dice comes from a threshold that falls as the expected Dice does. Without it, a window
+ * that the network is unsure of comes out nearly empty. */
+static void lean_inside(sf_field scores) {
+    const double logits_per_doubt = 2; /* chosen on the training split */
+    sf_doubt doubt = {0, 1e-3};
+    sf_doubt_count(&doubt, scores, scores.box);
+    const float lean = (float)(logits_per_doubt * doubt.wrong / doubt.sizes);
+    for (size_t i = 0; i < sf_box_area(scores.box); i++)
+        scores.values[i] -= lean;
+}
+
 static void hand_in_views(const task *done) {
     const sf_scene *scene = done->features.scene;
     const sf_field scores = enlarge(scene->job->scratch, done->views[0], &scene->window);
@@ -120,6 +132,7 @@ static void hand_in_views(const task *done) {
         for (size_t i = 0; i < sf_box_area(other.box); i++)
             scores.values[i] += share * (other.values[i] - scores.values[i]);
     }
+    lean_inside(scores);
     hand_in(done, scores);
 }
 

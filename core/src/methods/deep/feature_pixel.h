@@ -49,7 +49,7 @@ typedef struct {
 
 SF_SHARED float sf_tone(float value, float centre, float scale) {
     float x = sf_clampf((value - centre) * scale, -1e3f, 1e3f);
-    x = value == value ? x : 0;
+    x = fabsf(value) < INFINITY ? x : 0;
     const float squashed = x / sqrtf(sqrtf(1 + x * x)); /* linear near 0, a square root far out */
     return squashed / sqrtf(1 + squashed * squashed / (SF_TONE_LIMIT * SF_TONE_LIMIT));
 }

@@ -9,7 +9,7 @@
 sf_tones sf_tones_fit(sf_arena *arena, float *const images[2], const float *const distances[2],
                       size_t count);
 
-/* To about -4 ... 4. What is not a number becomes 0. */
+/* To about -4 ... 4. What is not finite becomes 0. */
 void sf_tones_normalise(const sf_tones *tones, float *image, size_t count);
 
 #endif

@@ -4,7 +4,7 @@
 
 #include <string.h>
 
-enum { CELL = 4, LEAST_SIZE = 24, USUAL_SIZE = 384, COARSE_MARGIN = 8 };
+enum { CELL = 4, LEAST_SIZE = 16, USUAL_SIZE = 384, COARSE_MARGIN = 5 };
 
 static sf_box cells_near(const sf_clusters *clusters, sf_box box) {
     box = sf_box_intersection(sf_box_grow(box, clusters->margin[0], clusters->margin[1]),
@@ -87,7 +87,9 @@ sf_window sf_cluster_window(const sf_clusters *clusters, int index) {
     int size[2], start[2];
     for (int i = 0; i < 2; i++) {
         const int step = window.step[i] = sf_max((int)lroundf(window.scale / job->pixel[i]), 1);
-        const int margin = sf_max(clusters->margin[i], step > 1 ? COARSE_MARGIN * step : 0);
+        /* Rounding the size up adds to it. */
+        const int margin =
+            sf_max((2 * clusters->margin[i] + 2) / 3, step > 1 ? COARSE_MARGIN * step : 0);
         const int unit = step * SF_WINDOW_MULTIPLE;
         size[i] =
             sf_max((extent[i] + 2 * margin + unit - 1) / unit * SF_WINDOW_MULTIPLE, LEAST_SIZE);
