@@ -279,3 +279,15 @@ def test_a_long_tube_from_two_contours_does_not_swell():
 
 def test_labels_stored_with_a_scale_factor_are_rounded():
     assert (fill(two_discs() * 1.00000006)[0] == fill(two_discs())[0]).all()
+
+
+def test_planes_across_two_axes_are_found_in_a_thin_cord():
+    cord = volume({z: disc(32, 32 + z // 9, 1.5) for z in range(33)})
+    labels = keep_slices(cord, range(0, 33, 8)) | keep_slices(cord, [32], 1)
+    assert fill(labels)[1].labels[1].drawn == {0: [0, 8, 16, 24, 32], 1: [32]}
+
+
+def test_planes_across_three_axes_are_all_found():
+    labels = keep_slices(ball(15), [4, 16, 28]) | keep_slices(ball(15), [18, 30], 1)
+    labels |= keep_slices(ball(15), [24], 2)
+    assert fill(labels)[1].labels[1].drawn == {0: [4, 16, 28], 1: [18, 30], 2: [24]}

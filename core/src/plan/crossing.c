@@ -1,9 +1,12 @@
-/* A drawn plane holds flat patches of the label: 2 x 2 voxels that are bare on one side. A slice
- * that merely cuts other planes holds only lines. */
+/* Two ways to find the planes. Across two axes, neighbours along one of them can only both be drawn
+ * on a plane across the other; that is exact, however thin the structure. Where there are three
+ * axes or adjacent planes, a plane is known by its flat patches: 2 x 2 voxels, bare on one side. A
+ * slice that merely cuts other planes holds only lines. */
 #include "plan/crossing.h"
 
 #include "base/volume.h"
 
+#include <math.h>
 #include <string.h>
 
 static size_t slice_count(const sf_profile *profile) {
@@ -53,11 +56,10 @@ static bool has_inner_plane(const sf_profile profiles[3], bool *const planes[3])
     return false;
 }
 
-bool sf_find_crossing_planes(sf_arena *arena, const sf_label_runs *label, const sf_bit_grid *grid,
-                             const sf_profile profiles[3], bool *const planes[3]) {
-    for (int axis = 2; axis >= 0; axis--)
-        if (!mark_planes(arena, label, grid, &profiles[axis], axis, planes[axis]))
-            return false;
+/* Whether the planes of at least two axes are needed, and hold nearly everything. It drops those of
+ * an axis that adds nothing. */
+static bool explain_label(const sf_label_runs *label, const sf_bit_grid *grid,
+                          const sf_profile profiles[3], bool *const planes[3]) {
     int64_t held_by[8] = {0};
     for (sf_walk walk = {0}; sf_walk_next(label, &walk);)
         held_by[holding_axes(walk.at, profiles, planes)]++;
@@ -73,26 +75,64 @@ bool sf_find_crossing_planes(sf_arena *arena, const sf_label_runs *label, const 
            8 * held_by[0] <= voxels;
 }
 
+/* Marks the slices across `axis` that hold neighbours along `other`. False if two are adjacent. */
+static bool mark_linked_slices(const sf_label_runs *label, const sf_bit_grid *grid,
+                               const sf_profile *profile, int axis, int other, bool *planes) {
+    const int last = (int)slice_count(profile) - 1;
+    for (sf_walk walk = {0}; sf_walk_next(label, &walk);) {
+        const int i = walk.at[axis] - profile->first;
+        if (planes[i] || !sf_bit(grid, sf_bit_index(grid, walk.at) + grid->stride[other]))
+            continue;
+        if ((i > 0 && planes[i - 1]) || (i < last && planes[i + 1]))
+            return false;
+        planes[i] = true;
+    }
+    return true;
+}
+
+bool sf_find_planes_across_two_axes(const sf_label_runs *label, const sf_bit_grid *grid,
+                                    const sf_profile profiles[3], bool *const planes[3]) {
+    for (int unused = 0; unused < 3; unused++) {
+        const int a = sf_u_axis(unused), b = sf_v_axis(unused);
+        for (int axis = 0; axis < 3; axis++)
+            memset(planes[axis], 0, slice_count(&profiles[axis]));
+        if (mark_linked_slices(label, grid, &profiles[a], a, b, planes[a]) &&
+            mark_linked_slices(label, grid, &profiles[b], b, a, planes[b]) &&
+            explain_label(label, grid, profiles, planes))
+            return true;
+    }
+    return false;
+}
+
+bool sf_find_planes_by_patches(sf_arena *arena, const sf_label_runs *label, const sf_bit_grid *grid,
+                               const sf_profile profiles[3], bool *const planes[3]) {
+    for (int axis = 2; axis >= 0; axis--)
+        if (!mark_planes(arena, label, grid, &profiles[axis], axis, planes[axis]))
+            return false;
+    return explain_label(label, grid, profiles, planes);
+}
+
 void sf_adopt_stray_voxels(sf_arena *arena, const sf_label_runs *label,
                            const sf_profile profiles[3], bool *const planes[3]) {
-    bool *found[3], in_use[3];
+    bool *found[3];
+    double habit[3]; /* how much each axis is drawn across */
     for (int axis = 0; axis < 3; axis++) {
         const size_t count = slice_count(&profiles[axis]);
         found[axis] = memcpy(SF_NEW(arena, bool, count), planes[axis], count);
-        in_use[axis] = memchr(planes[axis], true, count);
+        habit[axis] = 1e-9;
+        for (size_t i = 0; i < count; i++)
+            habit[axis] += planes[axis][i];
     }
-    const bool any_in_use = in_use[0] || in_use[1] || in_use[2];
     for (sf_walk walk = {0}; sf_walk_next(label, &walk);) {
         if (holding_axes(walk.at, profiles, found))
             continue;
-        int64_t areas[3], least = INT64_MAX;
+        double costs[3], least = INFINITY;
         for (int axis = 0; axis < 3; axis++) {
-            areas[axis] = in_use[axis] || !any_in_use
-                              ? sf_profile_area(&profiles[axis], walk.at[axis])
-                              : INT64_MAX;
-            least = areas[axis] < least ? areas[axis] : least;
+            costs[axis] = (double)sf_profile_area(&profiles[axis], walk.at[axis]) /
+                          (habit[axis] * habit[axis]);
+            least = fmin(least, costs[axis]);
         }
         for (int axis = 0; axis < 3; axis++)
-            planes[axis][walk.at[axis] - profiles[axis].first] |= areas[axis] == least;
+            planes[axis][walk.at[axis] - profiles[axis].first] |= costs[axis] == least;
     }
 }

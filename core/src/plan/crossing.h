@@ -5,11 +5,13 @@
 
 #include "plan/bit_grid.h"
 
-/* Whether the label is made of crossing planes. It sets `planes` either way. */
-bool sf_find_crossing_planes(sf_arena *arena, const sf_label_runs *label, const sf_bit_grid *grid,
-                             const sf_profile profiles[3], bool *const planes[3]);
+/* Whether the label is made of crossing planes. Both change `planes` either way. */
+bool sf_find_planes_across_two_axes(const sf_label_runs *label, const sf_bit_grid *grid,
+                                    const sf_profile profiles[3], bool *const planes[3]);
+bool sf_find_planes_by_patches(sf_arena *arena, const sf_label_runs *label, const sf_bit_grid *grid,
+                               const sf_profile profiles[3], bool *const planes[3]);
 
-/* Gives each voxel that is on no plane one: its smallest slice across an axis in use. */
+/* Gives each voxel that is on no plane one: a small slice, across an axis that has many. */
 void sf_adopt_stray_voxels(sf_arena *arena, const sf_label_runs *label,
                            const sf_profile profiles[3], bool *const planes[3]);
 

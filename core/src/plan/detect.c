@@ -203,11 +203,15 @@ static bool detect_afresh(detection *found) {
     if (!hints->listed && longest_stretch(&found->profiles[thinnest], true) > 1 &&
         2 * (pairs[0] + pairs[1] + pairs[2]) <= 5 * voxels) {
         const sf_bit_grid grid = sf_bit_grid_create(found->arena, label->label, &label->extent);
+        if (is_free &&
+            sf_find_planes_across_two_axes(label->label, &grid, found->profiles, found->planes))
+            return add_crossing_stacks(found);
+        /* The side of a slab of two or three slices is a flat patch too. */
         bool may_cross = is_free;
         for (int axis = 0; axis < 3; axis++)
             may_cross &= longest_stretch(&found->profiles[axis], true) > 3;
-        if (may_cross && sf_find_crossing_planes(found->arena, label->label, &grid, found->profiles,
-                                                 found->planes))
+        if (may_cross && sf_find_planes_by_patches(found->arena, label->label, &grid,
+                                                   found->profiles, found->planes))
             return add_crossing_stacks(found);
         label->tilt = sf_find_tilt(found->arena, label->label, &grid, thinnest, pairs[thinnest],
                                    hints->plan->spacing);
