@@ -8,6 +8,8 @@ void sf_set_message(slicefill_error *error, const char *format, ...) {
         return;
     va_list arguments;
     va_start(arguments, format);
+    /* The analyser loses track of va_start in a file that two targets compile. */
+    // NOLINTNEXTLINE(clang-analyzer-valist.Uninitialized)
     vsnprintf(error->message, sizeof error->message, format, arguments);
     va_end(arguments);
 }
