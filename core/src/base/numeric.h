@@ -33,4 +33,10 @@ static inline float sf_clampf(float x, float low, float high) {
     return sf_minf(sf_maxf(x, low), high);
 }
 
+/* For qsort. */
+static inline int sf_compare_floats(const void *a, const void *b) {
+    const float x = *(const float *)a, y = *(const float *)b;
+    return (x > y) - (x < y);
+}
+
 #endif

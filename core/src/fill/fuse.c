@@ -114,10 +114,10 @@ static void add_slice(const fusion_state *fusion, const sf_job *job, int slice, 
     const int axis = job->gap.axis, u_axis = sf_u_axis(axis), v_axis = sf_v_axis(axis);
     const sf_box box = mask.box;
     const int width = sf_box_width(box), height = sf_box_height(box);
-    const float gap = job->slice_spacing * (float)(job->high.slice - job->low.slice);
-    sf_field map = sf_signed_distance(job->scratch, mask, box, job->pixel);
+    const float gap = sf_job_length(job);
+    sf_field map = sf_outline_distance(job->scratch, mask, box, job->pixel);
     for (size_t i = 0; i < sf_box_area(box); i++)
-        map.values[i] = sf_clampf(map.values[i] - copysignf(0.5f, map.values[i]), -gap, gap);
+        map.values[i] = sf_clampf(map.values[i], -gap, gap);
 
     const size_t corner = voxel_index(fusion, axis, box.u0, box.v0, slice);
     const size_t u_step = (size_t)fusion->sums.stride[u_axis] / sizeof(float);

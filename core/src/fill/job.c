@@ -3,7 +3,8 @@
 #include "base/volume.h"
 
 static sf_contour contour_at(sf_arena *arena, const sf_stack *stack, int index) {
-    return (sf_contour){stack->drawn[index].slice, sf_stack_mask(arena, stack, index)};
+    const sf_drawn *drawn = &stack->drawn[index];
+    return (sf_contour){drawn->slice, (size_t)drawn->area, sf_stack_mask(arena, stack, index)};
 }
 
 /* The drawn slice one further out, if the planner or the caller joins it to this structure. So a

@@ -10,6 +10,7 @@
  * has cleared. */
 typedef struct {
     int slice;
+    size_t area;
     sf_mask mask;
 } sf_contour;
 
@@ -52,6 +53,11 @@ typedef struct {
 
 /* NULL names the default. */
 slicefill_status sf_method_find(const char *name, const sf_method **method, slicefill_error *error);
+
+/* From one drawn slice to the other, in the unit of `pixel`. */
+static inline float sf_job_length(const sf_job *job) {
+    return job->slice_spacing * (float)(job->high.slice - job->low.slice);
+}
 
 /* One slice of the job's image on any box. Past the volume's edges the nearest voxel repeats.
  * Values that are not finite come through as they are. */

@@ -12,15 +12,8 @@ static const float GROWTH = 0.0917f;  /* pixels; keeps a line half-way between t
 static const float WALL_LENGTH = 30;  /* least area of a wall, in squares of its half width */
 enum { SHORTEST_PEN_LINE = 24 };      /* pixels */
 
-sf_field sf_outline_distance(sf_arena *arena, sf_mask mask, sf_box box, const float pixel[2]) {
-    sf_field field = sf_signed_distance(arena, mask, box, pixel);
-    for (size_t i = 0; i < sf_box_area(box); i++)
-        field.values[i] -= copysignf(0.5f, field.values[i]);
-    return field;
-}
-
 static bool shrinks_from(const sf_contour *outer, const sf_contour *edge) {
-    return outer && 10 * sf_mask_area(edge->mask) < 7 * sf_mask_area(outer->mask);
+    return outer && 10 * edge->area < 7 * outer->area;
 }
 
 /* `edge` is another structure, drawn between two slices of the first. */
@@ -30,7 +23,7 @@ static bool comes_back(const sf_contour *outer, const sf_contour *edge, const sf
 }
 
 sf_gap_shapes sf_gap_shapes_create(const sf_job *job, const int margin[2]) {
-    const float gap = job->slice_spacing * (float)(job->high.slice - job->low.slice);
+    const float gap = sf_job_length(job);
     const bool ends = shrinks_from(job->before, &job->low) ||
                       shrinks_from(job->after, &job->high) ||
                       comes_back(job->before, &job->low, &job->high) ||
@@ -144,8 +137,7 @@ static float deepest(sf_field field) {
 }
 
 /* Half the width of a shape that is far longer than it is thick; 0 for any other. */
-static float wall_half_width(const sf_job *job, sf_field field, int64_t area) {
-    const float depth = deepest(field);
+static float wall_half_width(const sf_job *job, sf_field field, float depth, int64_t area) {
     const float size = (float)area * job->pixel[0] * job->pixel[1];
     if (size < WALL_LENGTH * depth * depth)
         return 0;
@@ -177,17 +169,19 @@ sf_morph sf_morph_create(const sf_gap_shapes *shapes, int index, const int margi
     find_slopes(shapes, &morph);
     const double shared = (double)sf_mask_overlap(masks[0], masks[1]);
     morph.rigid = 2 * shared == (double)(group->sides[0].area + group->sides[1].area);
+    const float depths[2] = {deepest(morph.ends[0]), deepest(morph.ends[1])};
     for (int side = 0; side < 2; side++)
-        morph.half_width[side] = wall_half_width(job, morph.ends[side], group->sides[side].area);
+        morph.half_width[side] =
+            wall_half_width(job, morph.ends[side], depths[side], group->sides[side].area);
     const double smaller = fmin((double)group->sides[0].area, (double)group->sides[1].area);
     morph.pen_line = smaller >= SHORTEST_PEN_LINE;
     for (int side = 0; side < 2; side++)
-        morph.pen_line &= morph.half_width[side] > 0 && deepest(morph.ends[side]) < 1;
+        morph.pen_line &= morph.half_width[side] > 0 && depths[side] < 1;
     if (shared >= 0.4 * smaller && !morph.pen_line) /* the walls stay, and blending is better */
         morph.half_width[0] = morph.half_width[1] = 0;
     for (int side = 0; side < 2 && !shared; side++) /* a ring closes onto what lies within it */
         if (!morph.half_width[side] && morph.half_width[!side])
-            morph.half_width[side] = deepest(morph.ends[side]);
+            morph.half_width[side] = depths[side];
     return morph;
 }
 

@@ -23,9 +23,6 @@ typedef struct {
     float depth;         /* of that side's deepest pixel */
 } sf_morph;
 
-/* Distance to the outline, which runs between the pixels; negative inside. */
-sf_field sf_outline_distance(sf_arena *arena, sf_mask mask, sf_box box, const float pixel[2]);
-
 /* `margin` is how far, in pixels along u and v, scores are wanted around the regions. */
 sf_gap_shapes sf_gap_shapes_create(const sf_job *job, const int margin[2]);
 sf_morph sf_morph_create(const sf_gap_shapes *shapes, int group, const int margin[2]);

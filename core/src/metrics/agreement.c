@@ -78,11 +78,6 @@ static void measure(sf_arena *arena, const sf_gap_masks *gap, const side *from, 
     }
 }
 
-static int compare_floats(const void *a, const void *b) {
-    const float first = *(const float *)a, second = *(const float *)b;
-    return (first > second) - (first < second);
-}
-
 /* Sorts the values. The percentile is linear between ranks, as NumPy's is. */
 static slicefill_distances summarise(float *values, size_t count) {
     if (!count)
@@ -96,7 +91,7 @@ static slicefill_distances summarise(float *values, size_t count) {
             values[zeros++] = 0;
         }
     }
-    qsort(values + zeros, count - zeros, sizeof *values, compare_floats);
+    qsort(values + zeros, count - zeros, sizeof *values, sf_compare_floats);
     const double rank = 0.95 * (double)(count - 1);
     const double low = values[(size_t)rank], high = values[(size_t)ceil(rank)];
     const double p95 = high > low ? low + (high - low) * (rank - floor(rank)) : low;

@@ -137,3 +137,10 @@ sf_field sf_signed_distance(sf_arena *arena, sf_mask mask, sf_box box, const flo
     arena->top = mark;
     return field;
 }
+
+sf_field sf_outline_distance(sf_arena *arena, sf_mask mask, sf_box box, const float pixel[2]) {
+    sf_field field = sf_signed_distance(arena, mask, box, pixel);
+    for (size_t i = 0; i < sf_box_area(box); i++)
+        field.values[i] -= copysignf(0.5f, field.values[i]);
+    return field;
+}

@@ -11,4 +11,7 @@
  * pixel along u and v. */
 sf_field sf_signed_distance(sf_arena *arena, sf_mask mask, sf_box box, const float pixel[2]);
 
+/* Distance to the outline, which runs between the pixels; negative inside. */
+sf_field sf_outline_distance(sf_arena *arena, sf_mask mask, sf_box box, const float pixel[2]);
+
 #endif

@@ -69,13 +69,13 @@ static sf_field enlarge(sf_arena *arena, sf_field coarse, const sf_window *windo
 }
 
 static bool keeps_its_area(const sf_contour *outer, const sf_contour *inner) {
-    return !outer || sf_mask_area(outer->mask) == sf_mask_area(inner->mask);
+    return !outer || outer->area == inner->area;
 }
 
 /* Two contours alone, much further apart than they are wide. */
 static bool is_bare_tube(const sf_job *job) {
-    const float length = job->slice_spacing * (float)(job->high.slice - job->low.slice);
-    const float area = (float)(sf_mask_area(job->low.mask) + sf_mask_area(job->high.mask)) / 2;
+    const float length = sf_job_length(job);
+    const float area = (float)(job->low.area + job->high.area) / 2;
     return !job->before && !job->after && job->high.slice - job->low.slice > 8 &&
            length * length > 2 * area * job->pixel[0] * job->pixel[1];
 }
@@ -93,7 +93,7 @@ static bool needs_no_network(const sf_scene *scene) {
     }
     copies =
         copies && keeps_its_area(job->before, &job->low) && keeps_its_area(job->after, &job->high);
-    const bool dots = copies && sf_mask_area(job->low.mask) == 1;
+    const bool dots = copies && job->low.area == 1;
     return lines || dots || (blind && (copies || is_bare_tube(job)));
 }
 
@@ -115,7 +115,7 @@ static void hand_in(const task *done, sf_field scores) {
 /* The best Dice comes from a threshold that falls as the expected Dice does. Without it, a window
  * that the network is unsure of comes out nearly empty. */
 static void lean_inside(sf_field scores) {
-    const double logits_per_doubt = 2; /* chosen on the training split */
+    const double logits_per_doubt = 2; /* Dice is flat from 1.5 to 2.5 */
     sf_doubt doubt = {0, 1e-3};
     sf_doubt_count(&doubt, scores, scores.box);
     const float lean = (float)(logits_per_doubt * doubt.wrong / doubt.sizes);

@@ -1,6 +1,7 @@
 #include "methods/deep/features.h"
 
 #include "methods/deep/carry.h"
+#include "shapes/distance.h"
 
 #include <assert.h>
 #include <stdlib.h>
@@ -198,7 +199,7 @@ static sf_features shape_features(const sf_scene *scene, int slice) {
     const int steps = job->high.slice - job->low.slice;
     const int near = near_side(job, slice);
     const int from_near = near ? job->high.slice - slice : slice - job->low.slice;
-    const float length = (float)steps * job->slice_spacing / scene->window.scale;
+    const float length = sf_job_length(job) / scene->window.scale;
     const sf_contour *outer[2] = {job->before, job->after};
     /* Each constant is held to the range that training covers. */
     sf_features features = {

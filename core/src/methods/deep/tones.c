@@ -7,17 +7,12 @@
 enum { MOST_SAMPLES = 256 };
 static const float BAND = 4; /* pixels around the outline */
 
-static int by_value(const void *a, const void *b) {
-    float x = *(const float *)a, y = *(const float *)b;
-    return (x > y) - (x < y);
-}
-
 /* Keeps an even selection of the values, sorted, and returns how many. */
 static size_t thin_and_sort(float *values, size_t count) {
     const size_t kept = count < MOST_SAMPLES ? count : MOST_SAMPLES;
     for (size_t i = 0; i < kept; i++)
         values[i] = values[i * count / kept];
-    qsort(values, kept, sizeof *values, by_value);
+    qsort(values, kept, sizeof *values, sf_compare_floats);
     return kept;
 }
 

@@ -15,7 +15,7 @@ static sf_box cells_near(const sf_clusters *clusters, sf_box box) {
 sf_clusters sf_clusters_find(const sf_job *job) {
     sf_arena *arena = job->scratch;
     sf_clusters found = {0};
-    const float gap = job->slice_spacing * (float)(job->high.slice - job->low.slice);
+    const float gap = sf_job_length(job);
     for (int i = 0; i < 2; i++)
         found.margin[i] = (int)ceilf(sf_clampf(2 + 0.5f * gap, 4, 9) / job->pixel[i]);
     found.shapes = sf_gap_shapes_create(job, found.margin);

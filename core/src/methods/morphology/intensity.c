@@ -52,18 +52,13 @@ static size_t outline_differences(const sf_job *job, const sf_contour *contour,
     return count;
 }
 
-static int compare_floats(const void *a, const void *b) {
-    const float x = *(const float *)a, y = *(const float *)b;
-    return (x > y) - (x < y);
-}
-
 float sf_outline_contrast(const sf_job *job) {
     const sf_arena_mark mark = job->scratch->top;
-    const size_t edges = 4 * (sf_mask_area(job->low.mask) + sf_mask_area(job->high.mask));
+    const size_t edges = 4 * (job->low.area + job->high.area);
     float *differences = SF_NEW(job->scratch, float, edges);
     size_t count = outline_differences(job, &job->low, differences);
     count += outline_differences(job, &job->high, differences + count);
-    qsort(differences, count, sizeof *differences, compare_floats);
+    qsort(differences, count, sizeof *differences, sf_compare_floats);
     const float median = count ? differences[count / 2] : 0;
     job->scratch->top = mark;
     return median;

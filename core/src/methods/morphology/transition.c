@@ -26,7 +26,7 @@ struct sf_transition {
 /* Sets up both sides, with empty cores. Regions that do not overlap are paired if they are
  * no further apart than the gap is thick. */
 static sf_matching match_sides(const sf_job *job, const sf_mask drawn[2], gap_side sides[2]) {
-    const float reach = (float)(job->high.slice - job->low.slice) * job->slice_spacing;
+    const float reach = sf_job_length(job);
     const sf_matching matching =
         sf_match(job->scratch, drawn[0], drawn[1], job->pixel, reach, false);
     const int lows = matching.regions[0].count;
