@@ -1,5 +1,6 @@
 #include "batch/outcome.h"
 
+#include "fill/summary.h"
 #include "support/ordering.h"
 #include "support/text.h"
 
@@ -7,8 +8,8 @@ enum { MOST_PRINTED = 20 };
 
 typedef struct {
     json_int_t slices, voxels, gaps_left, doubts;
-    double doubt, best_gain;
-    char *next, *note;
+    double doubt;
+    char *note;
 } tally;
 
 static void add_axis(tally *sum, const json_t *axis) {
@@ -39,14 +40,6 @@ static void add_label(tally *sum, const json_t *label, const volume_file *labels
     sum->voxels += report_number(label, "filled_voxels");
     if (!sum->note && first_note(label))
         sum->note = g_strdup_printf("%s: %s", name, first_note(label));
-    const json_t *next = json_object_get(label, "next_slice");
-    const double gain = json_number_value(json_object_get(next, "dice_gain"));
-    if (gain > sum->best_gain) {
-        sum->best_gain = gain;
-        g_free(sum->next);
-        sum->next = g_strdup_printf("%s on %c %" PRId64, name, "xyz"[report_number(next, "axis")],
-                                    report_number(next, "slice"));
-    }
 }
 
 json_t *outcome_figures(json_t *report, const volume_file *labels) {
@@ -66,7 +59,7 @@ json_t *outcome_figures(json_t *report, const volume_file *labels) {
         if (!sum.note && !labels->is_layered)
             sum.note = g_strdup(first_note(part));
     }
-    g_autofree char *next = sum.next, *note = sum.note;
+    g_autofree char *next = summary_next_slice(report, labels), *note = sum.note;
     return json_pack("{s:o*, s:I, s:I, s:I, s:s*, s:s*}", "doubt",
                      sum.doubts ? json_real(sum.doubt / (double)sum.doubts) : NULL, "filled_slices",
                      sum.slices, "filled_voxels", sum.voxels, "gaps_left", sum.gaps_left,

@@ -39,7 +39,7 @@ static void print_label(FILE *stream, const json_t *label, const volume_file *vo
     print_notes(stream, label, "    ");
 }
 
-static void print_next_slice(FILE *stream, json_t *report, const volume_file *labels) {
+char *summary_next_slice(json_t *report, const volume_file *labels) {
     const json_t *best = NULL;
     int best_frame = 0;
     for (int frame = 0; frame < labels->frames; frame++) {
@@ -51,10 +51,10 @@ static void print_next_slice(FILE *stream, json_t *report, const volume_file *la
         }
     }
     if (!best)
-        return;
+        return NULL;
     g_autofree char *name = volume_describe_label(labels, best_frame, report_number(best, "label"));
-    print_line(stream, "Most worth drawing next: %s on %c %" PRId64, name,
-               "xyz"[report_number(best, "axis")], report_number(best, "slice"));
+    return g_strdup_printf("%s on %c %" PRId64, name, "xyz"[report_number(best, "axis")],
+                           report_number(best, "slice"));
 }
 
 static bool has_notes(const json_t *label) {
@@ -103,5 +103,7 @@ void summary_print(FILE *stream, json_t *report, const volume_file *labels, cons
     if (count > MOST_LABELS)
         print_line(stream, "  and %lld more, %lld of them with notes; --report has them all",
                    count - MOST_LABELS, MAX(noted - MOST_LABELS, 0));
-    print_next_slice(stream, report, labels);
+    g_autofree char *next = summary_next_slice(report, labels);
+    if (next)
+        print_line(stream, "Most worth drawing next: %s", next);
 }
