@@ -73,7 +73,7 @@ bool dicom_read_plane(dicom_item *size, dicom_item *spacing, dicom_item *orienta
 
 bool plane_in_grid(const voxel_grid *plane, const voxel_grid *grid, double at[3]) {
     const double allowed = 0.1; /* voxels, at the far edge */
-    const nifti_dmat44 map = nifti_dmat44_mul(nifti_dmat44_inverse(grid->to_lps), plane->to_lps);
+    const nifti_dmat44 map = grid_index_map(plane, grid);
     bool is_parallel = !memcmp(plane->size, grid->size, 2 * sizeof *grid->size);
     for (int row = 0; row < 3; row++) {
         at[row] = map.m[row][3];

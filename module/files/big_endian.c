@@ -2,13 +2,6 @@
  */
 #include "files/format.h"
 
-static GBytes *read_whole(const volume_file *volume, size_t header_bytes, GError **error) {
-    g_autoptr(GBytes) file = payload_map(volume->path, 0, error);
-    return file ? payload_unpack(file, payload_is_gzip(file) ? PACKING_GZIP : PACKING_NONE,
-                                 header_bytes, error)
-                : NULL;
-}
-
 static double number_at(GBytes *whole, size_t offset, slicefill_type type) {
     g_autofree void *aligned =
         g_memdup2((char *)voxels_in(whole) + offset, slicefill_type_size(type));
@@ -27,7 +20,7 @@ static bool take_voxels(volume_file *volume, GBytes *whole, size_t start, GError
 static bool read_gipl(volume_file *volume, GError **error) {
     enum { TYPE = 8, SPACING = 10, ORIGIN = 204, MAGIC = 252, HEADER = 256 };
     static const int type_codes[] = {8, 7, 16, 15, 31, 32, -1, -1, 64, 65};
-    g_autoptr(GBytes) whole = read_whole(volume, HEADER, error);
+    g_autoptr(GBytes) whole = read_unpacked(volume->path, HEADER, error);
     if (!whole)
         return false;
     const double magic = number_at(whole, MAGIC, SLICEFILL_UINT32);
@@ -57,7 +50,7 @@ static bool read_mgh(volume_file *volume, GError **error) {
         HEADER = 284
     };
     static const int type_codes[] = {0, -1, 10, 4, -1, 1, -1, -1, 3, -1};
-    g_autoptr(GBytes) whole = read_whole(volume, HEADER, error);
+    g_autoptr(GBytes) whole = read_unpacked(volume->path, HEADER, error);
     if (!whole)
         return false;
     if (number_at(whole, 0, SLICEFILL_INT32) != 1)

@@ -22,6 +22,9 @@ bool has_dicom_mark(const char *path);
 /* In any letter case. */
 bool has_ending(const char *path, const char *ending);
 
+/* A whole file, through gzip if it has that mark. Fails if it holds less than `least` bytes. */
+GBytes *read_unpacked(const char *path, size_t least, GError **error);
+
 /* Takes the size and the frames from a header's dimensions, the fastest first. */
 bool volume_set_shape(volume_file *volume, int dimensions, const int64_t *sizes, GError **error);
 

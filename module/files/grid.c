@@ -26,8 +26,12 @@ bool grid_is_usable(const voxel_grid *grid) {
     return fabs(nifti_dmat33_determ(directions)) > 1e-6;
 }
 
+nifti_dmat44 grid_index_map(const voxel_grid *from, const voxel_grid *to) {
+    return nifti_dmat44_mul(nifti_dmat44_inverse(to->to_lps), from->to_lps);
+}
+
 bool grid_equals(const voxel_grid *a, const voxel_grid *b) {
-    const nifti_dmat44 map = nifti_dmat44_mul(nifti_dmat44_inverse(b->to_lps), a->to_lps);
+    const nifti_dmat44 map = grid_index_map(a, b);
     for (int row = 0; row < 3; row++) {
         double drift = fabs(map.m[row][3]);
         for (int axis = 0; axis < 3; axis++)

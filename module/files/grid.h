@@ -22,6 +22,9 @@ int grid_leading_direction(const voxel_grid *grid, int axis);
 /* False if the voxels have no volume, or a position that is not a number. */
 bool grid_is_usable(const voxel_grid *grid);
 
+/* From the voxel indices of one grid to those of another. */
+nifti_dmat44 grid_index_map(const voxel_grid *from, const voxel_grid *to);
+
 /* To within a tenth of a voxel. */
 bool grid_equals(const voxel_grid *a, const voxel_grid *b);
 

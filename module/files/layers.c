@@ -3,6 +3,7 @@
 #include "files/format.h"
 #include "files/resample.h"
 #include "support/number_list.h"
+#include "support/ordering.h"
 
 enum { MOST_PIECES = 1000 }; /* more is a scan, and would take minutes */
 
@@ -53,7 +54,7 @@ static int compare_pieces(const void *a, const void *b) {
     const named_label *first = a, *second = b;
     if (first->frame != second->frame)
         return first->frame - second->frame;
-    return (first->label > second->label) - (first->label < second->label);
+    return COMPARE(first->label, second->label);
 }
 
 static bool are_whole_numbers(const volume_file *volume) {
@@ -121,8 +122,7 @@ volume_file *layers_separate(const volume_file *volume, const voxel_grid *grid, 
     g_autoptr(volume_file) apart = new_like(volume, grid);
     if (!layers_allocate(apart, (int)pieces->len, error))
         return NULL;
-    const nifti_dmat44 map =
-        nifti_dmat44_mul(nifti_dmat44_inverse(grid->to_lps), volume->grid.to_lps);
+    const nifti_dmat44 map = grid_index_map(&volume->grid, grid);
     for (int n = 0; n < apart->frames; n++) {
         const slicefill_volume layer = volume_frame(apart, n);
         slicefill_volume view;

@@ -146,18 +146,9 @@ static bool apply_scaling(volume_file *volume, GError **error) {
     return true;
 }
 
-static GBytes *read_whole(const char *path, size_t least, GError **error) {
-    g_autoptr(GBytes) file = payload_map(path, 0, error);
-    if (!file)
-        return NULL;
-    /* A plain .img has no header, so its first voxels may look like gzip's mark. */
-    bool is_packed = payload_is_gzip(file) && !has_ending(path, ".img");
-    return payload_unpack(file, is_packed ? PACKING_GZIP : PACKING_NONE, least, error);
-}
-
 static GBytes *read_voxel_file(volume_file *volume, size_t least, GError **error) {
     volume->voxel_path = voxel_path_of(volume->path);
-    GBytes *bytes = read_whole(volume->voxel_path, least, error);
+    GBytes *bytes = read_unpacked(volume->voxel_path, least, error);
     if (!bytes)
         g_prefix_error(error, "its voxel file %s: ", volume->voxel_path);
     return bytes;
@@ -179,7 +170,7 @@ static bool read_nifti(volume_file *volume, GError **error) {
     const size_t start = MAX((size_t)offset, pair ? 0 : fields + EXTENDER_BYTES);
     const size_t end = start + volume_byte_count(volume);
 
-    g_autoptr(GBytes) whole = read_whole(volume->path, pair ? fields : end, error);
+    g_autoptr(GBytes) whole = read_unpacked(volume->path, pair ? fields : end, error);
     if (!whole)
         return false;
     header->extensions =

@@ -18,8 +18,7 @@ static void read_one(void *readings, int index) {
 static nifti_dmat44 index_map(const voxel_grid *labels, const voxel_grid *image) {
     const bool by_index = !(labels->is_placed && image->is_placed) &&
                           !memcmp(labels->size, image->size, sizeof labels->size);
-    return nifti_dmat44_mul(nifti_dmat44_inverse((by_index ? labels : image)->to_lps),
-                            labels->to_lps);
+    return grid_index_map(labels, by_index ? labels : image);
 }
 
 typedef struct {

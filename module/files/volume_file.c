@@ -41,6 +41,15 @@ char *volume_stem(const char *path) {
     return name;
 }
 
+GBytes *read_unpacked(const char *path, size_t least, GError **error) {
+    g_autoptr(GBytes) file = payload_map(path, 0, error);
+    if (!file)
+        return NULL;
+    /* A plain .img has no header, so its first voxels may look like gzip's mark. */
+    bool is_packed = payload_is_gzip(file) && !has_ending(path, ".img");
+    return payload_unpack(file, is_packed ? PACKING_GZIP : PACKING_NONE, least, error);
+}
+
 bool volume_set_shape(volume_file *volume, int dimensions, const int64_t *sizes, GError **error) {
     if (dimensions < 3)
         return FAIL(error, "is %dD; a volume needs three dimensions", dimensions);
