@@ -46,11 +46,15 @@ def read_case(folder: Path) -> Case:
     )
 
 
+def stretches(present: np.ndarray) -> list[np.ndarray]:
+    """The unbroken runs among rising slice numbers that are long enough to hide one."""
+    pieces = np.split(present, np.flatnonzero(np.diff(present) > 1) + 1)
+    return [piece for piece in pieces if len(piece) > 2]
+
+
 def even_slices(present: np.ndarray, every: int) -> list[np.ndarray]:
     """For each piece of three or more slices: its two ends, and others up to `every` apart."""
-    pieces = np.split(present, np.flatnonzero(np.diff(present) > 1) + 1)
     return [
         np.linspace(piece[0], piece[-1], -(-(len(piece) - 1) // every) + 1).round().astype(int)
-        for piece in pieces
-        if len(piece) > 2
+        for piece in stretches(present)
     ]

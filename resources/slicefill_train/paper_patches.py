@@ -7,7 +7,7 @@ import numpy as np
 
 from slicefill.sampling import samples
 
-from .corpus import Case, case_folders, describe_sources, read_case
+from .corpus import Case, case_folders, describe_sources, read_case, stretches
 
 METHOD = "deep-paper"
 INSIDE = 1000  # the value of a mask, and of water, in a patch
@@ -36,11 +36,11 @@ def cut_patches(case: Case, mask: np.ndarray, drawn_slices: np.ndarray) -> list[
 
 def _draw_from_case(case: Case, count: int, random: np.random.Generator) -> list[np.ndarray]:
     masks = [layer == label for layer in case.layers for label in np.unique(layer[layer > 0])]
-    runs = []  # unbroken stretches of contoured slices, long enough to hide one
-    for mask in masks:
-        present = np.flatnonzero(mask.any(axis=(1, 2)))
-        stretches = np.split(present, np.flatnonzero(np.diff(present) > 1) + 1)
-        runs += [(mask, run[0], run[-1]) for run in stretches if len(run) > 2]
+    runs = [
+        (mask, run[0], run[-1])
+        for mask in masks
+        for run in stretches(np.flatnonzero(mask.any(axis=(1, 2))))
+    ]
     patches: list[np.ndarray] = []
     while runs and len(patches) < count:
         mask, first, last = runs[random.integers(len(runs))]
