@@ -5,17 +5,11 @@ from collections.abc import Sequence
 import torch
 from torch import nn
 
+from ..layers import convolution
+
 # Channels, as core/src/methods/deep/feature_pixel.h lists them.
 PRIOR, NEAR_CONTOUR, FAR_CONTOUR = range(3)
 FEATURES = 24
-
-
-def _convolution(inputs: int, outputs: int, kernel: int = 3, stride: int = 1) -> nn.Conv2d:
-    layer = nn.Conv2d(inputs, outputs, kernel, stride, (kernel - 1) // 2)
-    nn.init.kaiming_normal_(layer.weight, nonlinearity="linear")
-    assert layer.bias is not None
-    nn.init.zeros_(layer.bias)
-    return layer
 
 
 class Residual(nn.Module):
@@ -23,7 +17,7 @@ class Residual(nn.Module):
 
     def __init__(self, width: int) -> None:
         super().__init__()
-        self.first, self.second = _convolution(width, width), _convolution(width, width)
+        self.first, self.second = convolution(width, width), convolution(width, width)
         nn.init.zeros_(self.second.weight)
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
@@ -36,11 +30,11 @@ class Level(nn.Module):
     def __init__(self, outer: int, widths: Sequence[int], blocks: Sequence[int]) -> None:
         super().__init__()
         width = widths[0]
-        self.down = _convolution(outer, width, kernel=2, stride=2)
+        self.down = convolution(outer, width, kernel=2, stride=2)
         self.before = nn.Sequential(*(Residual(width) for _ in range(blocks[0])))
         self.inner = Level(width, widths[1:], blocks[1:]) if widths[1:] else nn.Identity()
         self.after = Residual(width) if widths[1:] else nn.Identity()
-        self.narrow = _convolution(width, outer, kernel=1)
+        self.narrow = convolution(width, outer, kernel=1)
         self.up = nn.Upsample(scale_factor=2)
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
@@ -53,11 +47,11 @@ class Network(nn.Module):
 
     def __init__(self, widths: Sequence[int], blocks: Sequence[int]) -> None:
         super().__init__()
-        self.stem = _convolution(FEATURES, widths[0])
+        self.stem = convolution(FEATURES, widths[0])
         self.levels = Level(widths[0], widths[1:], blocks)
-        self.blend = _convolution(widths[0], widths[0])
-        self.head = _convolution(widths[0], 1, kernel=1)
-        self.direct = _convolution(FEATURES, 1, kernel=1)
+        self.blend = convolution(widths[0], widths[0])
+        self.head = convolution(widths[0], 1, kernel=1)
+        self.direct = convolution(FEATURES, 1, kernel=1)
         with torch.no_grad():
             self.head.weight.zero_()
             self.direct.weight.zero_()
