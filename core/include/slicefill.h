@@ -206,6 +206,75 @@ SLICEFILL_API slicefill_status slicefill_plan_report(slicefill_context *context,
                                                      const slicefill_volume *output,
                                                      const char **json, slicefill_error *error);
 
+/* ---- Thick slices: a denser scan, and the tree of ducts or vessels in a liver ---- */
+
+#define SLICEFILL_MAX_SLICE_PIXELS (4096 * 4096) /* in one slice of a scan to make denser */
+
+/* Start from SLICEFILL_DENSER_OPTIONS_INIT. Nothing here is kept after the call. */
+typedef struct {
+    size_t struct_size; /* lets later releases add fields */
+    double spacing[3];  /* mm */
+    int axis;   /* across the slices; SLICEFILL_FIND_AXIS takes the clearly coarsest, or else z */
+    int factor; /* 2 or 4; with 1, no slice is generated */
+    const char *model;  /* a model file to use in place of the shipped one */
+    const char *device; /* as in slicefill_options */
+    slicefill_progress progress;
+    void *progress_user;
+
+    /* Read by slicefill_ducts alone. */
+    const char *target; /* "ducts" (dark; also NULL) or "vessels" (filled with contrast agent) */
+    const slicefill_volume *mask; /* the liver, as non-zero voxels on the scan's grid, or NULL */
+    const slicefill_volume *upsampled; /* the denser scan, to save generating its slices again */
+    const slicefill_volume *liver;     /* receives the liver as 0 or 1, on the scan's grid */
+} slicefill_denser_options;
+
+#define SLICEFILL_DENSER_OPTIONS_INIT                                                              \
+    {                                                                                              \
+        sizeof(slicefill_denser_options), {1, 1, 1}, SLICEFILL_FIND_AXIS, 2, NULL, NULL, NULL,     \
+            NULL, NULL, NULL, NULL, NULL                                                           \
+    }
+
+/* Along `axis` there are factor * (n - 1) + 1 slices. The first stays where it was. */
+typedef struct {
+    int axis;
+    int64_t size[3];
+    double spacing[3];
+} slicefill_grid;
+
+/* The grid of the outputs below. It checks the scan's size and the options, and reads no voxel. */
+SLICEFILL_API slicefill_status slicefill_denser_grid(const slicefill_volume *scan,
+                                                     const slicefill_denser_options *options,
+                                                     slicefill_grid *grid, slicefill_error *error);
+
+/* Start from SLICEFILL_SUMMARY_INIT. Its texts last as long as the library is loaded. */
+typedef struct {
+    size_t struct_size;
+    const char *backend; /* what ran the networks; NULL if none ran */
+    char notes[1024];    /* for the user: none or more lines, each ending in a newline */
+
+    /* Set by slicefill_ducts alone. */
+    double tree_mm3;
+    int64_t pieces;   /* of the tree, whose voxels are joined by faces, edges or corners */
+    double liver_mm3; /* 0 if no liver was found; the tree is then empty, and a note says so */
+    const char *validation; /* one line on what the model has, and has not, been checked on */
+} slicefill_summary;
+
+#define SLICEFILL_SUMMARY_INIT                                                                     \
+    { sizeof(slicefill_summary), NULL, {0}, 0, 0, 0, NULL }
+
+/* Writes the real slices, bit for bit, and generated ones between them to `output`, which has the
+ * scan's type and the denser grid's size, and shares no memory with it. `summary` may be NULL. */
+SLICEFILL_API slicefill_status slicefill_upsample(
+    slicefill_context *context, const slicefill_volume *scan, const slicefill_volume *output,
+    const slicefill_denser_options *options, slicefill_summary *summary, slicefill_error *error);
+
+/* Likewise writes the tree, as 0 or 1, to an `output` of any type. */
+SLICEFILL_API slicefill_status slicefill_ducts(slicefill_context *context,
+                                               const slicefill_volume *scan,
+                                               const slicefill_volume *output,
+                                               const slicefill_denser_options *options,
+                                               slicefill_summary *summary, slicefill_error *error);
+
 /* ---- Training: the inputs that a method gives its network ---- */
 
 typedef struct {
@@ -229,6 +298,12 @@ SLICEFILL_API slicefill_status slicefill_plan_sample(slicefill_context *context,
 
 /* The version of a method's network input, which its models must name; 0 without a network. */
 SLICEFILL_API int slicefill_method_features(const char *method);
+
+/* The networks for thick slices are given gain * voxel + offset, which for CT is in Hounsfield
+ * units. Other scans are stretched over the soft-tissue window, -160 to 240. */
+SLICEFILL_API slicefill_status slicefill_nominal_hounsfield(const slicefill_volume *scan,
+                                                            double *gain, double *offset,
+                                                            slicefill_error *error);
 
 /* ---- Comparing a fill with finished contours ---- */
 
