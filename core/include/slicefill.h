@@ -83,6 +83,10 @@ SLICEFILL_API size_t slicefill_type_size(slicefill_type type);
 SLICEFILL_API slicefill_volume slicefill_volume_dense(void *data, slicefill_type type, int64_t nx,
                                                       int64_t ny, int64_t nz);
 
+/* Reads one voxel as a label. Returns 0 if it is none: a float must be within 1e-4 of a whole
+ * number, since files that store labels with a scale factor give them back slightly off. */
+SLICEFILL_API int slicefill_label_read(const void *voxel, slicefill_type type, int64_t *label);
+
 /* ---- Context: loaded models and scratch memory ---- */
 
 typedef struct slicefill_context slicefill_context;
