@@ -87,7 +87,7 @@ def library() -> c.CDLL:
     suffix = {"win32": "dll", "darwin": "dylib"}.get(sys.platform, "so")
     path = os.environ.get("SLICEFILL_LIBRARY") or Path(__file__).with_name(f"libslicefill.{suffix}")
     loaded = c.CDLL(str(Path(path).resolve()))
-    handle, status = c.c_void_p, c.c_int
+    handle, status, number = c.c_void_p, c.c_int, c.POINTER(c.c_double)
     volume, options, error = c.POINTER(Volume), c.POINTER(Options), c.POINTER(Error)
     signatures: dict[str, tuple] = {
         "version": (c.c_char_p,),
@@ -103,6 +103,7 @@ def library() -> c.CDLL:
         "plan_run": (status, handle, handle, volume, volume, options, error),
         "plan_report": (status, handle, handle, volume, c.POINTER(c.c_char_p), error),
         "plan_sample": (status, handle, handle, volume, options, SampleSink, handle, error),
+        "nominal_hounsfield": (status, volume, number, number, error),
     }
     for name, (result, *arguments) in signatures.items():
         function = getattr(loaded, f"slicefill_{name}")

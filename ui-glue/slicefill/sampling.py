@@ -1,5 +1,6 @@
 """The inputs that a method gives its network, for training on exactly what it will see."""
 
+import ctypes as c
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -24,6 +25,14 @@ class Sample:
 
 def features_version(method: str) -> int:
     return int(_library.library().slicefill_method_features(method.encode()))
+
+
+def nominal_hounsfield(scan: np.ndarray) -> tuple[float, float]:
+    """The gain and offset with which `upsample` and `ducts` bring a scan to Hounsfield units."""
+    gain, offset = c.c_double(), c.c_double()
+    voxels = readable(np.asarray(scan), "scan")
+    call("nominal_hounsfield", view(voxels), gain, offset)
+    return gain.value, offset.value
 
 
 def samples(
