@@ -81,8 +81,8 @@ static slicefill_status time_model(void *shared, size_t index, sf_worker *worker
             values[j] = sinf((float)j);
         output.values = SF_NEW(arena, float, sf_tensor_pixels(&output) * (size_t)output.channels);
         requests[i] = SF_NEW(arena, sf_request, 1);
-        *requests[i] =
-            (sf_request){SF_FROM_VALUES, {{values, length * sizeof *values}}, input, output, 0};
+        *requests[i] = (sf_request){
+            SF_FROM_VALUES, {{values, length * sizeof *values}}, .input = input, output};
     }
     const sf_batch batch =
         sf_batch_create(arena, timed->model->rule, requests, (size_t)timed->count, SF_BATCH_PIXELS);

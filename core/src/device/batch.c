@@ -100,6 +100,8 @@ static void lay_out_stack(sf_batch *batch, int available, size_t most_pixels) {
     while (2 * count <= available && 2 * (size_t)count * sf_tensor_pixels(first) <= most_pixels &&
            compare_sizes(first, &batch->requests[2 * count - 1]->input) == 0)
         count *= 2;
+    while (count < available && batch->requests[count]->follows)
+        count++;
     batch->count = count;
     batch->shape =
         (sf_card_tensor){.count = count, .size = {first->depth, first->height, first->width}};

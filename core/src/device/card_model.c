@@ -55,8 +55,19 @@ static slicefill_status upload(sf_card_model *model, sf_lane *lane, slicefill_er
     return lane->driver->copy(lane->stream, SF_ON_CARD, model->parameters, halves, bytes, error);
 }
 
+bool sf_graph_is_3d(const sf_graph *graph) {
+    for (const sf_layer *layer = graph->layers; layer < graph->layers + graph->count; layer++)
+        if (layer->kernel[0] > 1 || layer->stride[0] > 1 || layer->scale[0] > 1 ||
+            layer->padding[0] > 0)
+            return true;
+    return false;
+}
+
 static slicefill_status prepare(sf_card_model *model, sf_lane *lane, slicefill_error *error) {
     const size_t layers = (size_t)model->graph->count;
+    for (size_t i = 1; i < layers; i++)
+        if (model->graph->layers[i].op > SF_OP_DEPTH_TO_SPACE)
+            return SF_FAIL(error, SLICEFILL_FAILED, "it lacks an operation of this model");
     model->homes = calloc(layers, sizeof *model->homes);
     model->weights = calloc(layers, sizeof *model->weights);
     model->biases = calloc(layers, sizeof *model->biases);

@@ -9,10 +9,12 @@
 
 typedef struct sf_schedule sf_schedule;
 
-typedef struct {
+typedef struct sf_card_model {
+    struct sf_card_model *next; /* of the same GPU */
     const sf_driver *driver;
     const sf_graph *graph; /* which must outlive this */
     sf_sheet_rule rule;
+    int lead_in; /* how many slices before its own an output depends on */
     int *homes;
     void *parameters; /* on the card */
     size_t *weights;  /* for each layer, where they start in `parameters`, in groups */
@@ -25,6 +27,8 @@ typedef struct {
 slicefill_status sf_card_model_upload(sf_lane *lane, const sf_graph *graph, sf_card_model **model,
                                       slicefill_error *error);
 void sf_card_model_free(sf_card_model *model);
+
+bool sf_graph_is_3d(const sf_graph *graph);
 
 static inline int sf_groups_for(int channels) {
     return (channels + SF_GROUP - 1) / SF_GROUP;

@@ -4,6 +4,7 @@
 #include "device/load.h"
 #include "device/trial.h"
 
+#include <string.h>
 #include <unistd.h>
 
 /* Estimates, not measurements. A core takes about 0.26 microseconds for a pixel, so these are some
@@ -18,6 +19,7 @@ static slicefill_status start(sf_gpu *gpu) {
     if (!gpu->driver) {
         SF_TRY(sf_driver_load(&gpu->driver, &gpu->found));
         gpu->process = getpid();
+        pthread_mutex_init(&gpu->models_lock, NULL);
         for (int i = 0; i < SF_LANES; i++)
             sf_lane_init(&gpu->lanes[i], gpu->driver, i);
     }
@@ -42,25 +44,48 @@ slicefill_status sf_gpu_start(sf_gpu *gpu) {
     return gpu->status;
 }
 
-static bool is_3d(const sf_graph *graph) {
-    for (const sf_layer *layer = graph->layers; layer < graph->layers + graph->count; layer++)
-        if (layer->kernel[0] > 1 || layer->stride[0] > 1 || layer->scale[0] > 1 ||
-            layer->padding[0] > 0)
-            return true;
-    return false;
-}
-
 slicefill_status sf_card_model_create(sf_lane *lanes, const sf_graph *graph, sf_card_model **model,
                                       slicefill_error *error) {
     *model = NULL;
-    if (is_3d(graph))
+    if (sf_graph_is_3d(graph))
         SF_TRY(sf_trial_3d(lanes, error));
     return sf_card_model_upload(lanes, graph, model, error);
 }
 
+static sf_card_model **link_to(sf_gpu *gpu, const sf_network *network) {
+    sf_card_model **link = &gpu->models;
+    while (*link && (*link)->graph != sf_network_graph(network))
+        link = &(*link)->next;
+    return link;
+}
+
+slicefill_status sf_gpu_model(sf_gpu *gpu, const sf_network *network, sf_card_model **model,
+                              slicefill_error *error) {
+    pthread_mutex_lock(&gpu->models_lock);
+    sf_card_model **link = link_to(gpu, network);
+    const slicefill_status status =
+        *link ? SLICEFILL_OK
+              : sf_card_model_create(gpu->lanes, sf_network_graph(network), link, error);
+    *model = *link;
+    pthread_mutex_unlock(&gpu->models_lock);
+    return status;
+}
+
+void sf_gpu_forget(sf_gpu *gpu, const sf_network *network) {
+    if (!network || sf_gpu_is_inherited(gpu))
+        return;
+    sf_card_model **link = link_to(gpu, network), *model = *link;
+    if (model)
+        *link = model->next;
+    sf_card_model_free(model);
+}
+
 void sf_gpu_free(sf_gpu *gpu) {
-    for (int i = 0; gpu->driver && !sf_gpu_is_inherited(gpu) && i < SF_LANES; i++)
+    if (!gpu->driver || sf_gpu_is_inherited(gpu))
+        return;
+    for (int i = 0; i < SF_LANES; i++)
         sf_lane_free(&gpu->lanes[i]);
+    pthread_mutex_destroy(&gpu->models_lock);
 }
 
 bool sf_gpu_is_worth_trying(sf_gpu *gpu, double pixels) {
@@ -72,10 +97,57 @@ bool sf_gpu_is_worth_trying(sf_gpu *gpu, double pixels) {
     return gpu->tried || gpu->pixels_waited >= PIXELS_TO_START;
 }
 
-slicefill_status sf_gpu_give_up(sf_gpu_use *use, const slicefill_error *cause,
+static slicefill_status give_up(sf_gpu_use *use, const slicefill_error *cause,
                                 slicefill_error *error) {
     if (!atomic_exchange(&use->failed, true))
         use->why = *cause;
     return use->required ? SF_FAIL(error, SLICEFILL_NO_DEVICE, "no usable GPU: %s", cause->message)
                          : SLICEFILL_OK;
+}
+
+slicefill_status sf_gpu_choose(sf_gpu *gpu, const char *device, double pixels, sf_gpu_use *use,
+                               slicefill_error *error) {
+    device = device ? device : "auto";
+    use->required = !strcmp(device, "cuda");
+    if (!strcmp(device, "cpu"))
+        return SLICEFILL_OK;
+    if (!use->required && strcmp(device, "auto") != 0)
+        return SF_FAIL(error, SLICEFILL_BAD_OPTION,
+                       "there is no device \"%.64s\"; choose from auto, cpu, cuda", device);
+    if (!use->required && !sf_gpu_is_worth_trying(gpu, pixels))
+        return SLICEFILL_OK;
+
+    const slicefill_status started = sf_gpu_start(gpu);
+    if (started == SLICEFILL_NO_DEVICE && !use->required)
+        return SLICEFILL_OK; /* most machines have none, which is not worth a note */
+    if (started != SLICEFILL_OK)
+        return give_up(use, &gpu->found, error);
+    use->gpu = gpu;
+    use->runner.lanes = gpu->lanes;
+    use->runner.most_pixels = SF_BATCH_PIXELS;
+    return SLICEFILL_OK;
+}
+
+slicefill_status sf_gpu_record(sf_gpu_use *use, slicefill_status status,
+                               const slicefill_error *cause, slicefill_error *error) {
+    if (status == SLICEFILL_OK)
+        use->helped = true;
+    /* A model that does not fit its input is no fault of the card's. The CPU will report it. */
+    return status == SLICEFILL_OK || status == SLICEFILL_BAD_MODEL ? SLICEFILL_OK
+                                                                   : give_up(use, cause, error);
+}
+
+const char *sf_gpu_backend(const sf_gpu_use *use, const sf_network *network) {
+    return use->helped ? use->gpu->driver->name : network ? sf_network_backend(network) : NULL;
+}
+
+void sf_gpu_note(const sf_gpu_use *use, slicefill_error *note) {
+    note->message[0] = '\0';
+    if (use->failed)
+        sf_set_message(note, "the CPU did %s, because the GPU could not: %s",
+                       use->helped ? "part of the work" : "the work", use->why.message);
+    /* The cause may quote a path, or be cut short, and JSON takes only whole UTF-8. */
+    for (char *c = note->message; *c; c++)
+        if (*c & 0x80)
+            *c = '?';
 }

@@ -28,11 +28,14 @@ static void shrink(sf_runner *runner, const sf_batch *failed) {
     }
 }
 
-slicefill_status sf_runner_run(sf_runner *runner, sf_network *network, sf_worker *worker,
-                               sf_request **requests, size_t count, slicefill_error *error) {
+slicefill_status sf_runner_run(sf_runner *runner, sf_card_model *model, sf_network *network,
+                               sf_worker *worker, sf_request **requests, size_t count,
+                               slicefill_error *error) {
     sf_arena *arena = &worker->scratch;
     for (size_t i = 0; i < count; i++) {
         sf_tensor *output = &requests[i]->output;
+        if (output->values)
+            continue;
         SF_TRY(sf_network_output_size(network, worker->index, &requests[i]->input, output, error));
         output->values = SF_NEW(arena, float, sf_tensor_pixels(output) * (size_t)output->channels);
     }
@@ -42,9 +45,9 @@ slicefill_status sf_runner_run(sf_runner *runner, sf_network *network, sf_worker
     for (size_t done = 0; done < count; arena->top = mark) {
         const size_t most = runner->most_pixels;
         const sf_batch batch =
-            sf_batch_create(arena, runner->model->rule, requests + done, count - done, most);
+            sf_batch_create(arena, model->rule, requests + done, count - done, most);
         sf_lane *lane = take_lane(runner, worker->index);
-        const slicefill_status status = sf_batch_run(runner->model, lane, &batch, error);
+        const slicefill_status status = sf_batch_run(model, lane, &batch, error);
         sf_lane_leave(lane);
         if (status == SLICEFILL_OK)
             done += (size_t)batch.count;
@@ -66,4 +69,15 @@ double sf_tensor_deviation(const sf_tensor *found, const sf_tensor *expected) {
         size += wanted * wanted;
     }
     return sqrt(difference / size);
+}
+
+slicefill_status sf_check_answer(sf_card_model *model, const sf_tensor *found,
+                                 const sf_tensor *expected, slicefill_error *error) {
+    /* The CPU may multiply in bfloat16, which by itself deviates by about a hundredth. */
+    const double most = 0.05, deviation = sf_tensor_deviation(found, expected);
+    if (!(deviation <= most))
+        return SF_FAIL(error, SLICEFILL_FAILED, "its answer is %.0f%% off the CPU's",
+                       100 * deviation);
+    model->trusted = true;
+    return SLICEFILL_OK;
 }

@@ -78,7 +78,8 @@ static slicefill_status compare(void *shared, size_t index, sf_worker *worker) {
                                     .sources = {{values, length * sizeof *values}},
                                     .input = {size[0], size[1], size[2], channels, values}};
     }
-    SF_TRY(sf_runner_run(&trial->runner, trial->network, worker, requests, count, &worker->error));
+    SF_TRY(sf_runner_run(&trial->runner, trial->runner.model, trial->network, worker, requests,
+                         count, &worker->error));
     for (size_t i = 0; i < count; i++) {
         sf_tensor expected;
         SF_TRY(sf_network_run(trial->network, 0, &requests[i]->input, &expected, &worker->error));

@@ -2,9 +2,6 @@
 
 #include "base/status.h"
 
-/* The CPU may multiply in bfloat16, which by itself deviates by about a hundredth. */
-static const double MOST_DEVIATION = 0.05;
-
 sf_queue *sf_queue_create(sf_gpu_use *gpu, sf_arena *arena) {
     if (!gpu || gpu->failed)
         return NULL;
@@ -22,31 +19,23 @@ static slicefill_status run_on_cpu(const sf_prediction *prediction, sf_tensor *o
     return SLICEFILL_OK;
 }
 
-/* A model's first answer on the card, features included, is compared with the CPU's. */
-static slicefill_status check_answer(const sf_prediction *prediction, slicefill_error *cause) {
-    sf_tensor expected;
-    if (run_on_cpu(prediction, &expected) != SLICEFILL_OK)
-        return SF_FAIL(cause, SLICEFILL_FAILED, "%s", prediction->job->worker->error.message);
-    const double deviation = sf_tensor_deviation(&prediction->request.output, &expected);
-    if (!(deviation <= MOST_DEVIATION))
-        return SF_FAIL(cause, SLICEFILL_FAILED, "its answer is %.0f%% off the CPU's",
-                       100 * deviation);
-    return SLICEFILL_OK;
-}
-
 static slicefill_status run_on_gpu(const sf_job *job, slicefill_error *cause) {
     const sf_queue *queue = job->queue;
-    sf_runner *runner = &queue->gpu->runner;
+    sf_card_model *model = queue->gpu->runner.model;
     sf_request **requests = SF_NEW(job->scratch, sf_request *, queue->count);
     size_t count = 0;
     for (sf_prediction *prediction = queue->first; prediction; prediction = prediction->next)
         requests[count++] = &prediction->request;
-    SF_TRY(sf_runner_run(runner, job->network, job->worker, requests, count, cause));
-    if (!runner->model->trusted) {
-        SF_TRY(check_answer((const sf_prediction *)requests[count - 1], cause)); /* the smallest */
-        runner->model->trusted = true;
-    }
-    return SLICEFILL_OK;
+    SF_TRY(sf_runner_run(&queue->gpu->runner, model, job->network, job->worker, requests, count,
+                         cause));
+    if (model->trusted)
+        return SLICEFILL_OK;
+    /* This checks the features as well. */
+    const sf_prediction *smallest = (const sf_prediction *)requests[count - 1];
+    sf_tensor expected;
+    if (run_on_cpu(smallest, &expected) != SLICEFILL_OK)
+        return SF_FAIL(cause, SLICEFILL_FAILED, "%s", job->worker->error.message);
+    return sf_check_answer(model, &smallest->request.output, &expected, cause);
 }
 
 static slicefill_status finish(const sf_prediction *prediction, bool has_output) {
@@ -71,10 +60,7 @@ static slicefill_status flush(const sf_job *job) {
         slicefill_error cause;
         const slicefill_status status = run_on_gpu(job, &cause);
         answered = status == SLICEFILL_OK;
-        if (answered)
-            gpu->helped = true;
-        else if (status != SLICEFILL_BAD_MODEL) /* which the CPU will report */
-            SF_TRY(sf_gpu_give_up(gpu, &cause, &job->worker->error));
+        SF_TRY(sf_gpu_record(gpu, status, &cause, &job->worker->error));
     }
     for (; queue->first; queue->first = queue->first->next)
         SF_TRY(finish(queue->first, answered));
