@@ -1,0 +1,153 @@
+"""What every trainer shares: its options, its schedule, and checkpoints to resume from."""
+
+import argparse
+import math
+import os
+import pickle
+import time
+from collections.abc import Callable, Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from slicefill._library import library
+
+WARM_UP = 60  # steps
+DESCENT = 0.6  # the share of a run over which the rate falls to zero
+SAVE_EVERY = 120  # seconds
+
+
+def positive(text: str) -> int:
+    if int(text) < 1:
+        raise ValueError(text)
+    return int(text)
+
+
+def positive_number(text: str) -> float:
+    if not 0 < float(text) < math.inf:
+        raise ValueError(text)
+    return float(text)
+
+
+def _device(name: str) -> str:
+    if name == "cuda" and not torch.cuda.is_available():
+        raise argparse.ArgumentTypeError("PyTorch finds no CUDA card")
+    return name
+
+
+def cores() -> int:
+    """Those that this process may use, which on a cluster are fewer than the machine's."""
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+def add_common_arguments(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("corpus", type=Path, help="a folder of cases, or of sources (docs/training.md)")
+    add("--output", type=Path, required=True, help="the model file; the checkpoint goes beside it")
+    add(
+        "--from",
+        dest="start",
+        metavar="MODEL",
+        help="a model file to fine-tune, or 'shipped' for the one that comes with slicefill",
+    )
+    add("--minutes", type=positive_number, help="fit the whole schedule into this time")
+    add("--device", type=_device, choices=["cpu", "cuda"], default="cpu", help="for the network")
+    add("--seed", type=int, default=0, help="of the first weights and the examples")
+
+
+def starting_model(options: argparse.Namespace, method: str) -> Path | None:
+    """The file that --from names, if any."""
+    if options.start is None:
+        return None
+    path = Path(options.start)
+    if options.start == "shipped":
+        path = Path(library()._name).parent / "slicefill-models" / f"{method}.safetensors"
+    if not path.is_file():
+        raise SystemExit(f"{path}: there is no such model file")
+    if path.resolve() == options.output.resolve():
+        raise SystemExit(f"{path}: --output would overwrite the model that --from starts from")
+    return path
+
+
+class Run:
+    """Counts steps up to `steps` or `options.minutes`, whichever comes first, and saves as it goes.
+
+    `parts` have a state_dict, and are restored at once if there is a checkpoint; its `recipe` must
+    be the same. `save` writes the model. Time counts from here, and over all sittings of a run.
+    """
+
+    def __init__(
+        self,
+        options: argparse.Namespace,
+        steps: int | None,
+        recipe: Mapping[str, Any],
+        parts: Mapping[str, Any],
+        save: Callable[[], None],
+    ) -> None:
+        self.steps = steps or math.inf
+        self.seconds = 60 * (options.minutes or math.inf)
+        self.recipe, self.parts, self.save_model = dict(recipe), parts, save
+        self.checkpoint = options.output.with_suffix(".checkpoint")
+        if options.output.is_dir() or options.output == self.checkpoint:
+            raise SystemExit(f"{options.output}: name the model file, such as own.safetensors")
+        options.output.parent.mkdir(parents=True, exist_ok=True)
+        self.step, self.trained = 0, 0.0  # the seconds spent in steps, without starting up
+        self.began = time.monotonic()
+        if self.checkpoint.exists():
+            self._resume()
+
+    def _resume(self) -> None:
+        try:
+            saved = torch.load(self.checkpoint, "cpu")
+            if saved.get("recipe", self.recipe) != self.recipe:
+                raise ValueError(f"it is of a run with {saved['recipe']}, not {self.recipe}")
+            for name, part in self.parts.items():
+                part.load_state_dict(saved[name])
+            self.step = saved["step" if "step" in saved else "epochs"]
+        except (
+            ValueError,
+            RuntimeError,
+            LookupError,
+            EOFError,
+            OSError,
+            pickle.PickleError,
+        ) as cause:
+            raise SystemExit(
+                f"cannot resume from {self.checkpoint}: {cause}; remove it first, to start afresh"
+            ) from None
+        self.trained = saved.get("trained", 0.0)
+        self.began -= self.trained
+        print(f"resuming after step {self.step} and {self.trained / 60:.1f} minutes", flush=True)
+
+    @property
+    def progress(self) -> float:
+        """The share of the run that lies behind the current step."""
+        left = max(self.seconds - (time.monotonic() - self.began), 1e-9)
+        return max(self.step / self.steps, self.trained / (self.trained + left))
+
+    @property
+    def rate(self) -> float:
+        """A share of the highest. It is level at first, and until it falls a run can be longer."""
+        return min((self.step + 1) / WARM_UP, 1, (1 - self.progress) / DESCENT)
+
+    def __iter__(self) -> Iterator[int]:
+        """Gives each step's number, from 1. However short the time, a new run takes one step."""
+        saved = last = time.monotonic()
+        while self.step < self.steps and (not self.step or last - self.began < self.seconds):
+            yield self.step + 1
+            now = time.monotonic()
+            self.step, self.trained, last = self.step + 1, self.trained + now - last, now
+            if now - saved > SAVE_EVERY:
+                self.save()
+                saved = now
+        self.save()
+
+    def save(self) -> None:
+        self.save_model()  # first: it refuses weights that have diverged
+        state = {name: part.state_dict() for name, part in self.parts.items()}
+        partial = self.checkpoint.with_suffix(".partial")
+        torch.save(
+            {"recipe": self.recipe, "step": self.step, "trained": self.trained, **state}, partial
+        )
+        partial.replace(self.checkpoint)
