@@ -1,5 +1,6 @@
 cmake_minimum_required(VERSION 3.20)
-project(slicefill VERSION 0.1.0 LANGUAGES C)
+project(slicefill VERSION 0.1.0 LANGUAGES C
+  DESCRIPTION "Fills the slices between contours drawn on a CT or MR scan")
 
 # Slicer_DIR, a Slicer build tree, makes this a Slicer extension (docs/slicer.md).
 include(CMakeDependentOption)
@@ -18,6 +19,9 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 set(CMAKE_POSITION_INDEPENDENT_CODE ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+if(WIN32) # where a shared library goes with the programs
+  set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${CMAKE_RUNTIME_OUTPUT_DIRECTORY})
+endif()
 include(GNUInstallDirs)
 
 add_compile_options(-Wall -Wextra -Wshadow)
@@ -43,4 +47,6 @@ if(Slicer_DIR)
 elseif(SLICEFILL_SLICER_EFFECT)
   set(effect_install_dir .)
   add_subdirectory(ui-glue/slicer-effect)
+elseif(SLICEFILL_PROGRAM)
+  include(tools/debian/package.cmake)
 endif()

@@ -3,8 +3,10 @@ JOBS := $(shell getconf _NPROCESSORS_ONLN)
 LIBRARY_NEEDS := gcc g++ cmake libjansson-dev libdnnl-dev
 PROGRAM_NEEDS := pkg-config libglib2.0-dev libcairo2-dev libpng-dev libdeflate-dev zlib1g-dev \
 	libnifti2-dev libinsighttoolkit5-dev libmicrohttpd-dev libxml2-dev libgdcm-dev \
-	libdcmtk-dev libcsv-dev libbz2-dev fonts-dejavu-core
-TEST_NEEDS := patchelf libcmocka-dev mricron-data xvfb xauth libxcb-cursor0 libxkbcommon-x11-0 libxcb-icccm4 \
+	libdcmtk-dev libvtk9-dev libcsv-dev libbz2-dev fonts-dejavu-core
+DEB_NEEDS := dpkg-dev file help2man
+WINDOWS_NEEDS := cmake dpkg-dev gcc-mingw-w64-x86-64-posix wine wine64
+TEST_NEEDS := $(DEB_NEEDS) git patchelf libcmocka-dev mricron-data xvfb xauth libxcb-cursor0 libxkbcommon-x11-0 libxcb-icccm4 \
 	libxcb-keysyms1 libxcb-shape0 libxcb-image0 libxcb-render-util0 libegl1 libgl1 libdbus-1-3 \
 	dicom3tools libgdcm-tools plastimatch clang libclang-rt-dev
 SCANS := /usr/share/mricron/templates
@@ -12,7 +14,7 @@ C_FILES = $(shell find core gpu module tests -name '*.[ch]' -o -name '*.cxx' -o 
 # The GPU library's own C is compiled, and so can be analysed, only where CUDA is installed.
 UNCOMPILED = %.h %.cu $(if $(shell command -v nvcc),,gpu/%)
 
-.PHONY: all demo slicer python test lint
+.PHONY: all demo wheel deb slicer windows python test lint
 .NOTPARALLEL:
 
 all:
@@ -25,8 +27,22 @@ demo: all
 	build/bin/slicefill evaluate $(SCANS)/aal.nii.gz --image $(SCANS)/ch2.nii.gz --every 4 \
 		--method deep,sbi --preview build/demo.png
 
+wheel:
+	@tools/need binutils cmake python3-venv
+	tools/wheel
+
+deb: all
+	@tools/need $(DEB_NEEDS)
+	cpack --config build/CPackConfig.cmake -B build/deb
+	mkdir -p dist && mv build/deb/*.deb dist
+
 slicer:
+	@tools/need binutils cmake
 	tools/slicer-archive
+
+windows:
+	@tools/need $(WINDOWS_NEEDS)
+	tools/windows
 
 python:
 	@tools/need $(LIBRARY_NEEDS) python3-venv

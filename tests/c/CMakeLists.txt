@@ -1,18 +1,30 @@
-find_package(cmocka REQUIRED)
+# Not find_package: under MinGW, cmocka's package file misnames the library.
+find_path(CMOCKA_INCLUDE_DIR cmocka.h REQUIRED)
+find_library(CMOCKA_LIBRARY cmocka REQUIRED)
+include_directories(SYSTEM ${CMOCKA_INCLUDE_DIR})
+if(MINGW)
+  add_compile_options(-include ${CMAKE_CURRENT_SOURCE_DIR}/mingw.h)
+endif()
 
 # Each test_*.c is one program. They sit beside the library, where the models are looked for.
 file(GLOB tests CONFIGURE_DEPENDS test_*.c)
 if(NOT CMAKE_SYSTEM_NAME STREQUAL "Linux")
   list(FILTER tests EXCLUDE REGEX test_device)
 endif()
+if(APPLE) # whose linker has no --wrap
+  list(FILTER tests EXCLUDE REGEX test_faults)
+endif()
 foreach(source ${tests})
   get_filename_component(name ${source} NAME_WE)
   add_executable(${name} ${source})
-  target_link_libraries(${name} PRIVATE slicefill_objects ${CMOCKA_LIBRARIES})
+  target_link_libraries(${name} PRIVATE slicefill_objects ${CMOCKA_LIBRARY})
   set_target_properties(${name} PROPERTIES
     RUNTIME_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY})
   add_test(NAME ${name} COMMAND ${name})
 endforeach()
+if(TARGET test_faults)
+  target_link_options(test_faults PRIVATE LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc)
+endif()
 
 # Driven by tests/python/test_network.py.
 add_executable(run_network run_network.c)

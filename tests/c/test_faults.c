@@ -1,7 +1,6 @@
 /* The library when memory runs out, among threads, and with more than 2048^3 voxels. */
 #include "slicefill.h"
 
-#include <dlfcn.h>
 #include <jansson.h>
 #include <pthread.h>
 #include <setjmp.h>
@@ -10,7 +9,9 @@
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
+#ifdef __linux__
 #include <sys/mman.h>
+#endif
 
 #include <cmocka.h>
 
@@ -21,21 +22,24 @@ static bool must_fail(void) {
     return atomic_fetch_sub(&countdown, 1) == 0;
 }
 
-/* Hidden, so that they serve only the library's objects, which are linked into this program. */
-__asm__(".hidden malloc, calloc, realloc");
-#define NEXT(name) ((__typeof__(name) *)dlsym(RTLD_NEXT, #name))
+/* The linker's --wrap sends the library's calls here. It chooses these names. */
+// NOLINTBEGIN(bugprone-reserved-identifier)
+__typeof__(malloc) __real_malloc;
+__typeof__(calloc) __real_calloc;
+__typeof__(realloc) __real_realloc;
 
-void *malloc(size_t size) {
-    return must_fail() ? NULL : NEXT(malloc)(size);
+void *__wrap_malloc(size_t size) {
+    return must_fail() ? NULL : __real_malloc(size);
 }
 
-void *calloc(size_t count, size_t size) {
-    return must_fail() ? NULL : NEXT(calloc)(count, size);
+void *__wrap_calloc(size_t count, size_t size) {
+    return must_fail() ? NULL : __real_calloc(count, size);
 }
 
-void *realloc(void *old, size_t size) {
-    return must_fail() ? NULL : NEXT(realloc)(old, size);
+void *__wrap_realloc(void *old, size_t size) {
+    return must_fail() ? NULL : __real_realloc(old, size);
 }
+// NOLINTEND(bugprone-reserved-identifier)
 
 enum { SIDE = 14, COUNT = SIDE * SIDE * SIDE, THREADS = 4 };
 
@@ -109,7 +113,7 @@ static bool fail_once(const trial *expected, long failing, int *refusals) {
 
 static void a_failed_allocation_gives_an_error_or_the_right_result(void **state) {
     (void)state;
-    json_set_alloc_funcs(malloc, free);
+    json_set_alloc_funcs(__wrap_malloc, free);
     const char *methods[] = {"smooth", "mbi", "deep"};
     for (size_t n = 0; n < sizeof methods / sizeof *methods; n++) {
         const trial expected = undisturbed(methods[n]);
@@ -142,6 +146,7 @@ static void threads_with_their_own_contexts_get_the_same_result(void **state) {
     }
 }
 
+#ifdef __linux__
 /* Pages that are only read take no memory, but mapping them takes many seconds. */
 static void the_far_corner_of_a_huge_volume_is_filled(void **state) {
     (void)state;
@@ -169,12 +174,15 @@ static void the_far_corner_of_a_huge_volume_is_filled(void **state) {
     slicefill_context_free(context);
     munmap(voxels, bytes);
 }
+#endif
 
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_failed_allocation_gives_an_error_or_the_right_result),
         cmocka_unit_test(threads_with_their_own_contexts_get_the_same_result),
+#ifdef __linux__
         cmocka_unit_test(the_far_corner_of_a_huge_volume_is_filled),
+#endif
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -4,9 +4,7 @@ project(fill_labels LANGUAGES C CXX)
 
 find_package(ITK 5.2 REQUIRED COMPONENTS ITKCommon ITKIOImageBase ITKIONIFTI ITKIONRRD ITKIOMeta)
 include(${ITK_USE_FILE})
-find_path(SLICEFILL_INCLUDE_DIR itkSliceFillImageFilter.h REQUIRED)
-find_library(SLICEFILL_LIBRARY slicefill REQUIRED)
+find_package(slicefill REQUIRED)
 
 add_executable(fill_labels fill_labels.cxx)
-target_include_directories(fill_labels PRIVATE ${SLICEFILL_INCLUDE_DIR})
-target_link_libraries(fill_labels PRIVATE ${SLICEFILL_LIBRARY} ${ITK_LIBRARIES})
+target_link_libraries(fill_labels PRIVATE slicefill::slicefill ${ITK_LIBRARIES})

@@ -1,5 +1,5 @@
 # Copies what `library` needs into its folder. The copies get private names, so that the loader
-# never takes one of Slicer's libraries, or another extension's, for one of ours.
+# never takes one of the host's libraries, or another package's, for one of ours.
 get_filename_component(folder "${library}" DIRECTORY)
 # A process can have only one C library and one unwinder.
 file(GET_RUNTIME_DEPENDENCIES LIBRARIES "${library}" RESOLVED_DEPENDENCIES_VAR dependencies
