@@ -210,6 +210,14 @@ SLICEFILL_API slicefill_status slicefill_plan_report(slicefill_context *context,
                                                      const slicefill_volume *output,
                                                      const char **json, slicefill_error *error);
 
+/* Writes the checksum that a report would give `label` on each slice across `axis`, 0 where it is
+ * absent. `labels` may be a box of the report's volume, whose first voxel lies at `corner`. */
+SLICEFILL_API slicefill_status slicefill_slice_checksums(slicefill_context *context,
+                                                         const slicefill_volume *labels,
+                                                         int64_t label, const int64_t corner[3],
+                                                         int axis, uint64_t *checksums,
+                                                         slicefill_error *error);
+
 /* ---- Thick slices: a denser scan, and the tree of ducts or vessels in a liver ---- */
 
 #define SLICEFILL_MAX_SLICE_PIXELS (4096 * 4096) /* in one slice of a scan to make denser */

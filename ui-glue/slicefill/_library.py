@@ -102,6 +102,7 @@ def library() -> c.CDLL:
         "plan_gained": (c.c_int, handle),
         "plan_run": (status, handle, handle, volume, volume, options, error),
         "plan_report": (status, handle, handle, volume, c.POINTER(c.c_char_p), error),
+        "slice_checksums": (status, handle, volume, c.c_int64, handle, c.c_int, handle, error),
         "plan_sample": (status, handle, handle, volume, options, SampleSink, handle, error),
         "nominal_hounsfield": (status, volume, number, number, error),
     }

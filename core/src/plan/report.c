@@ -6,6 +6,7 @@
 #include "plan/refill.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 typedef struct {
@@ -39,10 +40,23 @@ static json_t *set(report_state *report, json_t *object, const char *key, json_t
     return failed ? NULL : value;
 }
 
-static json_t *gap_note(const slicefill_gap *gap, const char *what, const char *why) {
+/* A label's note is `what` and then `rest`. Returns its cause, from which a host can reword it. */
+static json_t *note(report_state *report, json_t *label, const char *code, const char *what,
+                    const char *rest) {
+    append(report, json_object_get(label, "notes"), json_pack("s+", what, rest));
+    return append(report, json_object_get(label, "causes"),
+                  json_pack("{s:s,s:s}", "code", code, "what", what));
+}
+
+static json_t *gap_note(report_state *report, json_t *label, const slicefill_gap *gap,
+                        const char *code, const char *result, const char *why) {
+    char what[64], rest[160];
     if (gap->high - gap->low == 2)
-        return json_sprintf("slice %d %s: %s", gap->low + 1, what, why);
-    return json_sprintf("slices %d-%d %s: %s", gap->low + 1, gap->high - 1, what, why);
+        snprintf(what, sizeof what, "slice %d %s", gap->low + 1, result);
+    else
+        snprintf(what, sizeof what, "slices %d-%d %s", gap->low + 1, gap->high - 1, result);
+    snprintf(rest, sizeof rest, ": %s", why);
+    return note(report, label, code, what, rest);
 }
 
 static json_t *slice_entry(const sf_profile *filled, int slice) {
@@ -75,14 +89,15 @@ static void keep_earlier_record(report_state *report, int64_t label) {
 }
 
 static void describe_gap(report_state *report, size_t index, const sf_profile *drawn,
-                         const sf_profile *filled, json_t *axis, json_t *notes) {
+                         const sf_profile *filled, json_t *axis, json_t *label) {
     const slicefill_gap *gap = &report->plan->gaps[index];
     const size_t verdict = sf_min((int)gap->verdict & INT32_MAX, SLICEFILL_GAP_DECLINED);
     json_t *entry = append(report, json_object_get(axis, "gaps"),
                            json_pack("{s:i,s:i,s:s}", "low", gap->low, "high", gap->high, "verdict",
                                      verdicts[verdict].name));
     if (verdict != SLICEFILL_GAP_FILL)
-        append(report, notes, gap_note(gap, "not filled", verdicts[verdict].reason));
+        gap_note(report, label, gap, verdicts[verdict].name, "not filled",
+                 verdicts[verdict].reason);
     if (!report->output)
         return;
     int64_t gained = 0;
@@ -110,11 +125,12 @@ static void describe_gap(report_state *report, size_t index, const sf_profile *d
         char why[128];
         snprintf(why, sizeof why, "label %" PRId64 " is in the way; allow painting over it",
                  blocked_by);
-        append(report, notes, gap_note(gap, gained ? "hardly filled" : "not filled", why));
+        json_t *cause =
+            gap_note(report, label, gap, "blocked", gained ? "hardly filled" : "not filled", why);
+        set(report, cause, "blocked_by", json_integer(blocked_by));
     } else if (verdict == SLICEFILL_GAP_FILL && !gained) {
-        append(report, notes,
-               gap_note(gap, "left empty",
-                        "the method found nothing there, or another label fitted better"));
+        gap_note(report, label, gap, "empty", "left empty",
+                 "the method found nothing there, or another label fitted better");
     }
 }
 
@@ -173,15 +189,19 @@ static int64_t describe_label(report_state *report, const sf_label_plan *label, 
         set(report, entry, "filled_voxels", json_integer(gained));
         suggest(report, label, extent.voxels, entry);
     }
-    json_t *notes = set(report, entry, "notes", json_array());
+    set(report, entry, "notes", json_array());
+    set(report, entry, "causes", json_array());
     json_t *axes = set(report, entry, "axes", json_array());
-    if (label->tilt)
-        append(report, notes,
-               json_sprintf("it is drawn on planes tilted about %d degrees against the voxel grid; "
-                            "align the view with the grid, or resample the scan, and draw again",
-                            (int)ceil(label->tilt)));
-    else if (!label->gap_count)
-        append(report, notes, json_string(why_no_gaps(report->plan, label)));
+    if (label->tilt) {
+        char what[96];
+        snprintf(what, sizeof what,
+                 "it is drawn on planes tilted about %d degrees against the voxel grid",
+                 (int)ceil(label->tilt));
+        note(report, entry, "tilted-planes", what,
+             "; align the view with the grid, or resample the scan, and draw again");
+    } else if (!label->gap_count) {
+        note(report, entry, "no-gaps", why_no_gaps(report->plan, label), "");
+    }
 
     size_t gap = label->first_gap;
     for (const sf_stack *stack = label->stacks; stack < label->stacks + label->stack_count;
@@ -200,7 +220,7 @@ static int64_t describe_label(report_state *report, const sf_label_plan *label, 
                 append(report, cleared, json_integer(stack->drawn[i].slice));
             }
             if (i + 1 < stack->count && sf_stack_step(stack, i) > 1)
-                describe_gap(report, gap++, &before, &after, axis, notes);
+                describe_gap(report, gap++, &before, &after, axis, entry);
         }
         if (report->output && label->stack_count > 1)
             describe_other_slices(report, &after, axis);
