@@ -1,5 +1,7 @@
 """What a second fill, or Clear, does after the grid, the neighbours or the settings change."""
 
+from pathlib import Path
+
 import numpy as np
 import pytest
 
@@ -270,3 +272,25 @@ def test_filled_slices_that_lose_their_contour_are_not_removed_silently():
     editor.erase("Liver", K == 19)
     assert "Liver: removed 3 filled slices" in press(editor)
     assert occupied(editor.mask("Liver")) == list(range(3, 16))
+
+
+@pytest.mark.parametrize("move", [(0, 0, 0), (3.3, -1, 5)])
+def test_a_segmentation_saved_with_version_2_of_the_record_keeps_its_drawn_slices(move):
+    """The file is `filled(CONE)`, as the effect saved it then."""
+    editor = drawing(CONE)
+    editor.load(Path(__file__).with_name("record-2.seg.nrrd"))
+    editor.settings.SetSelectedSegmentID("Liver")
+    assert occupied(editor.mask("Liver")) == list(range(3, 20))
+    harden(editor, move)
+    press(editor, "clear")
+    assert np.array_equal(editor.mask("Liver"), CONE)
+
+
+def test_edits_to_a_version_2_segmentation_are_followed():
+    editor, wider = drawing(CONE), discs([15], radius=12)
+    editor.load(Path(__file__).with_name("record-2.seg.nrrd"))
+    editor.settings.SetSelectedSegmentID("Liver")
+    editor.paint("Liver", CORRECTION | wider)
+    press(editor)
+    assert np.array_equal(editor.mask("Liver"), filled(CONE | CORRECTION | wider).mask("Liver"))
+    assert "nothing has changed" in press(editor)

@@ -8,7 +8,6 @@ import numpy as np
 
 import slicefill
 
-from .following import restamped
 from .library import drawn_only, refill
 from .patch import Patch
 from .record import Record, Span, array_axis
@@ -57,7 +56,7 @@ def _changed(work: Work, old: Segment, mask: Patch, axes: list[dict], notes: lis
     if leftover.values.size:
         notes.insert(0, f"{old.name}: {PROTECTED}")
         mask = mask.joined(leftover)
-        axes = restamped(_still_generated(old, axes, leftover), mask, work.grid)
+        axes = _still_generated(old, axes, leftover)
     memorable = leftover.values.size or any(
         axis.get("cleared") or any(gap["filled_voxels"] for gap in axis["gaps"]) for axis in axes
     )
@@ -159,7 +158,7 @@ def _fill_batch(work: Work, batch: _Batch, outcome: Outcome, progress: Progress)
     occupied = Patch(filled).cropped()
     names = {label: segment.name for label, segment in enumerate(present, 1)}
     for label, (old, entry) in enumerate(zip(batch.segments, entries, strict=True), 1):
-        outcome.notes += [f"{old.name}: {note}" for note in reword(entry["notes"], names)]
+        outcome.notes += [f"{old.name}: {note}" for note in reword(entry, names)]
         axes, mask = entry["axes"], occupied.mask_of(label)
         note_contacts(filled, label, mask, axes)
         new = _changed(work, old, mask, axes, outcome.notes)

@@ -1,32 +1,15 @@
 """Keeps a record true when the grid changes under its segment, or the segment moves."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from .grid import Grid
-from .library import EMPTY_SLICE, slice_checksums
 from .patch import Patch
 from .record import Record, array_axis
 
 Offset = tuple[int, ...]  # from a record's array indices to the present ones
 
 _NO_OFFSET = (0, 0, 0)
-_EDITED = 1  # a checksum that no slice is expected to have
 _TOLERANCE = 1e-3  # voxels
-
-
-def restamped(
-    axes: list[dict], mask: Patch, grid: Grid, edited: list[set[int]] | None = None
-) -> list[dict]:
-    """Makes the library find `mask` as a fill left it, but for each axis's `edited` slices."""
-    checksums, result = slice_checksums(mask, grid.shape), []
-    for axis, edits in zip(axes, edited or [set()] * len(axes), strict=True):
-        now = checksums[axis["axis"]] | dict.fromkeys(edits, str(_EDITED))
-        generated = [e | {"checksum": now.pop(e["slice"], EMPTY_SLICE)} for e in axis["generated"]]
-        others = [{"slice": index, "checksum": now[index]} for index in now if len(axes) > 1]
-        result.append(axis | {"generated": generated, "other_slices": others})
-    return result
 
 
 def _shifted(axis: dict, offset: Offset, grid: Grid) -> dict:
@@ -54,13 +37,8 @@ def _moved(record: Record, mask: Patch, grid: Grid, offset: Offset) -> Record:
     for number, axis in enumerate(map(array_axis, record.axes)):
         changed = record.changed_slices(mask.moved_back(offset), number)
         edited.append({index + offset[axis] for index in changed} & {*range(grid.shape[axis])})
-    axes = restamped([_shifted(axis, offset, grid) for axis in record.axes], mask, grid, edited)
-    moved = Record.of(mask, grid, record.conditions, axes)
-    checksums = [
-        [pair for pair in pairs if pair[0] not in edits] + [[index, _EDITED] for index in edits]
-        for pairs, edits in zip(moved.checksums, edited, strict=True)
-    ]
-    return replace(moved, checksums=checksums)
+    axes = [_shifted(axis, offset, grid) for axis in record.axes]
+    return Record.of(mask, grid, record.conditions, axes, edited)
 
 
 def _offsets(record: Record, mask: Patch, grid: Grid) -> dict[Offset, set[int]]:
@@ -104,7 +82,7 @@ def follow(record: Record, mask: Patch, grid: Grid) -> tuple[Record | None, set[
     if not ranked or (len(ranked) > 1 and len(ranked[0][1]) == len(ranked[1][1])):
         return None, set()
     offset, changed = ranked[0]
-    if all(index in changed for index, _ in record.checksums[0]):
+    if (checked := record.checked_slices()) and checked <= changed:
         return None, set()
     if offset == _NO_OFFSET and tuple(record.shape) == grid.shape:
         return record, changed

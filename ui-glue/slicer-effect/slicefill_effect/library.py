@@ -10,8 +10,6 @@ import slicefill
 
 from .patch import Patch
 
-EMPTY_SLICE = "0"  # its checksum
-
 
 def refill(
     labels: np.ndarray, batch: Sequence[tuple[Patch, list[dict]]], **options: Any
@@ -30,7 +28,7 @@ def refill(
         **options,
     )
     entries = {entry["label"]: entry for entry in json.loads(report.json)["labels"]}
-    erased = {"axes": [], "notes": ["nothing is drawn"]}
+    erased = {"axes": [], "notes": ["nothing is drawn"], "causes": [{"code": "no-gaps"}]}
     return filled, [entries.get(label, erased) for label in range(1, len(batch) + 1)]
 
 
@@ -41,15 +39,3 @@ def drawn_only(
     labels = np.zeros(shape, np.uint8)
     drawn, (entry,) = refill(labels, [(mask, axes)], method="sbi", only=lambda *_: False, **options)
     return drawn, entry["axes"]
-
-
-def slice_checksums(mask: Patch, shape: Sequence[int]) -> dict[int, dict[int, str]]:
-    """By the report's axis and slice. It lists all of a label that is drawn across every axis."""
-    axes = [
-        {"axis": axis, "drawn": list(range(size)), "generated": [{"slice": 0, "checksum": "0"}]}
-        for axis, size in enumerate(shape[::-1])
-    ]
-    return {
-        axis["axis"]: {entry["slice"]: entry["checksum"] for entry in axis["other_slices"]}
-        for axis in drawn_only(mask, axes, shape)[1]
-    }

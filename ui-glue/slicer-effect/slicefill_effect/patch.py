@@ -1,6 +1,5 @@
 """Masks that are stored only where they have voxels."""
 
-import zlib
 from dataclasses import dataclass
 
 import numpy as np
@@ -86,14 +85,3 @@ class Patch:
 
     def paint(self, volume: np.ndarray, label: int) -> None:
         np.copyto(volume[self.box], volume.dtype.type(label), where=self.values)
-
-    def checksums(self, axis: int) -> dict[int, int]:
-        """One for each slice that has voxels. It does not depend on how the patch is cropped."""
-        corner = np.delete(self.corner, axis)
-        found = {}
-        for index, plane in enumerate(np.moveaxis(self.values, axis, 0), self.corner[axis]):
-            box = bounds(plane)
-            if (tight := plane[box]).size:
-                place = np.array([corner + np.array([s.start for s in box]), tight.shape], "<i4")
-                found[index] = zlib.crc32(place.tobytes() + np.packbits(tight).tobytes())
-        return found

@@ -1,11 +1,8 @@
 """The status line: the library's notes in the Segment Editor's terms."""
 
-import re
 from collections.abc import Iterator
 
 _MOST_NOTES = 4
-_BLOCKED = re.compile(r"label (\d+) is in the way.*")
-_TILTED = re.compile(r"align the view with the grid.*")
 _ALIGN = "click the warning button beside the Segmentation selector to align the views, and redraw"
 
 FORGOTTEN = "it or its grid has changed too much to tell filled slices; they now count as drawn"
@@ -13,17 +10,20 @@ PROTECTED = "filled voxels outside the editable area were left as they are (see 
 OTHER_AXIS = "it is filled across another axis; set Axis to Automatic, or clear its filled slices"
 
 
-def reword(notes: list[str], names: dict[int, str]) -> Iterator[str]:
-    """`names` holds the segments by label; any other label is the area that is not editable."""
-
-    def blocked(match: re.Match) -> str:
-        if (name := names.get(int(match[1]))) is None:
-            return "that is outside the editable area (see Masking)"
-        return f"{name} is in the way; under Masking, allow overlap"
-
-    for note in notes:
-        if not note.endswith(("the caller left it out", "the contours are tilted")):
-            yield _BLOCKED.sub(blocked, _TILTED.sub(_ALIGN, note))
+def reword(entry: dict, names: dict[int, str]) -> Iterator[str]:
+    """A label's notes. `names` holds the segments; any other label is the area not editable."""
+    for note, cause in zip(entry["notes"], entry["causes"], strict=True):
+        match cause:
+            case {"code": "declined" | "tilted"}:
+                pass  # a gap that was kept; or the note on its planes says it
+            case {"code": "tilted-planes", "what": what}:
+                yield f"{what}; {_ALIGN}"
+            case {"code": "blocked", "what": what, "blocked_by": label} if label in names:
+                yield f"{what}: {names[label]} is in the way; under Masking, allow overlap"
+            case {"code": "blocked", "what": what}:
+                yield f"{what}: that is outside the editable area (see Masking)"
+            case _:
+                yield note
 
 
 def counted(count: int, noun: str) -> str:
