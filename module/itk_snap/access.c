@@ -44,11 +44,14 @@ char *access_token(const char *path, GError **error) {
     return g_steal_pointer(&token);
 }
 
-bool access_check_source(exchange *call) {
+static bool is_addressed_to(const exchange *call, const char *name) {
     const char *host = exchange_header(call, MHD_HTTP_HEADER_HOST);
-    g_autofree char *own =
-        g_strdup_printf("\\A(127\\.0\\.0\\.1|localhost):%d\\z", call->server->port);
-    if (!host || !g_regex_match_simple(own, host, G_REGEX_RAW | G_REGEX_CASELESS, 0))
+    g_autofree char *own = g_strdup_printf("%s:%d", name, call->server->port);
+    return host && !g_ascii_strcasecmp(host, own);
+}
+
+bool access_check_source(exchange *call) {
+    if (!is_addressed_to(call, "127.0.0.1") && !is_addressed_to(call, "localhost"))
         reply_text(call, MHD_HTTP_FORBIDDEN, "use the address http://127.0.0.1:%d",
                    call->server->port);
     else if (exchange_header(call, MHD_HTTP_HEADER_ORIGIN)) /* only browsers send one */

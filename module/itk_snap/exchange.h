@@ -9,8 +9,9 @@
 typedef struct {
     char *token;
     int port;
-    const char *folder; /* of the tickets */
-    GPtrArray *tickets; /* by rising number */
+    const char *folder;  /* of the tickets */
+    GPtrArray *tickets;  /* by rising number */
+    GPtrArray *patterns; /* a GRegex for each route */
     int last_id;
     int megabytes_allowed; /* of uploads to one ticket */
 } service;

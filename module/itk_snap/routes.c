@@ -222,9 +222,16 @@ static const route routes[] = {
     {"GET", TICKET "/files/results/(?<item>[0-9]+)", .answer_for_ticket = send_result},
     {"GET", TICKET "/delete", .answer_for_ticket = delete_ticket}};
 
-static bool matches(exchange *call, const char *pattern, const char *path) {
-    g_autofree char *whole = g_strconcat("\\A", pattern, "\\z", NULL);
-    g_autoptr(GRegex) regex = g_regex_new(whole, G_REGEX_RAW, 0, NULL);
+GPtrArray *routes_compile(void) {
+    GPtrArray *patterns = g_ptr_array_new_with_free_func((GDestroyNotify)g_regex_unref);
+    for (size_t n = 0; n < G_N_ELEMENTS(routes); n++) {
+        g_autofree char *whole = g_strconcat("\\A", routes[n].pattern, "\\z", NULL);
+        g_ptr_array_add(patterns, g_regex_new(whole, G_REGEX_RAW, 0, NULL));
+    }
+    return patterns;
+}
+
+static bool matches(exchange *call, const GRegex *regex, const char *path) {
     g_autoptr(GMatchInfo) match = NULL;
     if (!g_regex_match(regex, path, 0, &match))
         return false;
@@ -238,7 +245,8 @@ void route_find(exchange *call, const char *method, const char *path) {
     if (!access_check_source(call))
         return;
     for (size_t n = 0; n < G_N_ELEMENTS(routes) && !call->route; n++)
-        if (g_str_equal(method, routes[n].method) && matches(call, routes[n].pattern, path))
+        if (g_str_equal(method, routes[n].method) &&
+            matches(call, call->server->patterns->pdata[n], path))
             call->route = &routes[n];
     if (!call->route)
         reply_text(call, MHD_HTTP_NOT_FOUND, "there is no such request");

@@ -4,6 +4,9 @@
 
 #include "itk_snap/exchange.h"
 
+/* A service's `patterns`. */
+GPtrArray *routes_compile(void);
+
 /* Once the headers are in: finds the request's route, or replies with a refusal. */
 void route_find(exchange *call, const char *method, const char *path);
 

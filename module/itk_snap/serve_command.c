@@ -3,6 +3,7 @@
 #include "itk_snap/access.h"
 #include "itk_snap/listener.h"
 #include "itk_snap/private_folder.h"
+#include "itk_snap/routes.h"
 #include "itk_snap/ticket_queue.h"
 
 #include <signal.h>
@@ -35,8 +36,7 @@ static const struct argp_option options[] = {
 static const char help[] =
     "Fills workspaces for ITK-SNAP's Distributed Segmentation Service dialog. It can be reached "
     "only from this computer, and only with the token that it prints. Uploads are kept in a "
-    "private "
-    "folder under TMPDIR, and are deleted with their ticket and on exit.\v"
+    "private folder under TMPDIR, and are deleted with their ticket and on exit.\v"
     "Examples:\n"
     "  slicefill serve\n"
     "  slicefill serve --token-file ~/.slicefill-token";
@@ -93,6 +93,8 @@ static bool serve(service *server, const queue_settings *queue, GError **error) 
     if (!folder)
         return false;
     g_autoptr(GPtrArray) tickets = g_ptr_array_new_with_free_func((GDestroyNotify)ticket_delete);
+    g_autoptr(GPtrArray) patterns = routes_compile();
+    server->patterns = patterns;
     server->folder = folder->path;
     server->tickets = tickets;
     g_autoptr(listener) http = listener_start(server, error);
