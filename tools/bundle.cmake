@@ -10,8 +10,10 @@ set(renames)
 foreach(dependency IN LISTS dependencies)
   get_filename_component(name "${dependency}" NAME)
   string(REGEX REPLACE "^lib" "libslicefill-" private_name ${name})
-  execute_process(COMMAND "${patchelf}" --set-soname ${private_name}
-    --output "${folder}/${private_name}" "${dependency}" COMMAND_ERROR_IS_FATAL ANY)
+  execute_process(COMMAND strip --strip-debug -o "${folder}/${private_name}" "${dependency}"
+    COMMAND_ERROR_IS_FATAL ANY)
+  execute_process(COMMAND "${patchelf}" --set-soname ${private_name} "${folder}/${private_name}"
+    COMMAND_ERROR_IS_FATAL ANY)
   list(APPEND members "${folder}/${private_name}")
   list(APPEND renames --replace-needed ${name} ${private_name})
 endforeach()
