@@ -57,38 +57,33 @@ static int compare_pieces(const void *a, const void *b) {
     return COMPARE(first->label, second->label);
 }
 
-static bool are_whole_numbers(const volume_file *volume) {
-    const size_t voxel = slicefill_type_size(volume->type), end = volume_byte_count(volume);
-    const char *voxels = voxels_in(volume->voxels);
-    for (size_t at = 0; volume->type >= SLICEFILL_FLOAT32 && at < end; at += voxel) {
-        const double value = voxel_value(voxels + at, volume->type);
-        if (!(fabs(value) < 0x1p53) || value != floor(value))
-            return false;
-    }
-    return true;
-}
-
 /* Every label that has a name or a voxel, by layer and value. */
 static GArray *find_pieces(const volume_file *volume, GError **error) {
     g_autoptr(GArray) pieces = g_array_new(FALSE, FALSE, sizeof(piece));
     g_array_set_clear_func(pieces, clear_piece);
     for (guint n = 0; n < volume->names->len; n++)
         add_piece(pieces, g_array_index(volume->names, named_label, n));
+    bool are_whole = true;
     for (int frame = 0; frame < volume->frames; frame++) {
         const slicefill_volume labels = volume_frame(volume, frame);
-        voxels_each_run(&labels, sort_run, &(sorting){pieces, frame});
+        are_whole &= voxels_each_run(&labels, sort_run, &(sorting){pieces, frame});
     }
     g_array_sort(pieces, compare_pieces);
     const bool are_labels =
-        (pieces->len <= MOST_PIECES && are_whole_numbers(volume)) ||
+        (pieces->len <= MOST_PIECES && are_whole) ||
         FAIL(error, "holds only labels: up to %d different whole numbers, which %s does not have",
              MOST_PIECES, volume->path);
     return are_labels ? g_steal_pointer(&pieces) : NULL;
 }
 
-static void paint(const slicefill_volume *view, voxel_run run, double value) {
-    for (int n = 0; n < run.length; n++)
-        voxels_put(voxel_at(view, run.start) + n * view->stride[0], view->type, 1, &value);
+static void paint(const slicefill_volume *view, voxel_run run, int64_t label) {
+    char *first = voxel_at(view, run.start);
+#define PAINT(name, ctype)                                                                         \
+    case SLICEFILL_##name:                                                                         \
+        for (int n = 0; n < run.length; n++)                                                       \
+            *(ctype *)(first + n * view->stride[0]) = (ctype)label;                                \
+        break;
+    switch (view->type) { FOR_EACH_TYPE(PAINT) }
 }
 
 static void paint_piece(volume_file *volume, const slicefill_volume *view, const piece *own,
@@ -96,7 +91,7 @@ static void paint_piece(volume_file *volume, const slicefill_volume *view, const
     static const double palette[][3] = {{0.9, 0.1, 0.1}, {0.1, 0.8, 0.2}, {0.2, 0.4, 1},
                                         {1, 0.85, 0},    {0, 0.85, 0.9},  {0.9, 0.2, 0.9}};
     for (guint n = 0; n < own->runs->len; n++)
-        paint(view, g_array_index(own->runs, voxel_run, n), (double)label);
+        paint(view, g_array_index(own->runs, voxel_run, n), label);
     named_label named = {own->named.name ? g_strdup(own->named.name)
                                          : g_strdup_printf(UNNAMED_LABEL, own->named.label),
                          layer, label, .has_colour = true};

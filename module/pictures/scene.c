@@ -7,7 +7,7 @@
 /* The part of a slice that a tile shows, inside a border of background that closes the outlines. */
 typedef struct {
     int axes[2], low[2], size[2];
-    double *labels;
+    int64_t *labels;
     uint8_t *inks;
 } patch;
 
@@ -131,15 +131,16 @@ static size_t patch_index(const patch *part, int u, int v) {
 static void read_labels(patch *part, const scene *shown, const scene_view *view,
                         const slicefill_volume *labels) {
     g_autoptr(GArray) own_gaps = g_array_new(FALSE, FALSE, sizeof(slicefill_gap));
-    double owner = 0;
+    int64_t owner = 0;
     for (int v = 0; v < part->size[1]; v++) {
         for (int u = 0, at[3]; u < part->size[0]; u++) {
             patch_voxel(part, view, u, v, at);
-            const double label = value_at(labels, at);
+            int64_t label = 0;
+            slicefill_label_read(voxel_at(labels, at), labels->type, &label);
             if (label != 0 && label != owner) {
                 g_array_set_size(own_gaps, 0);
                 for (guint n = 0; n < shown->gaps->len; n++)
-                    if ((double)g_array_index(shown->gaps, slicefill_gap, n).label == label)
+                    if (g_array_index(shown->gaps, slicefill_gap, n).label == label)
                         g_array_append_val(own_gaps, g_array_index(shown->gaps, slicefill_gap, n));
                 owner = label;
             }
@@ -156,7 +157,7 @@ typedef struct {
 
 static bool pen_takes(pen wanted, const patch *part, size_t index) {
     return part->inks[index] == (wanted.kind == INK_TRUE ? INK_FILLED : wanted.kind) &&
-           (!wanted.label || part->labels[index] == (double)wanted.label);
+           (!wanted.label || part->labels[index] == wanted.label);
 }
 
 static void paint(cairo_t *cairo, const patch *part, pen wanted, double opacity) {
@@ -226,7 +227,7 @@ void scene_draw(cairo_t *cairo, const scene *shown, const scene_view *view,
         shift[n] = part.low[n] - view->centre[axis];
     }
     const size_t count = (size_t)(part.size[0] + 2) * (part.size[1] + 2);
-    part.labels = g_new0(double, count);
+    part.labels = g_new0(int64_t, count);
     part.inks = g_new0(uint8_t, count);
 
     cairo_save(cairo);

@@ -1,6 +1,5 @@
 #include "support/voxels.h"
 
-#include <math.h>
 #include <string.h>
 
 static GBytes *own_or_fail(void *data, size_t bytes, GError **error) {
@@ -42,25 +41,48 @@ bool is_all_zero(const char *bytes, size_t count) {
     return !bytes[0] && !memcmp(bytes, bytes + 1, count - 1);
 }
 
-void voxels_each_run(const slicefill_volume *labels, void (*visit)(void *user, voxel_run run),
-                     void *user) {
+/* The first voxel after `x` whose bytes differ from its own, or `width`. */
+static inline int end_of_equals(const char *row, int64_t stride, size_t voxel, int x, int width) {
+    const int word = (int)(8 / voxel);
+    while (stride == (int64_t)voxel && x + word < width &&
+           !memcmp(row + x * stride, row + (x + 1) * stride, 8))
+        x += word;
+    while (x + 1 < width && !memcmp(row + x * stride, row + (x + 1) * stride, voxel))
+        x++;
+    return x + 1;
+}
+
+static bool each_run_of_row(const slicefill_volume *labels, int y, int z,
+                            void (*visit)(void *user, voxel_run run), void *user) {
     const int width = (int)labels->size[0];
+    const int64_t stride = labels->stride[0];
     const size_t voxel = slicefill_type_size(labels->type);
-    g_autofree double *row = g_new0(double, width);
-    for (int z = 0; z < labels->size[2]; z++) {
-        for (int y = 0; y < labels->size[1]; y++) {
-            const char *first = voxel_at(labels, (int[]){0, y, z});
-            if (labels->stride[0] == (int64_t)voxel && is_all_zero(first, voxel * width))
-                continue;
-            voxels_get(first, labels->type, labels->stride[0], width, row);
-            for (int x = 0, end; x < width; x = end) {
-                for (end = x + 1; end < width && row[end] == row[x];)
-                    end++;
-                if (row[x] != 0 && fabs(row[x]) < 0x1p63 && row[x] == floor(row[x]))
-                    visit(user, (voxel_run){(int64_t)row[x], {x, y, z}, end - x});
-            }
-        }
+    const char *row = voxel_at(labels, (int[]){0, y, z});
+    if (stride == (int64_t)voxel && is_all_zero(row, voxel * width))
+        return true;
+    bool are_labels = true;
+    for (int x = 0, end; x < width; x = end) {
+        /* Constant sizes let each comparison compile to one instruction. */
+        end = voxel == 1   ? end_of_equals(row, stride, 1, x, width)
+              : voxel == 2 ? end_of_equals(row, stride, 2, x, width)
+              : voxel == 4 ? end_of_equals(row, stride, 4, x, width)
+                           : end_of_equals(row, stride, 8, x, width);
+        int64_t label;
+        if (!slicefill_label_read(row + x * stride, labels->type, &label))
+            are_labels = false;
+        else if (label)
+            visit(user, (voxel_run){label, {x, y, z}, end - x});
     }
+    return are_labels;
+}
+
+bool voxels_each_run(const slicefill_volume *labels, void (*visit)(void *user, voxel_run run),
+                     void *user) {
+    bool are_labels = true;
+    for (int z = 0; z < labels->size[2]; z++)
+        for (int y = 0; y < labels->size[1]; y++)
+            are_labels &= each_run_of_row(labels, y, z, visit, user);
+    return are_labels;
 }
 
 void voxel_box_join(voxel_box *box, voxel_box other) {

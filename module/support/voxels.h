@@ -60,9 +60,9 @@ void voxels_get(const void *first, slicefill_type type, int64_t stride, size_t c
 /* Writes `count` gapless voxels. The values must fit the type. */
 void voxels_put(void *first, slicefill_type type, size_t count, const double *values);
 
-/* Calls `visit` for each run of a label other than 0, in memory order. Values that are no labels
- * are passed over; the library refuses them. */
-void voxels_each_run(const slicefill_volume *labels, void (*visit)(void *user, voxel_run run),
+/* Calls `visit` for each run of a label other than 0, in memory order. False if it passed over a
+ * value that is no label. */
+bool voxels_each_run(const slicefill_volume *labels, void (*visit)(void *user, voxel_run run),
                      void *user);
 
 void voxel_box_join(voxel_box *box, voxel_box other);

@@ -46,6 +46,24 @@ def test_a_scan_keeps_its_fractions_and_is_no_segmentation(tmp_path):
     assert "holds only labels" in fail("convert", source, tmp_path / "scan.seg.nrrd")
 
 
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+def test_labels_that_are_slightly_off_count_as_whole_in_every_command(dtype, tmp_path):
+    whole = columns(dtype)
+    error = np.random.default_rng(0).uniform(-5e-5, 5e-5, whole.shape).astype(dtype)
+    pictures = []
+    for name, voxels in {"whole": whole, "off": whole + error}.items():
+        folder = tmp_path / name
+        folder.mkdir()
+        source, drawn = save(folder / "in.nii", voxels), save(folder / "drawn.nii", thinned(voxels))
+        succeed("convert", source, folder / "out.seg.nrrd")
+        assert_array_equal(load(folder / "out.seg.nrrd")[0], whole)
+        succeed(*fill_arguments(drawn, folder / "out.nii"))
+        assert_array_equal(load(folder / "out.nii")[0], whole)
+        succeed("evaluate", source, "--method", "sbi", "--preview", folder / "preview.png")
+        pictures.append((folder / "preview.png").read_bytes())
+    assert pictures[0] == pictures[1]
+
+
 def test_gipl_mgz_and_bzip2_are_read_unless_they_are_cut_short(tmp_path):
     voxels = columns(np.int16)
     nib.save(nib.MGHImage(voxels, AFFINE), tmp_path / "a.mgz")

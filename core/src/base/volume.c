@@ -71,10 +71,9 @@ void sf_volume_read_row(const slicefill_volume *volume, int i, int j, int k, int
     read_values(sf_voxel(volume, i, j, k), volume->type, volume->stride[0], count, values);
 }
 
-bool sf_label_read(const void *voxel, slicefill_type type, int64_t *label) {
+int slicefill_label_read(const void *voxel, slicefill_type type, int64_t *label) {
     if (type == SLICEFILL_FLOAT32 || type == SLICEFILL_FLOAT64) {
         double value = type == SLICEFILL_FLOAT32 ? *(const float *)voxel : *(const double *)voxel;
-        /* Files that store labels with a scale factor give them back slightly off. */
         const double whole = round(value);
         if (!(fabs(value) < 0x1p63) || fabs(value - whole) > 1e-4)
             return false;

@@ -47,9 +47,6 @@ static inline double sf_volume_voxels(const slicefill_volume *volume) {
 void sf_volume_read_row(const slicefill_volume *volume, int i, int j, int k, int count,
                         float *values);
 
-/* False if the voxel is not a whole number that fits int64_t. */
-bool sf_label_read(const void *voxel, slicefill_type type, int64_t *label);
-
 /* Writes `count` voxels, `stride` bytes apart. */
 void sf_label_write(void *voxel, slicefill_type type, int64_t stride, int count, int64_t label);
 

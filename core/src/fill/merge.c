@@ -175,7 +175,7 @@ static void paint_over(const sf_merger *merger, claim row, sf_gap_place *place) 
         char *voxel = row.voxels + i * row.voxel_stride;
         int64_t held = 0;
         if (!row.ranks[i] || row.best[i * row.best_stride] ||
-            !sf_label_read(voxel, merger->output.type, &held) || held == label)
+            !slicefill_label_read(voxel, merger->output.type, &held) || held == label)
             continue;
         if (may_paint_over(merger->options, held)) {
             place->gained = true;

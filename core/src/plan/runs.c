@@ -84,7 +84,7 @@ static slicefill_status scan_row(const scan_state *scan, int middle, int outer, 
         at[scan->along] = (uint16_t)start;
         at[sf_u_axis(scan->along)] = (uint16_t)middle;
         at[sf_v_axis(scan->along)] = (uint16_t)outer;
-        if (!sf_label_read(row + start * stride, scan->volume.type, &found.label)) {
+        if (!slicefill_label_read(row + start * stride, scan->volume.type, &found.label)) {
             float value = 0;
             sf_volume_read_row(&scan->volume, middle, outer, start, 1, &value);
             return SF_FAIL(error, SLICEFILL_BAD_LABELS,
