@@ -62,8 +62,8 @@ static slicefill_status run_and_check(void *network, size_t index, sf_worker *wo
     for (int i = 0; i < count; i++) {
         const int taps =
             neighbours(i / CHANNELS / width, height) * neighbours(i / CHANNELS % width, width);
-        if (input.values[i] != (float)value ||
-            output.values[i] != (float)(taps * CHANNELS * value + 1 + value))
+        const float ratio = output.values[i] / (float)(taps * CHANNELS * value + 1 + value);
+        if (input.values[i] != (float)value || !(ratio > 0.9999f && ratio < 1.0001f))
             return SLICEFILL_FAILED;
     }
     return SLICEFILL_OK;

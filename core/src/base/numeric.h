@@ -14,6 +14,16 @@
 #define SF_VECTORISED
 #endif
 
+/* A loop of a fixed length whose rounds are independent, so that it becomes single vector
+ * instructions. Left alone, GCC would unroll it first and then fail to put it together again. */
+#if defined(__GNUC__) && !defined(__clang__)
+#define SF_AS_VECTOR _Pragma("GCC ivdep") _Pragma("GCC unroll 1")
+#else
+#define SF_AS_VECTOR
+#endif
+// NOLINTNEXTLINE(bugprone-macro-parentheses): `lane` is a name to declare
+#define SF_EACH_LANE(lane, count) SF_AS_VECTOR for (int lane = 0; lane < (count); lane++)
+
 static inline int sf_min(int a, int b) {
     return a < b ? a : b;
 }

@@ -13,7 +13,7 @@ if(NOT SLICEFILL_ONEDNN OR NOT ONEDNN_INCLUDE_DIR OR NOT ONEDNN_LIBRARY)
   return()
 endif()
 
-target_sources(slicefill_objects PRIVATE onednn.c windows.c)
+target_sources(slicefill_objects PRIVATE onednn.c onednn_matrix.c windows.c winograd.c)
 target_compile_definitions(slicefill_objects PRIVATE SF_WITH_ONEDNN)
 target_include_directories(slicefill_objects SYSTEM PRIVATE ${ONEDNN_INCLUDE_DIR})
 target_link_libraries(slicefill_objects PUBLIC ${ONEDNN_LIBRARY})

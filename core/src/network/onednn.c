@@ -1,45 +1,34 @@
-/* Convolutions on oneDNN. It compiles code for each size that it meets, which for a small tile
- * takes far longer than the convolution itself. So each layer is compiled once, as a product of its
- * weights with blocks of windows (windows.h), and those blocks tile an input of any size. */
+/* Convolutions on oneDNN. Each becomes a product of weights with rows (onednn_matrix.h) that stand
+ * for its windows (windows.h), or for its tiles (winograd.h). */
 #include "network/onednn.h"
 
 #include "base/status.h"
-#include "network/onednn_api.h"
+#include "network/onednn_matrix.h"
 #include "network/plain.h"
-#include "network/windows.h"
+#include "network/winograd.h"
 
 #include <dnnl_debug.h>
 
-/* Output pixels in a block. The first runs at full speed; the others finish a tensor exactly. */
-static const int block_pixels[] = {96, 16, 4, 1};
-enum { BLOCKS = sizeof block_pixels / sizeof *block_pixels };
-
-/* Constant once built, so that all workers share it. */
-typedef struct {
-    dnnl_primitive_desc_t choice;
-    dnnl_primitive_t primitive;
-    dnnl_memory_t weights, bias; /* in the layouts that oneDNN chose */
-    bool borrows_weights;        /* from the layer's first block */
-} product;
-
-/* The handles through which one worker shows its memory to one product. */
-typedef struct {
-    dnnl_memory_t input, output, scratch;
-} handles;
+/* Rows at a time: enough for full speed, and few enough to stay in cache. */
+enum { MOST_WINDOWS = 96, MOST_TILES = 24 };
 
 typedef struct {
-    dnnl_stream_t stream;
-    handles *handles; /* [layer][block], each made when first needed */
-    sf_buffer windows, scratch;
+    sf_dnnl_lane dnnl;
+    sf_buffer rows;
 } lane;
+
+/* A layer's weights, for each way of applying them. */
+typedef struct {
+    sf_matrix *by_window;
+    sf_matrix *by_tile; /* NULL if that does not suit it */
+} convolution;
 
 typedef struct {
     sf_number_type type;
     dnnl_engine_t engine;
-    int product_count, lane_count;
-    product *products; /* [layer][block] */
-    lane *lanes;       /* one for each worker */
-    size_t scratch_bytes;
+    int layer_count, lane_count;
+    convolution *layers;
+    lane *lanes; /* one for each worker */
 } runtime;
 
 #if DNNL_CPU_RUNTIME == DNNL_RUNTIME_OMP
@@ -59,9 +48,6 @@ static int swap_thread_limit(int limit) {
 }
 #endif
 
-/* Calls are chained, so that one place can release whatever was made before a failure. */
-#define THEN(status, call) ((status) = (status) == dnnl_success ? (call) : (status))
-
 static slicefill_status translate(dnnl_status_t status, slicefill_error *error) {
     if (status == dnnl_success)
         return SLICEFILL_OK;
@@ -70,115 +56,48 @@ static slicefill_status translate(dnnl_status_t status, slicefill_error *error) 
     return SF_FAIL(error, SLICEFILL_FAILED, "oneDNN failed: %s", dnnl_status2str(status));
 }
 
-static const sf_dnnl_layout *layout_of(const product *self, dnnl_query_t what, int index) {
-    return dnnl_primitive_desc_query_md(self->choice, what, index);
+/* The input's own pixels can be the rows. Converting them would not repay a narrow product. */
+static bool reads_in_place(const runtime *all, const sf_layer *layer) {
+    const int *padding = layer->padding, widest = 32;
+    return sf_volume_of(layer->kernel) == 1 && sf_volume_of(layer->stride) == 1 &&
+           !(padding[0] | padding[1] | padding[2]) &&
+           (all->type == SF_FLOAT32 || layer->channels <= widest);
 }
 
-static dnnl_status_t create_attributes(const sf_layer *layer, dnnl_primitive_attr_t *attributes) {
-    dnnl_post_ops_t steps = NULL;
-    dnnl_status_t status = dnnl_post_ops_create(&steps);
-    if (layer->addend != SF_NO_LAYER)
-        THEN(status, sf_dnnl_append_sum(steps));
-    if (layer->relu)
-        THEN(status, sf_dnnl_append_relu(steps));
-    THEN(status, dnnl_primitive_attr_create(attributes));
-    THEN(status, dnnl_primitive_attr_set_post_ops(*attributes, steps));
-    /* With scratch memory of its own, a primitive could not serve two threads. */
-    THEN(status, dnnl_primitive_attr_set_scratchpad_mode(*attributes, dnnl_scratchpad_mode_user));
-    dnnl_post_ops_destroy(steps);
-    return status;
-}
-
-/* The product is posed as a convolution with a kernel of 1. Unlike oneDNN 2's matmul, that keeps
- * its weights packed between calls on every instruction set. */
-static dnnl_status_t compile(const runtime *all, const sf_layer *layer, int window, int pixels,
-                             product *self) {
-    const dnnl_data_type_t type = all->type == SF_BFLOAT16 ? dnnl_bf16 : dnnl_f32;
-    const dnnl_dims_t taken = {1, window, pixels}, given = {1, layer->channels, pixels};
-    const dnnl_dims_t matrix = {layer->channels, window, 1};
-    sf_dnnl_layout *input = NULL, *weights = NULL, *bias = NULL, *output = NULL;
-    dnnl_primitive_attr_t attributes = NULL;
-    dnnl_status_t status = create_attributes(layer, &attributes);
-    THEN(status, sf_dnnl_layout_create(&input, 3, taken, type, dnnl_nwc));
-    THEN(status, sf_dnnl_layout_create(&weights, 3, matrix, type, dnnl_format_tag_any));
-    THEN(status, sf_dnnl_layout_create(&bias, 1, matrix, dnnl_f32, dnnl_x));
-    THEN(status, sf_dnnl_layout_create(&output, 3, given, dnnl_f32, dnnl_nwc));
-    THEN(status,
-         sf_dnnl_convolution(&self->choice, all->engine, input, weights, bias, output, attributes));
-    THEN(status, dnnl_primitive_create(&self->primitive, self->choice));
-    THEN(status, dnnl_memory_create(&self->bias, bias, all->engine, layer->bias));
-    sf_dnnl_layout_destroy(input);
-    sf_dnnl_layout_destroy(weights);
-    sf_dnnl_layout_destroy(bias);
-    sf_dnnl_layout_destroy(output);
-    dnnl_primitive_attr_destroy(attributes);
-    return status;
-}
-
-static dnnl_status_t pack_weights(const runtime *all, const sf_layer *layer, int window,
-                                  product *self) {
-    const dnnl_dims_t matrix = {layer->channels, window, 1};
-    const sf_dnnl_layout *packed = layout_of(self, dnnl_query_weights_md, 0);
-    dnnl_engine_t engine = all->engine;
-    sf_dnnl_layout *stored = NULL;
-    dnnl_memory_t source = NULL;
-    dnnl_primitive_desc_t choice = NULL;
-    dnnl_primitive_t reorder = NULL;
-    dnnl_status_t status = sf_dnnl_layout_create(&stored, 3, matrix, dnnl_f32, dnnl_wio);
-    THEN(status, dnnl_memory_create(&source, stored, engine, layer->weights));
-    THEN(status, dnnl_memory_create(&self->weights, packed, engine, DNNL_MEMORY_ALLOCATE));
-    THEN(status, dnnl_reorder_primitive_desc_create(&choice, stored, engine, packed, engine, NULL));
-    THEN(status, dnnl_primitive_create(&reorder, choice));
-    const dnnl_exec_arg_t arguments[] = {{DNNL_ARG_FROM, source}, {DNNL_ARG_TO, self->weights}};
-    THEN(status, dnnl_primitive_execute(reorder, all->lanes[0].stream, 2, arguments));
-    THEN(status, dnnl_stream_wait(all->lanes[0].stream));
-    dnnl_primitive_destroy(reorder);
-    dnnl_primitive_desc_destroy(choice);
-    dnnl_memory_destroy(source);
-    sf_dnnl_layout_destroy(stored);
-    return status;
-}
-
-static dnnl_status_t build_layer(runtime *all, const sf_graph *graph, int index) {
+static bool add_convolution(runtime *all, const sf_graph *graph, int index) {
     const sf_layer *layer = &graph->layers[index];
-    const int window = sf_volume_of(layer->kernel) * graph->layers[layer->inputs[0]].channels;
-    product *first = &all->products[index * BLOCKS];
-    dnnl_status_t status = dnnl_success;
-    for (int block = 0; block < BLOCKS && status == dnnl_success; block++) {
-        product *self = first + block;
-        if (THEN(status, compile(all, layer, window, block_pixels[block], self)) != dnnl_success)
-            break;
-        self->borrows_weights =
-            block > 0 && dnnl_memory_desc_equal(layout_of(self, dnnl_query_weights_md, 0),
-                                                layout_of(first, dnnl_query_weights_md, 0));
-        if (self->borrows_weights)
-            self->weights = first->weights;
-        else
-            status = pack_weights(all, layer, window, self);
-        const size_t bytes =
-            dnnl_memory_desc_get_size(layout_of(self, dnnl_query_scratchpad_md, 0));
-        all->scratch_bytes = bytes > all->scratch_bytes ? bytes : all->scratch_bytes;
-    }
-    return status;
+    const int channels = graph->layers[layer->inputs[0]].channels;
+    convolution *own = &all->layers[index];
+    own->by_window = sf_matrix_create(
+        (sf_matrix_form){reads_in_place(all, layer) ? SF_FLOAT32 : all->type, 1,
+                         sf_volume_of(layer->kernel) * channels, layer->channels, layer, NULL},
+        all->lane_count);
+    if (!own->by_window || !sf_winograd_suits(layer, channels))
+        return own->by_window;
+    /* The transforms magnify rounding errors, which rules out bfloat16. */
+    own->by_tile = sf_matrix_create((sf_matrix_form){SF_FLOAT32, SF_WINOGRAD_POINTS,
+                                                     layer->kernel[0] * channels, layer->channels,
+                                                     layer, sf_winograd_weights},
+                                    all->lane_count);
+    return own->by_tile;
 }
 
 static dnnl_status_t build(runtime *all, const sf_graph *graph, int workers) {
-    all->products = calloc((size_t)graph->count * BLOCKS, sizeof *all->products);
+    all->layers = calloc((size_t)graph->count, sizeof *all->layers);
     all->lanes = calloc((size_t)workers, sizeof *all->lanes);
-    if (!all->products || !all->lanes)
+    if (!all->layers || !all->lanes)
         return dnnl_out_of_memory;
-    all->product_count = graph->count * BLOCKS;
+    all->layer_count = graph->count;
     all->lane_count = workers;
     dnnl_status_t status = dnnl_engine_create(&all->engine, dnnl_cpu, 0);
-    for (lane *own = all->lanes; own < all->lanes + workers; own++) {
-        own->handles = calloc((size_t)all->product_count, sizeof *own->handles);
-        if (!own->handles)
-            return dnnl_out_of_memory;
-        THEN(status, dnnl_stream_create(&own->stream, all->engine, dnnl_stream_default_flags));
+    for (int i = 0; i < workers; i++) {
+        sf_dnnl_lane *own = &all->lanes[i].dnnl;
+        *own = (sf_dnnl_lane){.engine = all->engine, .worker = i};
+        SF_THEN(status, dnnl_stream_create(&own->stream, all->engine, dnnl_stream_default_flags));
     }
     for (int i = 1; i < graph->count; i++)
-        if (graph->layers[i].op == SF_OP_CONV)
-            THEN(status, build_layer(all, graph, i));
+        if (graph->layers[i].op == SF_OP_CONV && !add_convolution(all, graph, i))
+            return dnnl_out_of_memory;
     return status;
 }
 
@@ -206,71 +125,73 @@ static slicefill_status open_bfloat16(const sf_graph *graph, int workers, void *
 
 static void close_runtime(void *state) {
     runtime *all = state;
-    for (int i = 0; i < all->lane_count; i++) {
-        lane *own = &all->lanes[i];
-        for (int j = 0; own->handles && j < all->product_count; j++) {
-            dnnl_memory_destroy(own->handles[j].input);
-            dnnl_memory_destroy(own->handles[j].output);
-            dnnl_memory_destroy(own->handles[j].scratch);
-        }
-        dnnl_stream_destroy(own->stream);
-        free(own->handles);
-        free(own->windows.allocation);
-        free(own->scratch.allocation);
+    for (int i = 0; i < all->layer_count; i++) {
+        sf_matrix_free(all->layers[i].by_window);
+        sf_matrix_free(all->layers[i].by_tile);
     }
-    for (int i = 0; i < all->product_count; i++) {
-        const product *self = &all->products[i];
-        dnnl_memory_destroy(self->borrows_weights ? NULL : self->weights);
-        dnnl_memory_destroy(self->bias);
-        dnnl_primitive_destroy(self->primitive);
-        dnnl_primitive_desc_destroy(self->choice);
+    for (lane *own = all->lanes; own < all->lanes + all->lane_count; own++) {
+        dnnl_stream_destroy(own->dnnl.stream);
+        free(own->dnnl.scratch.allocation);
+        free(own->rows.allocation);
     }
     if (all->engine)
         dnnl_engine_destroy(all->engine);
     free(all->lanes);
-    free(all->products);
+    free(all->layers);
     free(all);
 }
 
-static dnnl_status_t point(dnnl_memory_t *handle, const runtime *all, const product *self,
-                           dnnl_query_t what, void *data) {
-    return *handle ? dnnl_memory_set_data_handle(*handle, data)
-                   : dnnl_memory_create(handle, layout_of(self, what, 0), all->engine, data);
+static dnnl_status_t apply_by_window(const sf_step *step, const runtime *all, lane *own) {
+    const sf_tensor *input = step->inputs[0], *output = step->output;
+    const bool in_place = reads_in_place(all, step->layer);
+    sf_windows windows;
+    if (!in_place && !sf_windows_start(&windows, step, all->type, MOST_WINDOWS, &own->rows))
+        return dnnl_out_of_memory;
+    dnnl_status_t status = dnnl_success;
+    for (size_t done = 0, left = sf_tensor_pixels(output); left && status == dnnl_success;) {
+        const int count = sf_block_at_most(in_place || left < MOST_WINDOWS ? left : MOST_WINDOWS);
+        const void *rows = in_place ? input->values + done * (size_t)input->channels
+                                    : sf_windows_next(&windows, count);
+        status = sf_matrix_multiply(all->layers[step->index].by_window, &own->dnnl, rows, count,
+                                    output->values + done * (size_t)output->channels);
+        done += (size_t)count;
+        left -= (size_t)count;
+    }
+    return status;
 }
 
-static dnnl_status_t multiply(const runtime *all, lane *own, int index, void *rows, float *output) {
-    const product *self = &all->products[index];
-    handles *shown = &own->handles[index];
-    void *scratch = sf_buffer_reserve(&own->scratch, all->scratch_bytes);
-    dnnl_status_t status = scratch ? dnnl_success : dnnl_out_of_memory;
-    THEN(status, point(&shown->input, all, self, dnnl_query_src_md, rows));
-    THEN(status, point(&shown->output, all, self, dnnl_query_dst_md, output));
-    THEN(status, point(&shown->scratch, all, self, dnnl_query_scratchpad_md, scratch));
-    const dnnl_exec_arg_t arguments[] = {{DNNL_ARG_SRC, shown->input},
-                                         {DNNL_ARG_WEIGHTS, self->weights},
-                                         {DNNL_ARG_BIAS, self->bias},
-                                         {DNNL_ARG_DST, shown->output},
-                                         {DNNL_ARG_SCRATCHPAD, shown->scratch}};
-    THEN(status, dnnl_primitive_execute(self->primitive, own->stream, 5, arguments));
-    return THEN(status, dnnl_stream_wait(own->stream));
+static dnnl_status_t apply_by_tile(const sf_step *step, const runtime *all, lane *own) {
+    const size_t points = (size_t)MOST_TILES * SF_WINOGRAD_POINTS;
+    const size_t taken = (size_t)step->layer->kernel[0] * (size_t)step->inputs[0]->channels;
+    const size_t given = (size_t)step->output->channels, tiles = sf_winograd_tiles(step->output);
+    float *rows = sf_buffer_reserve(&own->rows, points * (taken + given) * sizeof *rows);
+    if (!rows)
+        return dnnl_out_of_memory;
+    float *products = rows + points * taken;
+    dnnl_status_t status = dnnl_success;
+    for (size_t first = 0; first < tiles && status == dnnl_success; first += MOST_TILES) {
+        const int count = tiles - first < MOST_TILES ? (int)(tiles - first) : MOST_TILES;
+        sf_winograd_spread(step, first, count, rows);
+        /* Spare rows hold leftovers, and their products are not read. */
+        status = sf_matrix_multiply(all->layers[step->index].by_tile, &own->dnnl, rows,
+                                    sf_block_at_least(count), products);
+        sf_winograd_collect(step, first, count, products);
+    }
+    return status;
+}
+
+/* For few pixels, fetching the larger weights takes longer than tiles save. */
+static bool repays_tiles(const runtime *all, const sf_tensor *output) {
+    return sf_tensor_pixels(output) >= (all->type == SF_BFLOAT16 ? 144 : 16);
 }
 
 static slicefill_status conv(const sf_step *step) {
     const runtime *all = step->state;
     lane *own = &all->lanes[step->worker];
-    sf_windows windows;
-    if (!sf_windows_start(&windows, step, all->type, block_pixels[0], &own->windows))
-        return SF_NO_MEMORY(step->error);
     const int callers_limit = swap_thread_limit(1);
-    dnnl_status_t status = dnnl_success;
-    float *output = step->output->values;
-    int left = (int)sf_tensor_pixels(step->output);
-    for (int block = 0; block < BLOCKS; block++)
-        for (const int count = block_pixels[block]; left >= count; left -= count) {
-            THEN(status, multiply(all, own, step->index * BLOCKS + block,
-                                  sf_windows_next(&windows, count), output));
-            output += count * step->output->channels;
-        }
+    const dnnl_status_t status = all->layers[step->index].by_tile && repays_tiles(all, step->output)
+                                     ? apply_by_tile(step, all, own)
+                                     : apply_by_window(step, all, own);
     swap_thread_limit(callers_limit);
     return translate(status, step->error);
 }
