@@ -7,8 +7,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/wait.h>
 #include <unistd.h>
+#ifndef _WIN32
+#include <sys/wait.h>
+#endif
 
 #include <cmocka.h>
 
@@ -24,11 +26,11 @@ static int write_model(void **state) {
     const uint64_t length = (uint64_t)snprintf(
         header, sizeof header,
         "{'__metadata__':{'slicefill_format':'1','method':'test','features':'1','graph':"
-        "'{\\'channels\\':%1$d,\\'layers\\':[{\\'op\\':\\'conv\\',\\'inputs\\':[0],\\'add\\':0,"
+        "'{\\'channels\\':%d,\\'layers\\':[{\\'op\\':\\'conv\\',\\'inputs\\':[0],\\'add\\':0,"
         "\\'weights\\':\\'w\\',\\'bias\\':\\'b\\',\\'stride\\':[1,1,1],\\'padding\\':[0,1,1]}]}'},"
-        "'b':{'dtype':'F32','shape':[%1$d],'data_offsets':[0,%2$d]},"
-        "'w':{'dtype':'F32','shape':[1,3,3,%1$d,%1$d],'data_offsets':[%2$d,%3$d]}}",
-        CHANNELS, bias_bytes, bytes);
+        "'b':{'dtype':'F32','shape':[%d],'data_offsets':[0,%d]},"
+        "'w':{'dtype':'F32','shape':[1,3,3,%d,%d],'data_offsets':[%d,%d]}}",
+        CHANNELS, CHANNELS, bias_bytes, CHANNELS, CHANNELS, bias_bytes, bytes);
     for (char *quote = header; (quote = strchr(quote, '\''));)
         *quote = '"';
     FILE *file = fdopen(mkstemp(path), "wb");
@@ -91,6 +93,7 @@ static void workers_share_a_network_before_and_after_a_fork(void **state) {
     for (size_t i = 0; sf_backend_at(i); i++) {
         sf_network *network = open_on(sf_backend_at(i));
         assert_int_equal(run_tasks(network, WORKERS), SLICEFILL_OK);
+#ifndef _WIN32
         const pid_t child = fork();
         if (child == 0) {
             alarm(HANG_SECONDS);
@@ -99,6 +102,7 @@ static void workers_share_a_network_before_and_after_a_fork(void **state) {
         int status = -1;
         waitpid(child, &status, 0);
         assert_int_equal(status, 0);
+#endif
         sf_network_close(network);
     }
 }

@@ -22,7 +22,9 @@ class Eager:
         self.layout = torch.channels_last if flat else torch.channels_last_3d
         self.kind = "2d" if flat else "3d"
         with safe_open(path, "pt") as file:
-            graph = json.loads(file.metadata()["graph"])
+            metadata = file.metadata()
+            graph = json.loads(metadata.get("graphs") or metadata["graph"])
+            graph = graph.get("main", graph)  # version 1 has one graph, without a name
             self.channels, self.layers = graph["channels"], graph["layers"]
             for layer, following in zip(self.layers, [*self.layers[1:], {}], strict=True):
                 if layer["op"] != "conv":

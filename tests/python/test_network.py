@@ -1,76 +1,42 @@
 """The exporter and the C runner, against PyTorch and against damaged model files."""
 
 import json
-import os
-import struct
-import subprocess
-from pathlib import Path
 
 import numpy as np
 import pytest
 import torch
+from network_support import (
+    TOLERANCES,
+    assert_close,
+    graphs,
+    join,
+    make_version_1,
+    outputs,
+    randomise,
+    run,
+    skip_if_absent,
+    split,
+)
 from torch import nn
 from torch.nn import functional
 
 from slicefill_train.export import export
-
-RUNNER = Path(os.environ.get("SLICEFILL_BUILD", "build")) / "lib" / "run_network"
-
-# The largest error allowed, as a share of the output's range. bfloat16 keeps 8 bits.
-TOLERANCES = {"plain": 1e-5, "onednn": 1e-5, "onednn-bf16": 1e-2}
+from slicefill_train.layers import Attention, ChannelNorm, LocalSeparable, Previous
 
 
 @pytest.fixture(params=TOLERANCES)
 def backend(request):
-    if request.param not in subprocess.check_output([RUNNER], text=True).split():
-        pytest.skip(f"this build or this CPU has no {request.param} back end")
-    return request.param
+    return skip_if_absent(request.param)
 
 
-def run(backend, model, inputs, method="test"):
-    """The finished runner, given tensors in PyTorch's layout with a batch of one."""
-    stream = b""
-    for tensor in inputs:
-        volume = tensor[0] if tensor.dim() == 5 else tensor[0, :, None]
-        values = volume.permute(1, 2, 3, 0).numpy()
-        stream += struct.pack("4i", *values.shape) + values.tobytes()
-    return subprocess.run([RUNNER, backend, model, method], input=stream, capture_output=True)
-
-
-def outputs(stream):
-    while stream:
-        shape = struct.unpack_from("4i", stream)
-        values = np.frombuffer(stream, np.float32, np.prod(shape), offset=16)
-        yield np.moveaxis(values.reshape(shape), -1, 0)
-        stream = stream[16 + values.nbytes :]
-
-
-def randomise(network):
-    """Gives weights that half precision holds exactly, also once the batch norms are folded."""
-    torch.manual_seed(0)
-    for part in network.modules():
-        if isinstance(part, nn.BatchNorm2d):
-            part.eps = 2**-10
-            part.running_var = 4.0 ** torch.randint(-1, 2, part.running_var.shape) - part.eps
-            part.running_mean = torch.randint(-8, 8, part.running_mean.shape) / 16
-            part.bias.data = torch.randint(-8, 8, part.bias.shape) / 16
-        elif hasattr(part, "weight"):
-            nn.init.kaiming_normal_(part.weight)
-            for parameter in part.parameters():
-                parameter.data = (parameter.data * 128).round() / 128
-    return network.eval()
-
-
-def assert_matches_pytorch(backend, network, shapes, folder):
+def assert_matches_pytorch(backend, network, shapes, folder, batch=1):
     export(randomise(network), folder / "model", "test", 1)
-    inputs = [torch.randn(1, *shape) for shape in shapes]
+    inputs = [torch.randn(batch, *shape) for shape in shapes]
     result = run(backend, folder / "model", inputs)
     assert result.returncode == 0, result.stderr
     for tensor, found in zip(inputs, outputs(result.stdout), strict=True):
-        expected = network(tensor)[0].detach().numpy()
-        expected = expected if tensor.dim() == 5 else expected[:, None]
-        assert found.shape == expected.shape
-        assert np.abs(found - expected).max() < TOLERANCES[backend] * np.ptp(expected)
+        expected = network(tensor)
+        assert_close(backend, found, expected[0] if tensor.dim() == 5 else expected.transpose(0, 1))
 
 
 def block(taken, given, stride=1):
@@ -146,6 +112,109 @@ def test_windows_that_differ_along_each_axis(backend, tmp_path):
     assert_matches_pytorch(backend, network, [(3, 7, 11, 17)], tmp_path)
 
 
+class Step(nn.Module):
+    """`function`, between a convolution and a sum and ReLU that the exporter fuses into it."""
+
+    def __init__(self, function, taken, given):
+        super().__init__()
+        self.function, self.before = function, nn.Conv2d(4, taken, 1)
+        self.beside = nn.Conv2d(4, given, 1)
+
+    def forward(self, x):
+        beside = self.beside(x)
+        return torch.relu(self.function(self.before(x)) + beside)
+
+
+class Filtered(nn.Module):
+    def __init__(self, images, taps):
+        super().__init__()
+        self.images, self.end, self.filter = images, images * (1 + 2 * taps), LocalSeparable(taps)
+
+    def forward(self, x):
+        return self.filter(x[:, : self.images], x[:, self.images : self.end], x[:, 1:2])
+
+
+STEPS = {
+    "sigmoid": (torch.sigmoid, 5, 5),
+    "tanh": (nn.Tanh(), 5, 5),
+    "gelu": (nn.GELU("tanh"), 5, 5),
+    "softsign": (functional.softsign, 5, 5),
+    "clamp": (nn.Hardtanh(-0.7, 0.4), 5, 5),
+    "slice": (lambda x: x[:, 3:74], 80, 71),
+    "product": (lambda x: x[:, :5] * x[:, 5:10], 10, 5),
+    "pixel norm": (ChannelNorm(83), 83, 83),
+    "group norm": (nn.GroupNorm(3, 75), 75, 75),
+    "batch norm after a ReLU": (nn.Sequential(nn.ReLU(), nn.BatchNorm2d(70)), 70, 70),
+    "attention": (Attention(3), 63, 21),
+    "previous": (Previous(), 5, 5),
+    "local separable": (Filtered(2, 5), 22, 1),
+    "local separable, most taps": (Filtered(1, 63), 127, 1),
+}
+
+
+@pytest.mark.parametrize("step", STEPS)
+def test_each_operation_matches_pytorch_on_a_batch_of_planes(backend, step, tmp_path):
+    shapes = [(4, 19, 37), (4, 1, 2)]
+    assert_matches_pytorch(backend, Step(*STEPS[step]), shapes, tmp_path, batch=3)
+
+
+@pytest.mark.parametrize(
+    "step",
+    [
+        nn.AvgPool2d(2),
+        nn.AvgPool2d((3, 2), (1, 3)),
+        nn.Upsample(scale_factor=2, mode="bilinear"),
+        nn.Upsample(scale_factor=(3, 4), mode="bilinear"),
+    ],
+    ids=str,
+)
+def test_each_change_of_size_matches_pytorch(backend, step, tmp_path):
+    network = nn.Sequential(nn.Conv2d(4, 70, 1), step)
+    assert_matches_pytorch(backend, network, [(4, 9, 14), (4, 3, 2)], tmp_path, batch=2)
+
+
+def unchanged(channels):
+    conv = nn.Conv2d(channels, channels, 1, bias=False)
+    nn.init.dirac_(conv.weight)
+    return conv
+
+
+@pytest.mark.parametrize("function", [nn.Sigmoid(), nn.Tanh(), nn.GELU("tanh")], ids=str)
+def test_functions_are_accurate_however_large_the_value(function, tmp_path):
+    sizes = torch.cat([torch.linspace(0, 20, 2001), torch.logspace(-20, 20, 81)])
+    values = torch.cat([sizes, -sizes]).view(1, 1, 2, -1)
+    export(nn.Sequential(unchanged(1), function), tmp_path / "model", "test", 1)
+    (found,) = outputs(run("plain", tmp_path / "model", [values]).stdout)
+    np.testing.assert_allclose(found, function(values.double()), rtol=1e-6, atol=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("step", "spread", "offset"),
+    [(Attention(1), 10, 0), (nn.GroupNorm(2, 6), 1, 100), (ChannelNorm(6), 1, 100)],
+    ids=["scores in the hundreds", "a group far from zero", "a pixel far from zero"],
+)
+def test_large_values_lose_no_accuracy(step, spread, offset, tmp_path):
+    values = torch.randn(1, 6, 15, 15, generator=torch.manual_seed(0)) * spread + offset
+    export(nn.Sequential(unchanged(6), step), tmp_path / "model", "test", 1)
+    (found,) = outputs(run("plain", tmp_path / "model", [values]).stdout)
+    assert_close("plain", found, step.double()(values.double()).transpose(0, 1))
+
+
+def test_a_sequence_goes_on_from_run_to_run(tmp_path):
+    export(nn.Sequential(unchanged(1), Previous()), tmp_path / "model", "test", 1)
+    slices = torch.arange(1.0, 6).view(5, 1, 1, 1).expand(5, 1, 2, 3)
+
+    def given(*sequence):
+        result = run("plain", tmp_path / "model", slices.split([2, 1, 2]), *sequence)
+        return [found[0, :, 1, 2].tolist() for found in outputs(result.stdout)]
+
+    assert given() == [[0, 1], [0], [0, 4]]
+    assert given("main") == [[0, 1], [2], [3, 4]]
+    assert given("main", "remember") == [[2], [3, 4]]
+    result = run("plain", tmp_path / "model", [slices, slices.transpose(2, 3)], "main")
+    assert b"must follow one of its own size" in result.stderr
+
+
 def test_the_smallest_half_precision_weights_are_read_exactly(tmp_path):
     conv = nn.Conv2d(1, 4, 1, bias=False)
     weights = [2.0**-24, -(2.0**-15), 2.0**-14, -65504.0]
@@ -155,34 +224,28 @@ def test_the_smallest_half_precision_weights_are_read_exactly(tmp_path):
     assert found.ravel().tolist() == weights
 
 
-def split(path):
-    content = path.read_bytes()
-    end = 8 + int.from_bytes(content[:8], "little")
-    return json.loads(content[8:end]), content[end:]
-
-
-def join(path, header, data):
-    text = json.dumps(header).encode()
-    path.write_bytes(struct.pack("<Q", len(text)) + text + data)
-
-
 def test_norms_sums_and_relus_need_no_layers_of_their_own(tmp_path):
     export(ResidualUNet(), tmp_path / "model", "test", 1)
-    graph = json.loads(split(tmp_path / "model")[0]["__metadata__"]["graph"])
+    graph = graphs(tmp_path / "model")["main"]
     assert sorted(layer["op"] for layer in graph["layers"]) == ["conv"] * 8 + ["upsample"]
 
 
 @pytest.mark.parametrize(
     "step",
     [
-        nn.Sigmoid(),
+        nn.SiLU(),
+        nn.GELU(),
         nn.Conv2d(2, 2, 3, dilation=2),
         nn.Conv2d(2, 2, 3, padding=1, padding_mode="reflect"),
         nn.ConvTranspose2d(2, 2, 3, 2),
-        nn.Upsample(scale_factor=2, mode="bilinear"),
+        nn.Upsample(scale_factor=2, mode="bilinear", align_corners=True),
+        nn.Upsample(scale_factor=2, mode="bicubic"),
         nn.Upsample(scale_factor=1.5),
         nn.MaxPool2d(3, padding=1),
-        nn.BatchNorm2d(2),
+        nn.AvgPool2d(2, divisor_override=1),
+        nn.BatchNorm2d(2, track_running_stats=False),
+        nn.GroupNorm(1, 2, affine=False),
+        nn.LayerNorm(2),
     ],
     ids=str,
 )
@@ -226,22 +289,23 @@ def test_a_truncated_file(model, kept, cause):
 @pytest.mark.parametrize(
     ("entry", "key", "value", "cause"),
     [
-        ("__metadata__", "slicefill_format", "2", "needs a newer slicefill"),
+        ("__metadata__", "slicefill_format", "3", "needs a newer slicefill"),
         ("__metadata__", "slicefill_format", None, "not a slicefill model"),
         ("__metadata__", "method", "other\nlines", "made for the method 'other?lines'"),
         ("__metadata__", "features", "7", "version 7 of the features"),
-        ("__metadata__", "graph", "{", "graph must be JSON"),
-        ("__metadata__", "graph", None, "graph must be JSON"),
-        ("1.weights", "dtype", "I16", "is I16"),
-        ("1.weights", "shape", [3, 3, 2, 8], "shape of 5 positive sizes"),
-        ("1.weights", "shape", [3, 3, 3, -2, -8], "shape of 5 positive sizes"),
-        ("1.weights", "shape", [2**30] * 5, "do not match its shape"),
-        ("1.weights", "shape", [3, 3, 3, 4, 4], "take 4 channels"),
-        ("1.weights", "shape", [3, 3, 6, 2, 4], "its bias has 8"),
-        ("1.bias", "data_offsets", [16, 0], "do not match its shape"),
-        ("1.bias", "data_offsets", [-16, 0], "do not match its shape"),
-        ("1.bias", "data_offsets", [2**62, 2**62 + 16], "do not match its shape"),
-        ("1.bias", "data_offsets", [10**8, 10**8 + 16], "ends before"),
+        ("__metadata__", "graphs", "{", "graph must be JSON"),
+        ("__metadata__", "graphs", None, "graph must be JSON"),
+        ("__metadata__", "graphs", '{"other": {}}', "no graph named 'main'"),
+        ("main.1.weights", "dtype", "I16", "is I16"),
+        ("main.1.weights", "shape", [3, 3, 2, 8], "shape of 5 positive sizes"),
+        ("main.1.weights", "shape", [3, 3, 3, -2, -8], "shape of 5 positive sizes"),
+        ("main.1.weights", "shape", [2**30] * 5, "do not match its shape"),
+        ("main.1.weights", "shape", [3, 3, 3, 4, 4], "take 4 channels"),
+        ("main.1.weights", "shape", [3, 3, 6, 2, 4], "its bias has 8"),
+        ("main.1.bias", "data_offsets", [16, 0], "do not match its shape"),
+        ("main.1.bias", "data_offsets", [-16, 0], "do not match its shape"),
+        ("main.1.bias", "data_offsets", [2**62, 2**62 + 16], "do not match its shape"),
+        ("main.1.bias", "data_offsets", [10**8, 10**8 + 16], "ends before"),
     ],
 )
 def test_a_wrong_header(model, entry, key, value, cause):
@@ -254,7 +318,7 @@ def test_a_wrong_header(model, entry, key, value, cause):
 @pytest.mark.parametrize(
     ("number", "key", "value", "cause"),
     [
-        (1, "op", "attention", "unknown operation 'attention'"),
+        (1, "op", "fourier", "unknown operation 'fourier'"),
         (1, "inputs", [1], "'inputs' must list earlier layers"),
         (1, "inputs", [0, 0], "'inputs' must list earlier layers"),
         (1, "inputs", [], "'inputs' must list earlier layers"),
@@ -270,12 +334,63 @@ def test_a_wrong_header(model, entry, key, value, cause):
     ],
 )
 def test_a_wrong_layer(model, number, key, value, cause):
-    header, data = split(model)
-    graph = json.loads(header["__metadata__"]["graph"])
-    graph["layers"][number - 1][key] = value
-    header["__metadata__"]["graph"] = json.dumps(graph)
-    join(model, header, data)
+    change_layer(model, number, {key: value})
     assert_refused(model, f"layer {number}: {cause}")
+
+
+def change_layer(model, number, settings):
+    header, data = split(model)
+    described = graphs(model)
+    described["main"]["layers"][number - 1].update(settings)
+    header["__metadata__"]["graphs"] = json.dumps(described)
+    join(model, header, data)
+
+
+NORM = {"op": "norm", "over": "group", "groups": 2, "epsilon": 1, "bias": "main.1.bias"}
+
+
+@pytest.mark.parametrize(
+    ("settings", "cause"),
+    [
+        ({"op": "mean_pool", "kernel": [0, 1, 1]}, "'kernel' must be"),
+        ({"op": "bilinear", "scale": [2, 2, 2]}, "its scale along z must be 1"),
+        ({"op": "slice", "first": 8, "count": 1}, "'first' must be a whole number from 0 to 7"),
+        ({"op": "slice", "first": 6, "count": 3}, "'count' must be a whole number from 1 to 2"),
+        ({"op": "product"}, "'inputs' must list earlier layers, exactly 2"),
+        ({"op": "product", "inputs": [1, 0]}, "both its inputs must have 8 channels"),
+        ({"op": "function", "function": "sine"}, "unknown function 'sine'"),
+        ({"op": "function", "function": "clamp", "low": 1, "high": 0}, "'high' must be"),
+        ({"op": "function", "function": "clamp", "low": -1e300, "high": 0}, "'low' must be"),
+        (NORM | {"over": "batch"}, "unknown extent 'batch'"),
+        (NORM | {"epsilon": 0}, "'epsilon' must be"),
+        (NORM | {"groups": 3}, "its groups do not divide its 8 channels"),
+        (NORM | {"weights": "main.3.bias"}, "its weights take 19 channels"),
+        ({"op": "attention", "heads": 1}, "8 channels are not queries, keys and values"),
+        ({"op": "local_separable", "inputs": [0, 1], "taps": 1}, "'inputs' must list"),
+        ({"op": "local_separable", "inputs": [0, 1, 0], "taps": 2}, "'taps' must be odd"),
+        ({"op": "local_separable", "inputs": [0, 1, 0], "taps": 65}, "'taps' must be a whole"),
+        ({"op": "local_separable", "inputs": [0, 1, 0], "taps": 3}, "its kernels must have 12"),
+    ],
+)
+def test_wrong_settings_of_an_operation(model, settings, cause):
+    change_layer(model, 2, settings)
+    assert_refused(model, f"layer 2: {cause}")
+
+
+def test_the_limits_of_attention(tmp_path):
+    model = tmp_path / "model"
+    export(nn.Sequential(nn.Conv2d(1, 3 * 130, 1), Attention(2)), model, "test", 1)
+    assert_refused(model, "more than 16384 pixels", [torch.zeros(1, 1, 128, 129)])
+    for heads, cause in [(0, "'heads' must be"), (3, "do not divide"), (1, "more than 128")]:
+        change_layer(model, 2, {"heads": heads})
+        assert_refused(model, cause)
+
+
+def test_a_version_1_file_gives_the_same_result(model):
+    inputs = [torch.randn(1, 2, 2, 4, 4)]
+    expected = run("plain", model, inputs).stdout
+    make_version_1(model)
+    assert run("plain", model, inputs).stdout == expected != b""
 
 
 def test_weights_that_are_not_finite(model):

@@ -1,16 +1,20 @@
-target_sources(slicefill_objects PRIVATE graph.c network.c plain.c safetensors.c)
+target_sources(slicefill_objects PRIVATE attention.c graph.c graph_reading.c local_separable.c
+  network.c norm.c plain.c safetensors.c)
+# These are long sums of products, and networks need not agree to the last bit between CPUs.
+set_source_files_properties(attention.c local_separable.c TARGET_DIRECTORY slicefill_objects
+  PROPERTIES COMPILE_OPTIONS -ffp-contract=fast)
 
-option(SLICEFILL_ONEDNN "Run networks on oneDNN, if it is found" ON)
-if(SLICEFILL_ONEDNN)
-  # Not find_package: Debian's package file demands OpenCL's headers, which we do not use.
-  find_path(ONEDNN_INCLUDE_DIR dnnl.h)
-  find_library(ONEDNN_LIBRARY dnnl)
-endif()
-if(NOT SLICEFILL_ONEDNN OR NOT ONEDNN_INCLUDE_DIR OR NOT ONEDNN_LIBRARY)
-  message(WARNING "BUILDING WITHOUT oneDNN: networks will run on the plain C reference, which is "
-    "many times slower. Install oneDNN (on Debian: apt install libdnnl-dev) and configure again "
-    "with -DSLICEFILL_ONEDNN=ON.")
+option(SLICEFILL_ONEDNN "Run networks on oneDNN; the plain C reference is many times slower" ON)
+if(NOT SLICEFILL_ONEDNN)
   return()
+endif()
+# Not find_package: Debian's package file demands OpenCL's headers, which we do not use.
+find_path(ONEDNN_INCLUDE_DIR dnnl.h)
+find_library(ONEDNN_LIBRARY dnnl)
+if(NOT ONEDNN_INCLUDE_DIR OR NOT ONEDNN_LIBRARY)
+  # Not a warning, which pip would hide.
+  message(FATAL_ERROR "oneDNN was not found. ${library_advice}\nTo do without it, and have networks "
+    "run many times slower, set CMAKE_ARGS=-DSLICEFILL_ONEDNN=OFF for pip, or give CMake that option.")
 endif()
 
 target_sources(slicefill_objects PRIVATE onednn.c onednn_matrix.c windows.c winograd.c)

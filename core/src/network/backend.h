@@ -13,6 +13,7 @@ typedef struct {
     void *state;             /* the back end's own */
     int worker;
     slicefill_error *error;
+    float *remembered; /* the plane before the input's first; a `previous` layer leaves its last */
 } sf_step;
 
 typedef slicefill_status sf_operation(const sf_step *step);
@@ -34,6 +35,12 @@ const sf_backend *sf_backend_at(size_t index);
 slicefill_status sf_network_open_on(const sf_backend *backend, const char *path, const char *method,
                                     int features, int workers, sf_network **network,
                                     slicefill_error *error);
+
+/* As sf_network_open_graph, likewise. */
+slicefill_status sf_network_open_graph_on(const sf_backend *backend, const char *path,
+                                          const char *method, int features, const char *graph,
+                                          int workers, sf_network **network,
+                                          slicefill_error *error);
 
 /* Takes over the graph, whether or not this succeeds. `path` names it in messages. */
 slicefill_status sf_network_adopt(const sf_backend *backend, sf_graph graph, const char *path,

@@ -1,165 +1,11 @@
 #include "network/graph.h"
 
 #include "base/status.h"
-#include "network/json_numbers.h"
-#include "network/safetensors.h"
 
 #include <limits.h>
 #include <stdlib.h>
-#include <string.h>
-
-enum { FORMAT_VERSION = 1, MAX_LAYERS = 1024, MAX_CHANNELS = 1 << 16, MAX_WINDOW = 16 };
 
 #define BAD(...) SF_FAIL(error, SLICEFILL_BAD_MODEL, __VA_ARGS__)
-
-static const char *const op_names[SF_OP_COUNT] = {
-    [SF_OP_COPY] = "copy",         [SF_OP_CONCAT] = "concat",
-    [SF_OP_CONV] = "conv",         [SF_OP_MAX_POOL] = "max_pool",
-    [SF_OP_UPSAMPLE] = "upsample", [SF_OP_DEPTH_TO_SPACE] = "depth_to_space",
-};
-
-/* 0 if the text is absent or is no version. */
-static long version(const sf_safetensors *file, const char *key) {
-    const char *text = sf_safetensors_metadata(file, key);
-    char *end = NULL;
-    const long number = text ? strtol(text, &end, 10) : 0;
-    return number > 0 && *end == '\0' ? number : 0;
-}
-
-static slicefill_status check_purpose(const sf_safetensors *file, const char *method, int features,
-                                      slicefill_error *error) {
-    const long format = version(file, "slicefill_format");
-    const char *made_for = sf_safetensors_metadata(file, "method");
-    if (format > FORMAT_VERSION)
-        return BAD("format version %ld needs a newer slicefill; this one reads version %d", format,
-                   FORMAT_VERSION);
-    if (!format || !made_for)
-        return BAD("not a slicefill model: its metadata lacks a format version or a method");
-    if (strcmp(made_for, method) != 0)
-        return BAD("made for the method '%s', not '%s'", made_for, method);
-    if (version(file, "features") != features)
-        return BAD("trained on version %ld of the features, but '%s' now makes version %d",
-                   version(file, "features"), method, features);
-    return SLICEFILL_OK;
-}
-
-static slicefill_status read_triple(const json_t *entry, const char *key, int lowest, int triple[3],
-                                    slicefill_error *error) {
-    if (sf_json_ints(json_object_get(entry, key), 3, lowest, MAX_WINDOW, triple))
-        return SLICEFILL_OK;
-    return BAD("'%s' must be three whole numbers from %d to %d", key, lowest, MAX_WINDOW);
-}
-
-static slicefill_status read_conv(const sf_safetensors *file, const json_t *entry, sf_layer *layer,
-                                  slicefill_error *error) {
-    const char *weights = json_string_value(json_object_get(entry, "weights"));
-    const char *bias = json_string_value(json_object_get(entry, "bias"));
-    if (!weights || !bias)
-        return BAD("'weights' and 'bias' must name tensors");
-    int shape[5], bias_count;
-    SF_TRY(sf_safetensors_read(file, weights, 5, shape, &layer->weights, error));
-    SF_TRY(sf_safetensors_read(file, bias, 1, &bias_count, &layer->bias, error));
-    if (shape[3] != layer->channels)
-        return BAD("its weights take %d channels, but its input has %d", shape[3], layer->channels);
-    if (shape[4] != bias_count)
-        return BAD("its weights give %d channels, but its bias has %d", shape[4], bias_count);
-    layer->channels = shape[4];
-    memcpy(layer->kernel, shape, sizeof layer->kernel);
-    SF_TRY(read_triple(entry, "stride", 1, layer->stride, error));
-    return read_triple(entry, "padding", 0, layer->padding, error);
-}
-
-/* Reads what is particular to the operation. `layer->channels` starts as that of its inputs. */
-static slicefill_status read_operation(const sf_safetensors *file, const json_t *entry,
-                                       sf_layer *layer, slicefill_error *error) {
-    switch (layer->op) {
-    case SF_OP_CONV:
-        return read_conv(file, entry, layer, error);
-    case SF_OP_MAX_POOL:
-        SF_TRY(read_triple(entry, "kernel", 1, layer->kernel, error));
-        return read_triple(entry, "stride", 1, layer->stride, error);
-    case SF_OP_UPSAMPLE:
-        return read_triple(entry, "scale", 1, layer->scale, error);
-    case SF_OP_DEPTH_TO_SPACE:
-        SF_TRY(read_triple(entry, "scale", 1, layer->scale, error));
-        if (layer->channels % sf_volume_of(layer->scale))
-            return BAD("its scale does not divide its %d channels", layer->channels);
-        layer->channels /= sf_volume_of(layer->scale);
-        return SLICEFILL_OK;
-    default:
-        return SLICEFILL_OK;
-    }
-}
-
-static slicefill_status read_layer(const sf_safetensors *file, const json_t *entry,
-                                   sf_layer *layers, int index, slicefill_error *error) {
-    sf_layer *layer = &layers[index];
-    *layer = (sf_layer){
-        .addend = SF_NO_LAYER, .kernel = {1, 1, 1}, .stride = {1, 1, 1}, .scale = {1, 1, 1}};
-    const char *name = json_string_value(json_object_get(entry, "op"));
-    while (layer->op < SF_OP_COUNT && !(name && strcmp(name, op_names[layer->op]) == 0))
-        layer->op++;
-    if (layer->op == SF_OP_COUNT)
-        return BAD("unknown operation '%s'", name ? name : "");
-
-    const json_t *inputs = json_object_get(entry, "inputs");
-    const size_t count = json_array_size(inputs),
-                 most = layer->op == SF_OP_CONCAT ? SF_MAX_INPUTS : 1;
-    if (count < 1 || count > most || !sf_json_ints(inputs, count, 0, index - 1, layer->inputs))
-        return BAD("'inputs' must list earlier layers, at most %d", (int)most);
-    layer->input_count = (int)count;
-    for (size_t i = 0; i < count; i++)
-        layer->channels += layers[layer->inputs[i]].channels;
-    SF_TRY(read_operation(file, entry, layer, error));
-    if (layer->channels > MAX_CHANNELS)
-        return BAD("it has more than %d channels", MAX_CHANNELS);
-
-    const json_t *addend = json_object_get(entry, "add"), *relu = json_object_get(entry, "relu");
-    if (addend && !(sf_json_int(addend, 0, index - 1, &layer->addend) &&
-                    layers[layer->addend].channels == layer->channels))
-        return BAD("'add' must be an earlier layer of %d channels", layer->channels);
-    layer->relu = json_is_true(relu);
-    return !relu || json_is_boolean(relu) ? SLICEFILL_OK : BAD("'relu' must be true or false");
-}
-
-static slicefill_status read_layers(const sf_safetensors *file, const json_t *description,
-                                    sf_graph *graph, slicefill_error *error) {
-    const json_t *entries = json_object_get(description, "layers");
-    const size_t count = json_array_size(entries);
-    int channels;
-    if (count < 1 || count > MAX_LAYERS ||
-        !sf_json_int(json_object_get(description, "channels"), 1, MAX_CHANNELS, &channels))
-        return BAD("its graph must be JSON that gives 'channels' and 1 to %d 'layers'", MAX_LAYERS);
-    graph->layers = calloc(count + 1, sizeof *graph->layers);
-    if (!graph->layers)
-        return SF_NO_MEMORY(error);
-    graph->count = (int)count + 1;
-    graph->layers[0].channels = channels;
-    for (int i = 1; i < graph->count; i++) {
-        slicefill_error cause;
-        const json_t *entry = json_array_get(entries, (size_t)i - 1);
-        const slicefill_status status = read_layer(file, entry, graph->layers, i, &cause);
-        if (status != SLICEFILL_OK)
-            return SF_FAIL(error, status, "layer %d: %s", i, cause.message);
-    }
-    return SLICEFILL_OK;
-}
-
-slicefill_status sf_graph_read(const char *path, const char *method, int features, sf_graph *graph,
-                               slicefill_error *error) {
-    *graph = (sf_graph){0};
-    sf_safetensors file;
-    slicefill_status status = sf_safetensors_open(path, &file, error);
-    if (status == SLICEFILL_OK)
-        status = check_purpose(&file, method, features, error);
-    if (status == SLICEFILL_OK) {
-        json_t *description = json_loads(sf_safetensors_metadata(&file, "graph"), 0, NULL);
-        status = read_layers(&file, description, graph, error);
-        json_decref(description);
-    }
-    sf_safetensors_close(&file);
-    return status;
-}
 
 void sf_graph_free(sf_graph *graph) {
     for (int i = 0; i < graph->count; i++) {
@@ -200,6 +46,10 @@ slicefill_status sf_graph_sizes(const sf_graph *graph, sf_tensor *results, slice
             (layer->addend != SF_NO_LAYER && !same_extent(result, &results[layer->addend])))
             return BAD("the sizes at layer %d do not work out for an input of %d x %d x %d", i,
                        input->depth, input->height, input->width);
+        if (layer->op == SF_OP_ATTENTION && result->height * result->width > SF_MAX_TOKENS)
+            return BAD(
+                "slices of %d x %d are too large: layer %d would attend to more than %d pixels",
+                input->height, input->width, i, SF_MAX_TOKENS);
     }
     return SLICEFILL_OK;
 }

@@ -13,10 +13,30 @@ typedef enum {
     SF_OP_MAX_POOL,
     SF_OP_UPSAMPLE,
     SF_OP_DEPTH_TO_SPACE,
+    SF_OP_MEAN_POOL,
+    SF_OP_BILINEAR,
+    SF_OP_SLICE,
+    SF_OP_PRODUCT,
+    SF_OP_FUNCTION,
+    SF_OP_NORM,
+    SF_OP_ATTENTION,
+    SF_OP_PREVIOUS,
+    SF_OP_LOCAL_SEPARABLE,
     SF_OP_COUNT
 } sf_op;
 
+typedef enum { SF_SIGMOID, SF_TANH, SF_GELU, SF_SOFTSIGN, SF_CLAMP, SF_FUNCTION_COUNT } sf_function;
+
+/* The values whose mean and variance a norm takes out, before its weights and bias. */
+typedef enum {
+    SF_OVER_NOTHING, /* a batch norm, whose statistics are in its weights and bias */
+    SF_OVER_PIXEL,   /* all channels of one pixel */
+    SF_OVER_GROUP,   /* one group of neighbouring channels, in all pixels */
+    SF_OVER_COUNT
+} sf_norm_extent;
+
 enum { SF_MAX_INPUTS = 8, SF_NO_LAYER = -1 };
+enum { SF_MAX_TAPS = 63, SF_MAX_HEAD_CHANNELS = 128, SF_MAX_TOKENS = 1 << 14 };
 
 /* Computes relu(op(inputs) + addend). Layers are named by index, and triples run z, y, x. */
 typedef struct {
@@ -28,8 +48,15 @@ typedef struct {
     int channels;                         /* of the result */
     int kernel[3], stride[3], padding[3]; /* of a convolution or pooling; else 1, 1 and 0 */
     int scale[3];                         /* by which the result is larger; else 1 */
-    float *weights;                       /* [z][y][x][input channel][output channel] */
+    float *weights; /* a convolution's are [z][y][x][in][out]; a norm has one for each channel */
     float *bias;
+    int first; /* channel of a slice */
+    sf_function function;
+    float low, high; /* of SF_CLAMP */
+    sf_norm_extent over;
+    float epsilon; /* added to a norm's variance */
+    int groups;    /* of SF_OVER_GROUP, or the heads of attention; they divide `channels` */
+    int taps;      /* of a local separable kernel along each axis; odd */
 } sf_layer;
 
 /* Layer 0 stands for the input, and has only `channels`. The last layer gives the output. */
@@ -39,8 +66,8 @@ typedef struct {
 } sf_graph;
 
 /* Free `graph` whether or not this succeeds. The message leaves the caller to name the file. */
-slicefill_status sf_graph_read(const char *path, const char *method, int features, sf_graph *graph,
-                               slicefill_error *error);
+slicefill_status sf_graph_read(const char *path, const char *method, int features, const char *name,
+                               sf_graph *graph, slicefill_error *error);
 void sf_graph_free(sf_graph *graph);
 
 /* Sets the sizes of `results[1...]`, one for each layer, from those of the input `results[0]`. */

@@ -14,9 +14,11 @@ struct sf_network {
     const sf_backend *backend;
     void *state;
     int workers;
-    int *homes;         /* for each layer, the buffer that takes its result */
-    sf_tensor *results; /* [worker][layer] */
-    sf_buffer *buffers; /* [worker][layer], of which only the first few are used */
+    int *homes;            /* for each layer, the buffer that takes its result */
+    sf_tensor *results;    /* [worker][layer] */
+    sf_buffer *buffers;    /* [worker][layer], of which only the first few are used */
+    sf_buffer *remembered; /* [worker][layer], for `previous` layers */
+    sf_tensor *sequences; /* for each worker, the sizes of the input that it can follow, or zeros */
 };
 
 const sf_backend *sf_backend_at(size_t index) {
@@ -46,7 +48,10 @@ static slicefill_status prepare(sf_network *network, const char *path, slicefill
     network->homes = calloc(layers, sizeof *network->homes);
     network->results = calloc(workers * layers, sizeof *network->results);
     network->buffers = calloc(workers * layers, sizeof *network->buffers);
-    if (!network->path || !network->homes || !network->results || !network->buffers)
+    network->remembered = calloc(workers * layers, sizeof *network->remembered);
+    network->sequences = calloc(workers, sizeof *network->sequences);
+    if (!network->path || !network->homes || !network->results || !network->buffers ||
+        !network->remembered || !network->sequences)
         return SF_NO_MEMORY(error);
     SF_TRY(sf_graph_homes(&network->graph, SF_ADD_IN_PLACE, network->homes, error));
     if (!network->backend->open)
@@ -71,17 +76,32 @@ slicefill_status sf_network_adopt(const sf_backend *backend, sf_graph graph, con
     return blame(path, status, &cause, error);
 }
 
+slicefill_status sf_network_open_graph_on(const sf_backend *backend, const char *path,
+                                          const char *method, int features, const char *graph,
+                                          int workers, sf_network **network,
+                                          slicefill_error *error) {
+    sf_graph found;
+    slicefill_error cause;
+    const slicefill_status status = sf_graph_read(path, method, features, graph, &found, &cause);
+    if (status == SLICEFILL_OK)
+        return sf_network_adopt(backend, found, path, workers, network, error);
+    sf_graph_free(&found);
+    *network = NULL;
+    return blame(path, status, &cause, error);
+}
+
+slicefill_status sf_network_open_graph(const char *path, const char *method, int features,
+                                       const char *graph, int workers, sf_network **network,
+                                       slicefill_error *error) {
+    return sf_network_open_graph_on(sf_backend_at(0), path, method, features, graph, workers,
+                                    network, error);
+}
+
 slicefill_status sf_network_open_on(const sf_backend *backend, const char *path, const char *method,
                                     int features, int workers, sf_network **network,
                                     slicefill_error *error) {
-    sf_graph graph;
-    slicefill_error cause;
-    const slicefill_status status = sf_graph_read(path, method, features, &graph, &cause);
-    if (status == SLICEFILL_OK)
-        return sf_network_adopt(backend, graph, path, workers, network, error);
-    sf_graph_free(&graph);
-    *network = NULL;
-    return blame(path, status, &cause, error);
+    return sf_network_open_graph_on(backend, path, method, features, SF_MAIN_GRAPH, workers,
+                                    network, error);
 }
 
 slicefill_status sf_network_open(const char *path, const char *method, int features, int workers,
@@ -89,13 +109,28 @@ slicefill_status sf_network_open(const char *path, const char *method, int featu
     return sf_network_open_on(sf_backend_at(0), path, method, features, workers, network, error);
 }
 
+static void empty(sf_buffer *buffers, int count) {
+    for (int i = 0; buffers && i < count; i++) {
+        free(buffers[i].allocation);
+        buffers[i] = (sf_buffer){0};
+    }
+}
+
+void sf_network_trim(sf_network *network) {
+    empty(network->buffers, network->workers * network->graph.count);
+    empty(network->remembered, network->workers * network->graph.count);
+    for (int i = 0; network->sequences && i < network->workers; i++)
+        network->sequences[i] = (sf_tensor){0};
+}
+
 void sf_network_close(sf_network *network) {
     if (!network)
         return;
     if (network->state)
         network->backend->close(network->state);
-    for (int i = 0; network->buffers && i < network->workers * network->graph.count; i++)
-        free(network->buffers[i].allocation);
+    sf_network_trim(network);
+    free(network->sequences);
+    free(network->remembered);
     free(network->buffers);
     free(network->results);
     free(network->homes);
@@ -124,11 +159,12 @@ slicefill_status sf_network_output_size(sf_network *network, int worker, const s
     return SLICEFILL_OK;
 }
 
-static slicefill_status run_layers(sf_network *network, int worker, sf_tensor *results,
+static slicefill_status run_layers(sf_network *network, int worker, int last, bool follows,
                                    slicefill_error *error) {
     const sf_graph *graph = &network->graph;
+    sf_tensor *results = &network->results[worker * graph->count];
     sf_buffer *buffers = &network->buffers[worker * graph->count];
-    for (int i = 1; i < graph->count; i++) {
+    for (int i = 1; i <= last; i++) {
         const sf_layer *layer = &graph->layers[i];
         sf_tensor *result = &results[i];
         const size_t bytes = sf_tensor_pixels(result) * (size_t)result->channels * sizeof(float);
@@ -137,22 +173,55 @@ static slicefill_status run_layers(sf_network *network, int worker, sf_tensor *r
             return SF_NO_MEMORY(error);
         if (layer->addend != SF_NO_LAYER && results[layer->addend].values != result->values)
             memcpy(result->values, results[layer->addend].values, bytes);
-        sf_step step = {layer, i, {NULL}, result, network->state, worker, error};
+        sf_step step = {layer, i, {NULL}, result, network->state, worker, error, NULL};
         for (int j = 0; j < layer->input_count; j++)
             step.inputs[j] = &results[layer->inputs[j]];
+        if (layer->op == SF_OP_PREVIOUS) {
+            const size_t plane = bytes / (size_t)result->depth;
+            step.remembered =
+                sf_buffer_reserve(&network->remembered[worker * graph->count + i], plane);
+            if (!step.remembered)
+                return SF_NO_MEMORY(error);
+            if (!follows)
+                memset(step.remembered, 0, plane);
+        }
         SF_TRY(network->backend->operations[layer->op](&step));
     }
     return SLICEFILL_OK;
 }
 
-slicefill_status sf_network_run(sf_network *network, int worker, const sf_tensor *input,
-                                sf_tensor *output, slicefill_error *error) {
-    sf_tensor *results = &network->results[worker * network->graph.count];
+/* Runs the layers up to `last`, whose result is the output. */
+static slicefill_status run(sf_network *network, int worker, const sf_tensor *input, int last,
+                            bool follows, sf_tensor *output, slicefill_error *error) {
+    sf_tensor *sequence = &network->sequences[worker];
+    if (follows && (input->height != sequence->height || input->width != sequence->width))
+        return SF_FAIL(error, SLICEFILL_FAILED, "a slice must follow one of its own size");
+    *sequence = (sf_tensor){0};
     SF_TRY(sf_network_output_size(network, worker, input, output, error));
     slicefill_error cause;
-    const slicefill_status status = run_layers(network, worker, results, &cause);
+    const slicefill_status status = run_layers(network, worker, last, follows, &cause);
     if (status != SLICEFILL_OK)
         return blame(network->path, status, &cause, error);
-    *output = results[network->graph.count - 1];
+    *sequence = *input;
+    *output = network->results[worker * network->graph.count + last];
     return SLICEFILL_OK;
+}
+
+slicefill_status sf_network_run(sf_network *network, int worker, const sf_tensor *input,
+                                sf_tensor *output, slicefill_error *error) {
+    return run(network, worker, input, network->graph.count - 1, false, output, error);
+}
+
+slicefill_status sf_network_run_next(sf_network *network, int worker, const sf_tensor *input,
+                                     sf_tensor *output, slicefill_error *error) {
+    return run(network, worker, input, network->graph.count - 1, true, output, error);
+}
+
+slicefill_status sf_network_remember(sf_network *network, int worker, const sf_tensor *input,
+                                     slicefill_error *error) {
+    int last = network->graph.count - 1;
+    while (last > 0 && network->graph.layers[last].op != SF_OP_PREVIOUS)
+        last--;
+    sf_tensor unwanted;
+    return run(network, worker, input, last, false, &unwanted, error);
 }

@@ -4,6 +4,8 @@
 
 #include "slicefill.h"
 
+#define SF_MAIN_GRAPH "main"
+
 typedef struct sf_network sf_network;
 
 /* Channels-last: values[depth][height][width][channels]. A 2D tensor has a depth of 1. */
@@ -16,6 +18,10 @@ typedef struct {
  * Up to `workers` threads may then run it at once, each under its own index. */
 slicefill_status sf_network_open(const char *path, const char *method, int features, int workers,
                                  sf_network **network, slicefill_error *error);
+/* Likewise, for one of a file's named graphs. That of a file with just one is SF_MAIN_GRAPH. */
+slicefill_status sf_network_open_graph(const char *path, const char *method, int features,
+                                       const char *graph, int workers, sf_network **network,
+                                       slicefill_error *error);
 void sf_network_close(sf_network *network);
 
 /* The name of the back end that runs it. */
@@ -28,5 +34,17 @@ slicefill_status sf_network_output_size(sf_network *network, int worker, const s
 /* Runs on the calling thread alone. The output is valid until this worker's next run. */
 slicefill_status sf_network_run(sf_network *network, int worker, const sf_tensor *input,
                                 sf_tensor *output, slicefill_error *error);
+
+/* A run's planes are a sequence, in which a `previous` layer gives zeros for the first. This
+ * continues the sequence of the worker's last run instead, whose planes were of the same size. */
+slicefill_status sf_network_run_next(sf_network *network, int worker, const sf_tensor *input,
+                                     sf_tensor *output, slicefill_error *error);
+
+/* As sf_network_run, but does only what sf_network_run_next will need. */
+slicefill_status sf_network_remember(sf_network *network, int worker, const sf_tensor *input,
+                                     slicefill_error *error);
+
+/* Frees what runs have left: their outputs and sequences. No worker may be running. */
+void sf_network_trim(sf_network *network);
 
 #endif

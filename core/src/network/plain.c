@@ -1,30 +1,9 @@
 #include "network/plain.h"
 
-#include "base/numeric.h"
+#include "network/elements.h"
+#include "network/pixels.h"
 
-/* Channels computed at a time, in an array on the stack. */
-enum { RUN = 64 };
-
-// NOLINTBEGIN(bugprone-macro-parentheses): z, y and x are names to declare
-#define FOR_EACH_PIXEL(z, y, x, depth, height, width)                                              \
-    for (int z = 0; z < (depth); z++)                                                              \
-        for (int y = 0; y < (height); y++)                                                         \
-            for (int x = 0; x < (width); x++)
-// NOLINTEND(bugprone-macro-parentheses)
-#define FOR_EACH_IN_TENSOR(z, y, x, t) FOR_EACH_PIXEL(z, y, x, (t)->depth, (t)->height, (t)->width)
-#define FOR_EACH_IN_WINDOW(z, y, x, size) FOR_EACH_PIXEL(z, y, x, (size)[0], (size)[1], (size)[2])
-
-/* Finishes `count` results of an operation with the layer's addend and ReLU. */
-static inline void store(const sf_layer *layer, const float *restrict values, int count,
-                         float *restrict output) {
-    const float lowest = layer->relu ? 0 : -INFINITY;
-    if (layer->addend == SF_NO_LAYER)
-        for (int c = 0; c < count; c++)
-            output[c] = sf_maxf(values[c], lowest);
-    else
-        for (int c = 0; c < count; c++)
-            output[c] = sf_maxf(values[c] + output[c], lowest);
-}
+#include <string.h>
 
 /* The input pixel under tap (k, j, i) of the window of output (z, y, x); NULL in the padding. */
 static inline const float *tap(const sf_step *step, int z, int y, int x, int k, int j, int i) {
@@ -55,25 +34,28 @@ SF_VECTORISED static slicefill_status conv(const sf_step *step) {
                         sums[c] += pixel[from] * weights[from * given + first + c];
                 weights += taken * given;
             }
-            store(layer, sums, count, sf_tensor_at(step->output, z, y, x) + first);
+            sf_store(layer, sums, count, sf_tensor_at(step->output, z, y, x) + first);
         }
     return SLICEFILL_OK;
 }
 
-SF_VECTORISED slicefill_status sf_plain_max_pool(const sf_step *step) {
+SF_VECTORISED slicefill_status sf_plain_pool(const sf_step *step) {
     const sf_layer *layer = step->layer;
+    const bool highest = layer->op == SF_OP_MAX_POOL;
+    const float share = 1 / (float)sf_volume_of(layer->kernel);
     FOR_EACH_IN_TENSOR (z, y, x, step->output)
         for (int first = 0; first < layer->channels; first += RUN) {
             const int count = sf_min(RUN, layer->channels - first);
-            float highest[RUN];
-            for (int c = 0; c < count; c++)
-                highest[c] = -INFINITY;
+            float pooled[RUN];
+            for (int c = 0; c < RUN; c++)
+                pooled[c] = highest ? -INFINITY : 0;
             FOR_EACH_IN_WINDOW (k, j, i, layer->kernel) {
                 const float *pixel = tap(step, z, y, x, k, j, i);
                 for (int c = 0; pixel && c < count; c++)
-                    highest[c] = sf_maxf(highest[c], pixel[first + c]);
+                    pooled[c] = highest ? sf_maxf(pooled[c], pixel[first + c])
+                                        : pooled[c] + share * pixel[first + c];
             }
-            store(layer, highest, count, sf_tensor_at(step->output, z, y, x) + first);
+            sf_store(layer, pooled, count, sf_tensor_at(step->output, z, y, x) + first);
         }
     return SLICEFILL_OK;
 }
@@ -83,7 +65,7 @@ SF_VECTORISED slicefill_status sf_plain_concat(const sf_step *step) {
         float *output = sf_tensor_at(step->output, z, y, x);
         for (int i = 0; i < step->layer->input_count; i++) {
             const sf_tensor *input = step->inputs[i];
-            store(step->layer, sf_tensor_at(input, z, y, x), input->channels, output);
+            sf_store(step->layer, sf_tensor_at(input, z, y, x), input->channels, output);
             output += input->channels;
         }
     }
@@ -97,8 +79,9 @@ SF_VECTORISED static slicefill_status enlarge(const sf_step *step, int advance) 
     FOR_EACH_IN_TENSOR (z, y, x, step->inputs[0]) {
         const float *source = sf_tensor_at(step->inputs[0], z, y, x);
         FOR_EACH_IN_WINDOW (k, j, i, scale) {
-            store(layer, source, layer->channels,
-                  sf_tensor_at(step->output, z * scale[0] + k, y * scale[1] + j, x * scale[2] + i));
+            sf_store(
+                layer, source, layer->channels,
+                sf_tensor_at(step->output, z * scale[0] + k, y * scale[1] + j, x * scale[2] + i));
             source += advance;
         }
     }
@@ -111,6 +94,74 @@ slicefill_status sf_plain_upsample(const sf_step *step) {
 
 slicefill_status sf_plain_depth_to_space(const sf_step *step) {
     return enlarge(step, step->layer->channels);
+}
+
+SF_VECTORISED slicefill_status sf_plain_bilinear(const sf_step *step) {
+    const sf_layer *layer = step->layer;
+    const sf_tensor *input = step->inputs[0];
+    FOR_EACH_IN_TENSOR (z, y, x, step->output) {
+        const sf_between down = sf_bilinear_source(y, layer->scale[1], input->height);
+        const sf_between across = sf_bilinear_source(x, layer->scale[2], input->width);
+        const float *above = sf_tensor_at(input, z, down.before, across.before);
+        const float *below = sf_tensor_at(input, z, down.after, across.before);
+        const int right = (across.after - across.before) * layer->channels;
+        for (int first = 0; first < layer->channels; first += RUN, above += RUN, below += RUN) {
+            const int count = sf_min(RUN, layer->channels - first);
+            float mixed[RUN];
+            for (int c = 0; c < count; c++) {
+                const float upper = above[c] + across.share * (above[right + c] - above[c]);
+                const float lower = below[c] + across.share * (below[right + c] - below[c]);
+                mixed[c] = upper + down.share * (lower - upper);
+            }
+            sf_store(layer, mixed, count, sf_tensor_at(step->output, z, y, x) + first);
+        }
+    }
+    return SLICEFILL_OK;
+}
+
+SF_VECTORISED slicefill_status sf_plain_slice(const sf_step *step) {
+    const sf_layer *layer = step->layer;
+    FOR_EACH_IN_TENSOR (z, y, x, step->output)
+        sf_store(layer, sf_tensor_at(step->inputs[0], z, y, x) + layer->first, layer->channels,
+                 sf_tensor_at(step->output, z, y, x));
+    return SLICEFILL_OK;
+}
+
+/* A function or a product. */
+SF_VECTORISED slicefill_status sf_plain_elementwise(const sf_step *step) {
+    const sf_layer *layer = step->layer;
+    const int total = (int)sf_tensor_pixels(step->output) * layer->channels;
+    for (int first = 0; first < total; first += RUN) {
+        const int count = sf_min(RUN, total - first);
+        const float *x = step->inputs[0]->values + first;
+        float values[RUN];
+/* A loop for each function, since one that chooses inside would not vectorise. */
+#define APPLY(chosen)                                                                              \
+    for (int i = 0; layer->function == (chosen) && i < count; i++)                                 \
+    values[i] = sf_function_value(chosen, x[i], layer->low, layer->high)
+        if (layer->op == SF_OP_PRODUCT) {
+            for (int i = 0; i < count; i++)
+                values[i] = x[i] * step->inputs[1]->values[first + i];
+        } else {
+            APPLY(SF_SIGMOID);
+            APPLY(SF_TANH);
+            APPLY(SF_GELU);
+            APPLY(SF_SOFTSIGN);
+            APPLY(SF_CLAMP);
+        }
+        sf_store(layer, values, count, step->output->values + first);
+    }
+    return SLICEFILL_OK;
+}
+
+SF_VECTORISED slicefill_status sf_plain_previous(const sf_step *step) {
+    const sf_tensor *input = step->inputs[0];
+    const int plane = input->height * input->width * input->channels;
+    const int rest = (input->depth - 1) * plane;
+    sf_store(step->layer, step->remembered, plane, step->output->values);
+    sf_store(step->layer, input->values, rest, step->output->values + plane);
+    memcpy(step->remembered, input->values + rest, (size_t)plane * sizeof(float));
+    return SLICEFILL_OK;
 }
 
 const sf_backend sf_plain_backend = {.name = "plain", .operations = SF_PLAIN_OPERATIONS_WITH(conv)};

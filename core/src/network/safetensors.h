@@ -6,11 +6,13 @@
 #include "slicefill.h"
 
 #include <jansson.h>
+#include <stdio.h>
 
 typedef struct {
     json_t *header;
-    uint8_t *data; /* all that follows the header */
-    size_t data_size;
+    FILE *stream;
+    long data_start, data_size; /* of all that follows the header, in bytes */
+    size_t values_read;
 } sf_safetensors;
 
 /* Close `file` whether or not this succeeds. */
@@ -23,7 +25,7 @@ const char *sf_safetensors_metadata(const sf_safetensors *file, const char *key)
 
 /* Reads an F32 or F16 tensor of finite values that has `rank` axes, and sets its `shape`.
  * The caller frees `*values`, whether or not this succeeds. */
-slicefill_status sf_safetensors_read(const sf_safetensors *file, const char *name, size_t rank,
+slicefill_status sf_safetensors_read(sf_safetensors *file, const char *name, size_t rank,
                                      int *shape, float **values, slicefill_error *error);
 
 #endif
