@@ -1,0 +1,226 @@
+"""Cuts batches out of scans and painted scenes, on the device that holds them."""
+
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+import torch
+from torch.nn import functional
+
+from ..deep.fields import Random, log_uniform
+from . import interpolator, painting, segmenter
+from .scans import WINDOW, Scan, Stock
+from .tensors import beside
+
+SIDE, OVERVIEW_SIDE = 128, 192  # pixels
+GROUP = 4  # crops that come from one volume
+USES = 48  # groups cut from a scene, on average, before another is painted in its place
+
+Item = TypeVar("Item")
+
+
+class Batch(NamedTuple):
+    """Slices are in the interpolator's unit. The last crops have answers; the rest do not."""
+
+    inputs: torch.Tensor  # [crop, 6, row, column], as the interpolator takes them
+    hidden: torch.Tensor  # [crop, 1, row, column]
+    real: torch.Tensor  # [crop]: 0 if the hidden slice was itself interpolated
+    median: torch.Tensor  # [crop with answers, 1, 1, 1]: the liver's, in HU
+    answers: torch.Tensor  # [near, far or hidden, crop with answers, output, row, column]
+    weights: torch.Tensor  # likewise; 0 where the answer is not known
+    overviews: torch.Tensor  # whole coarse slices, as the segmenter takes them
+    livers: torch.Tensor  # [overview, 1, row, column]
+
+
+def _read(
+    volume: torch.Tensor, frames: np.ndarray, depths: np.ndarray, side: int, outside: str
+) -> torch.Tensor:
+    """Gives [crop, channel, depth, row, column] from [channel, slice, row, column].
+
+    A frame's rows are, in voxels, a crop's middle and its steps in depth, down and across.
+    """
+    size = np.array(volume.shape[1:])
+    frames = frames * 2 / size
+    frames[:, 0] += 1 / size - 1
+    middle, deeper, down, across = beside(volume, frames[..., ::-1]).unbind(1)
+    steps = torch.arange(-side // 2, side // 2, device=volume.device)[:, None]
+    planes = middle[:, None] + beside(volume, depths)[:, None] * deeper[:, None]
+    grid = planes[:, :, None, None] + (steps * down[:, None])[:, None, :, None]
+    grid = (grid + (steps * across[:, None])[:, None, None]).flatten(0, 1)
+    values = functional.grid_sample(volume[None], grid[None], "bilinear", outside, False)[0]
+    return values.unflatten(1, (len(frames), -1)).transpose(0, 1)
+
+
+def _frame(random: Random, middle: np.ndarray, spacing: np.ndarray, tilt: float) -> np.ndarray:
+    """Most keep the scan's own pixels, and so its noise. A share `tilt` cut it at any angle."""
+    steps = np.eye(3)[[0, *random.permutation([1, 2])]] * random.choice([-1, 1], (3, 1))
+    if spacing[0] < 2 * spacing[1] and random.random() < tilt:
+        turned = np.linalg.qr(random.normal(size=(3, 3)))[0]
+        steps = steps @ turned * spacing[:, None] / spacing
+        steps[1:] *= log_uniform(random, 0.8, 1.3)
+    elif random.random() < 0.35:
+        steps[1:, 1:] = np.linalg.qr(random.normal(size=(2, 2)))[0] * log_uniform(random, 0.75, 1.4)
+        steps[0, 1:] = random.normal(0, 0.15, 2)
+    return np.array([np.round(middle), *steps])
+
+
+def _slicing(
+    random: Random, spacing: np.ndarray, count: int, thick: float
+) -> tuple[np.ndarray, int, float]:
+    """The depths of the interpolator's four slices and the hidden one, the scan's slices in each
+    of them, and the hidden one's share of the way. A share `thick` has slices that touch."""
+    most = max(min(int(5.1 / spacing[0]), count // 6), 1)
+    if most > 1 and random.random() < thick:
+        merged = max(int(random.integers(2, most + 1)), int(random.integers(2, most + 1)))
+        apart, share = merged, random.choice([0.25, 0.5])
+    else:
+        merged = 1 if random.random() < 0.45 else int(random.integers(1, most + 1))
+        factor = 4 if random.random() < 0.5 - 0.4 * thick and count > 8 * merged else 2
+        apart, share = factor * merged, 0.25 if factor == 4 and random.random() < 0.6 else 0.5
+    outer = np.where(random.random(2) < 0.03, [0, 1], [-1, 2])  # at the scan's ends
+    return apart * np.array([0, 1, *outer, share]) - apart // 2, merged, share
+
+
+def _thick_slices(
+    image: torch.Tensor,
+    frames: np.ndarray,
+    depths: np.ndarray,
+    merged: int,
+    side: int,
+    outside: str,
+) -> torch.Tensor:
+    thin = (depths[:, None] + np.arange(merged) - (merged - 1) / 2).ravel()
+    return _read(image[None], frames, thin, side, outside)[:, 0].unflatten(1, (-1, merged)).mean(2)
+
+
+class Examples:
+    def __init__(self, stock: Stock, random: Random, scenes: int) -> None:
+        self.stock, self.random = stock, random
+        self.scenes = [self._paint() for _ in range(scenes if stock.livers else 0)]
+        self.sources: dict[str, list[Scan]] = {}
+        for scan in stock.scans:
+            self.sources.setdefault(scan.source, []).append(scan)
+
+    def _pick(self, items: list[Item]) -> Item:
+        return items[self.random.integers(len(items))]
+
+    def _paint(self) -> painting.Scene:
+        return painting.paint(self.random, self._pick(self.stock.livers), self.stock.shapes)
+
+    def _scene(self) -> painting.Scene:
+        index = self.random.integers(len(self.scenes))
+        if self.random.random() < 1 / USES:
+            self.scenes[index] = self._paint()
+        return self.scenes[index]
+
+    def _each(self, like: torch.Tensor, values: np.ndarray) -> torch.Tensor:
+        return beside(like, values)[:, None, None, None]
+
+    def _as_scanned(self, slices: torch.Tensor) -> torch.Tensor:
+        """Adds noise to all but a fifth slice, and cuts some crops to a window."""
+        random, count = self.random, len(slices)
+        noise = torch.randn_like(slices)
+        if (width := int(random.integers(1, 4))) > 1:
+            noise = functional.avg_pool2d(functional.pad(noise, [0, width - 1] * 2), width, 1)
+        noise[:, 4:] = 0
+        level = width * np.exp(random.uniform(0.5, 3, count)) * (random.random(count) < 0.35)
+        slices = slices + noise * self._each(slices, level)
+        return slices.clamp(*WINDOW) if random.random() < 0.5 else slices
+
+    def _inputs(self, slices: torch.Tensor, share: float, pixels_apart: float) -> torch.Tensor:
+        """The interpolator's six channels, and the hidden slice."""
+        slices = (self._as_scanned(slices) - interpolator.CENTRE) / interpolator.UNIT
+        constants = 2 - 4 * share, float(np.clip(np.log(pixels_apart / 6), -2, 2))
+        planes = [torch.full_like(slices[:, :1], constant) for constant in constants]
+        return torch.cat([slices[:, :4], *planes, slices[:, 4:]], 1)
+
+    def _plain_group(self) -> torch.Tensor:
+        random, abdomens = self.random, self.stock.abdomens
+        if abdomens and (not self.sources or random.random() < 0.7):
+            scan = self._pick(abdomens)
+        else:
+            scan = self._pick(self._pick(list(self.sources.values())))
+        size = np.array(scan.image.shape)
+        depths, merged, share = _slicing(random, scan.spacing, size[0], 0.1)
+        margin = np.minimum([np.abs(depths).max() + merged / 2, SIDE / 3, SIDE / 3], (size - 1) / 2)
+        middles = random.uniform(margin, size - 1 - margin, (GROUP, 3))
+        frames = np.array([_frame(random, middle, scan.spacing, 0.3) for middle in middles])
+        frames[:, 0, 0] += (merged - 1) / 2 % 1  # so that whole slices are averaged
+        slices = _thick_slices(scan.image, frames, depths, merged, SIDE, "reflection")
+        gains = np.exp(random.normal(0, 0.2, GROUP)) * np.where(random.random(GROUP) < 0.08, -1, 1)
+        slices = (slices - interpolator.CENTRE) * self._each(slices, gains)
+        slices = slices + self._each(slices, random.normal(interpolator.CENTRE, 20, GROUP))
+        apart = (depths[1] - depths[0]) * scan.spacing[0] / scan.spacing[1]
+        return self._inputs(slices, share, apart)
+
+    def _painted_group(self) -> list[torch.Tensor]:
+        random, scene = self.random, self._scene()
+        volume, spacing = scene.volume, scene.liver.spacing
+        depths, merged, share = _slicing(random, spacing, volume.shape[1], 0.6)
+        middles = random.choice(scene.liver.points, GROUP) + random.normal(0, 8, (GROUP, 3))
+        frames = np.array([_frame(random, middle / spacing, spacing, 0.15) for middle in middles])
+        slices = _thick_slices(volume[painting.IMAGE], frames, depths, merged, SIDE, "reflection")
+        slices = slices * self._each(slices, np.exp(random.normal(0, 0.1, GROUP))) + scene.median
+        planes = _read(volume[1:], frames, depths[[0, 1, 4]], SIDE, "reflection")
+        answers = planes[:, :3]
+        weights = beside(volume, scene.known)[:, None, None, None].expand_as(answers).clone()
+        weights[:, segmenter.VESSELS] *= 1 - planes[:, 3]
+        median = self._each(slices, random.normal(scene.median, 4, GROUP))
+        inputs = self._inputs(slices, share, (depths[1] - depths[0]) * spacing[0] / spacing[1])
+        real = volume.new_full([GROUP], not scene.liver.interpolated)
+        return [inputs, real, median, answers, weights]
+
+    def _overview_group(self) -> list[torch.Tensor]:
+        """Whole slices with pixels of about 2 mm, on which the liver is looked for."""
+        random, scene = self.random, self._scene()
+        image, spacing, offset = scene.volume[painting.IMAGE], scene.liver.spacing, scene.median
+        mask = scene.volume[painting.ANSWERS][segmenter.LIVER :]
+        if self.stock.elsewhere and (random.random() < 0.12 or not scene.known[segmenter.LIVER]):
+            scan = self._pick(self.stock.elsewhere)
+            image, spacing, offset, mask = scan.image, scan.spacing, 0, 0 * scan.image[None]
+        elif not scene.known[segmenter.LIVER]:
+            image, mask = torch.full_like(image, -1000), 0 * mask
+        size, frames = np.array(image.shape), np.zeros((GROUP, 4, 3))
+        for frame in frames:
+            frame[0] = size * random.uniform([0, 0.3, 0.3], [1, 0.7, 0.7]) - 0.5
+            frame[1, 0] = random.choice([-1, 1])
+            turn = np.linalg.qr(random.normal(size=(2, 2)))[0] + random.normal(0, 0.1, (2, 2))
+            frame[2:, 1:] = turn * log_uniform(random, 1.5, 2.7) / spacing[1:]
+            frame[2:, 0] = random.normal(0, 0.15, 2) / spacing[0]
+        frames[:, 2:] /= 2  # read finely and averaged, as the library does
+        depths = np.array([-1, 0, 1]) * max(round(random.uniform(1, 7) / spacing[0]), 1)
+        air = 1000 + offset  # past the scan's sides; its ends repeat
+        around = _read(
+            torch.ones_like(image[None, :1]),
+            frames * [0, 1, 1],
+            depths[1:2],
+            2 * OVERVIEW_SIDE,
+            "zeros",
+        )[:, 0]
+        slices = _read(image[None], frames, depths, 2 * OVERVIEW_SIDE, "border")[:, 0]
+        liver = _read(mask, frames, depths[1:2], 2 * OVERVIEW_SIDE, "border")[:, 0] * around
+        slices, liver = (functional.avg_pool2d(x, 2) for x in ((slices + air) * around, liver))
+        if random.random() < 0.6:  # scans cropped to the liver lack the rest of the body
+            fat_or_muscle = 1000 + random.uniform(-110, 30) - offset
+            others = (slices + (fat_or_muscle - 1000) * liver).roll(1, 0).flip(2)
+            others = others.roll(tuple(random.integers(-70, 70, 2).tolist()), (2, 3))
+            slices = slices + others * (1 - functional.avg_pool2d(around, 2))
+        slices = (slices - 1000) * self._each(slices, np.exp(random.normal(0, 0.12, GROUP)))
+        # Each organ takes up contrast in its own way.
+        uneven = torch.randn(GROUP, 1, 8, 8, device=image.device) * random.uniform(0, 25)
+        slices = slices + functional.interpolate(uneven, slices.shape[2:], mode="bicubic")
+        slices = self._as_scanned(slices + self._each(slices, random.normal(0, 12, GROUP)))
+        return [(slices - segmenter.TYPICAL_LIVER) / segmenter.UNIT, liver]
+
+    def take(self, groups: int) -> Batch:
+        """That many groups with answers, half as many again without, and some overviews."""
+        plain = torch.cat([self._plain_group() for _ in range(groups * 3 // 2)])
+        if not self.scenes:
+            return Batch(plain[:, :6], plain[:, 6:], plain.new_ones(len(plain)), *[plain[:0]] * 5)
+        painted = zip(*(self._painted_group() for _ in range(groups)), strict=True)
+        inputs, real, median, answers, weights = map(torch.cat, painted)
+        overviews = zip(*(self._overview_group() for _ in range((groups + 1) // 2)), strict=True)
+        inputs, real = torch.cat([plain, inputs]), torch.cat([real.new_ones(len(plain)), real])
+        answers, weights = (x.permute(2, 0, 1, 3, 4) for x in (answers, weights))
+        return Batch(
+            inputs[:, :6], inputs[:, 6:], real, median, answers, weights, *map(torch.cat, overviews)
+        )
