@@ -30,7 +30,8 @@ class Attention(nn.Module):
     def forward(self, x: torch.Tensor) -> torch.Tensor:
         count, _, height, width = x.shape
         tokens = x.permute(0, 2, 3, 1).reshape(count, height * width, 3, self.heads, -1)
-        mixed = functional.scaled_dot_product_attention(*tokens.permute(2, 0, 3, 1, 4).unbind())
+        queries, keys, values = tokens.permute(2, 0, 3, 1, 4).unbind()
+        mixed = functional.scaled_dot_product_attention(queries, keys, values)
         return mixed.transpose(1, 2).reshape(count, height, width, -1).permute(0, 3, 1, 2)
 
 
