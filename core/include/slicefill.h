@@ -287,6 +287,11 @@ SLICEFILL_API slicefill_status slicefill_ducts(slicefill_context *context,
                                                const slicefill_denser_options *options,
                                                slicefill_summary *summary, slicefill_error *error);
 
+/* The pieces of any volume's non-zero voxels, counted as the summary's are. */
+SLICEFILL_API slicefill_status slicefill_count_pieces(slicefill_context *context,
+                                                      const slicefill_volume *mask, int64_t *pieces,
+                                                      slicefill_error *error);
+
 /* ---- Training: the inputs that a method gives its network ---- */
 
 typedef struct {

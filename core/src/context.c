@@ -1,5 +1,6 @@
 #include "context.h"
 
+#include "base/file.h"
 #include "base/status.h"
 #include "model_path.h"
 #include "network/backend.h"
@@ -7,18 +8,16 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 
 enum { MAX_THREADS = 256 };
 
-/* The network that a method used last. */
+/* The network that a method used last for one of its graphs. */
 typedef struct loaded {
     struct loaded *next;
-    const sf_method *method;
+    const char *method, *graph;
     char *path;
     struct stat file;
     sf_network *network;
-    sf_card_model *on_card;
 } loaded;
 
 struct slicefill_context {
@@ -43,12 +42,9 @@ slicefill_context *slicefill_context_create(int threads) {
     return context;
 }
 
-static void unload(const slicefill_context *context, loaded *entry) {
-    if (!sf_gpu_is_inherited(&context->gpu))
-        sf_card_model_free(entry->on_card);
-    entry->on_card = NULL;
-    if (entry->network)
-        sf_network_close(entry->network);
+static void unload(slicefill_context *context, loaded *entry) {
+    sf_gpu_forget(&context->gpu, entry->network);
+    sf_network_close(entry->network);
     free(entry->path);
     entry->network = NULL;
     entry->path = NULL;
@@ -90,27 +86,34 @@ int slicefill_device_at(slicefill_context *context, size_t index, slicefill_devi
     return index < 2;
 }
 
-static loaded *entry_for(slicefill_context *context, const sf_method *method) {
+static loaded *entry_for(slicefill_context *context, const char *method, const char *graph) {
     loaded **link = &context->networks;
-    while (*link && (*link)->method != method)
+    while (*link && (strcmp((*link)->method, method) != 0 || strcmp((*link)->graph, graph) != 0))
         link = &(*link)->next;
     if (!*link && (*link = calloc(1, sizeof **link)))
-        (*link)->method = method;
+        **link = (loaded){.method = method, .graph = graph};
     return *link;
 }
 
 slicefill_status sf_context_network(slicefill_context *context, const sf_method *method,
                                     const char *path, sf_network **network,
                                     slicefill_error *error) {
-    loaded *entry = entry_for(context, method);
-    char *wanted = path ? strdup(path) : sf_shipped_model_path(method->name);
+    return sf_context_graph(context, method->name, method->features, SF_MAIN_GRAPH, path, network,
+                            error);
+}
+
+slicefill_status sf_context_graph(slicefill_context *context, const char *method, int features,
+                                  const char *graph, const char *path, sf_network **network,
+                                  slicefill_error *error) {
+    loaded *entry = entry_for(context, method, graph);
+    char *wanted = path ? strdup(path) : sf_shipped_model_path(method);
     if (!entry || !wanted) {
         free(wanted);
         return SF_NO_MEMORY(error);
     }
     /* A model that was trained again under the same name is loaded again. */
     struct stat file = {0};
-    if (stat(wanted, &file) || !entry->network || strcmp(entry->path, wanted) != 0 ||
+    if (!sf_file_status(wanted, &file) || !entry->network || strcmp(entry->path, wanted) != 0 ||
         file.st_mtime != entry->file.st_mtime || file.st_size != entry->file.st_size ||
         file.st_ino != entry->file.st_ino)
         unload(context, entry);
@@ -118,20 +121,16 @@ slicefill_status sf_context_network(slicefill_context *context, const sf_method 
     entry->path = wanted;
     entry->file = file;
     if (!entry->network)
-        SF_TRY(sf_network_open(wanted, method->name, method->features, context->worker_count,
-                               &entry->network, error));
+        SF_TRY(sf_network_open_graph(wanted, method, features, graph, context->worker_count,
+                                     &entry->network, error));
     *network = entry->network;
     return SLICEFILL_OK;
 }
 
 slicefill_status sf_context_card_model(slicefill_context *context, const sf_method *method,
                                        sf_card_model **model, slicefill_error *error) {
-    loaded *entry = entry_for(context, method);
+    loaded *entry = entry_for(context, method->name, SF_MAIN_GRAPH);
     if (!entry)
         return SF_NO_MEMORY(error);
-    if (!entry->on_card)
-        SF_TRY(sf_card_model_create(context->gpu.lanes, sf_network_graph(entry->network),
-                                    &entry->on_card, error));
-    *model = entry->on_card;
-    return SLICEFILL_OK;
+    return sf_gpu_model(&context->gpu, entry->network, model, error);
 }

@@ -11,6 +11,11 @@ sf_gpu *sf_context_gpu(slicefill_context *context);
 slicefill_status sf_context_network(slicefill_context *context, const sf_method *method,
                                     const char *path, sf_network **network, slicefill_error *error);
 
+/* Likewise, one of the graphs in a method's model. Both names must outlast the context. */
+slicefill_status sf_context_graph(slicefill_context *context, const char *method, int features,
+                                  const char *graph, const char *path, sf_network **network,
+                                  slicefill_error *error);
+
 /* The network that the method was given last, on the context's started GPU. */
 slicefill_status sf_context_card_model(slicefill_context *context, const sf_method *method,
                                        sf_card_model **model, slicefill_error *error);

@@ -1,8 +1,9 @@
-"""Fills the slices between contours drawn on a CT or MR scan."""
+"""Fills the slices between contours drawn on a CT or MR scan, and between thick slices."""
 
 from itertools import count, takewhile
 
 from ._calls import Cancelled, NoDeviceError
+from ._denser import NoLiverWarning, Summary, TreeSummary, ducts, upsample
 from ._devices import Device, devices
 from ._fill import NothingFilledWarning, fill
 from ._library import library as _loaded
@@ -13,11 +14,16 @@ __all__ = [
     "Cancelled",
     "Device",
     "NoDeviceError",
+    "NoLiverWarning",
     "NothingFilledWarning",
     "Report",
+    "Summary",
+    "TreeSummary",
     "__version__",
     "devices",
+    "ducts",
     "fill",
+    "upsample",
 ]
 
 __version__: str = _loaded().slicefill_version().decode()

@@ -9,6 +9,7 @@ from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from . import _library
 from ._library import library
@@ -100,6 +101,25 @@ def _integers(values: int | Iterable[int] | None) -> tuple[Any, int]:
     return (c.c_int64 * len(array))(*array), len(array)
 
 
+def zeros_ordered_like(array: np.ndarray, shape: Sequence[int], dtype: DTypeLike) -> np.ndarray:
+    # np.zeros leaves untouched pages unmapped, which np.zeros_like does not.
+    order = np.argsort(np.abs(array.strides))[::-1]
+    return np.zeros(np.take(shape, order), dtype).transpose(np.argsort(order))
+
+
+def set_geometry(
+    options: _library.Options | _library.DenserOptions,
+    spacing: Sequence[float] | None,
+    axis: int | None,
+) -> None:
+    if spacing is not None and len(spacing) != 3:
+        raise ValueError(f"spacing must have three values, not {len(spacing)}")
+    options.spacing = (1, 1, 1) if spacing is None else tuple(map(float, spacing))[::-1]
+    if axis is not None and axis not in range(-3, 3):
+        raise ValueError(f"axis must be 0, 1 or 2, not {axis!r}")
+    options.axis = _library.FIND_AXIS if axis is None else 2 - axis % 3
+
+
 def make_options(
     method: str,
     spacing: Sequence[float] | None,
@@ -110,12 +130,7 @@ def make_options(
     over: int | Iterable[int] | None = None,
 ) -> _library.Options:
     options = _library.Options(struct_size=c.sizeof(_library.Options), method=method.encode())
-    if spacing is not None and len(spacing) != 3:
-        raise ValueError(f"spacing must have three values, not {len(spacing)}")
-    options.spacing = (1, 1, 1) if spacing is None else tuple(map(float, spacing))[::-1]
-    if axis is not None and axis not in range(-3, 3):
-        raise ValueError(f"axis must be 0, 1 or 2, not {axis!r}")
-    options.axis = _library.FIND_AXIS if axis is None else 2 - axis % 3
+    set_geometry(options, spacing, axis)
     options.labels, options.label_count = _integers(label)
     options.slices, options.slice_count = _integers(slices)
     options.over, options.over_count = _integers(over)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from . import _library
-from ._calls import call, make_options, planned, readable, view
+from ._calls import call, make_options, planned, readable, view, zeros_ordered_like
 from ._images import on_grid_of, voxels_of
 from ._progress import relayed
 from .report import Report
@@ -68,9 +68,7 @@ def fill(
     drawn = readable(source.array, "labels")
     scan = None if image is None else readable(on_grid_of(source, voxels_of(image)), "image")
     is_array = source.affine is None
-    if not is_array:
-        spacing = tuple(spacing if spacing is not None else source.spacing or ())[::-1]
-        axis = -1 - axis if axis is not None and axis in range(-3, 3) else axis
+    spacing, axis = source.in_array_order(spacing, axis)
     options = make_options(method, spacing, axis, label=label, slices=slices, over=over)
     if intensity_range is not None:
         lowest, highest = intensity_range
@@ -80,9 +78,7 @@ def fill(
     if model is not None:
         options.model = os.fsencode(model)
     options.device = device.encode()
-    # np.zeros leaves untouched pages unmapped, which np.zeros_like does not.
-    order = np.argsort(np.abs(drawn.strides))[::-1]
-    filled = np.zeros(np.take(drawn.shape, order), drawn.dtype).transpose(np.argsort(order))
+    filled = zeros_ordered_like(drawn, drawn.shape, drawn.dtype)
     options.output_is_zero = True
     return_report |= uncertainty
     unsure = np.empty_like(filled, np.uint8) if uncertainty else None

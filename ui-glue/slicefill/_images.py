@@ -1,21 +1,37 @@
 """NumPy arrays, SimpleITK images and nibabel images, behind one face."""
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Protocol
 
 import numpy as np
+
+
+class Placing(Protocol):
+    def __call__(
+        self, array: np.ndarray, scale: Sequence[float] = (1, 1, 1), description: str = ""
+    ) -> Any:
+        """The first voxel stays where it is, and the spacing along x, y, z is scaled."""
 
 
 @dataclass(frozen=True)
 class Voxels:
     array: np.ndarray  # an image's is indexed [z, y, x], whichever library holds it
     wrap: Callable[[np.ndarray], Any]  # makes a result of the same kind, with its header
-    place: Callable[[np.ndarray], Any]  # likewise, with only its geometry
+    place: Placing  # likewise, with only its geometry
     # Images only: (x, y, z, 1) to RAS millimetres. They count their own axes from x.
     affine: np.ndarray | None = None
     spacing: tuple[float, ...] | None = None
+
+    def in_array_order(
+        self, spacing: Sequence[float] | None, axis: int | None
+    ) -> tuple[Sequence[float] | None, int | None]:
+        """The caller's arguments for `array`, with an image's own spacing as the default."""
+        if self.spacing is None:
+            return spacing, axis
+        spacing = tuple(self.spacing if spacing is None else spacing)[::-1]
+        return spacing, -1 - axis if axis is not None and axis in range(-3, 3) else axis
 
     def describe(self) -> str:
         assert self.affine is not None
@@ -28,9 +44,13 @@ def _from_simpleitk(image: Any) -> Voxels:
     if image.GetDimension() != 3 or image.GetNumberOfComponentsPerPixel() != 1:
         raise ValueError("a SimpleITK image must have three dimensions and one value a voxel")
 
-    def place(array: np.ndarray) -> Any:
+    def place(array: np.ndarray, scale: Sequence[float] = (1, 1, 1), description: str = "") -> Any:
         result = sitk.GetImageFromArray(array)
-        result.CopyInformation(image)
+        result.SetOrigin(image.GetOrigin())
+        result.SetDirection(image.GetDirection())
+        result.SetSpacing(np.multiply(image.GetSpacing(), scale).tolist())
+        if description:
+            result.SetMetaData("ITK_FileNotes", description)
         return result
 
     def wrap(array: np.ndarray) -> Any:
@@ -47,21 +67,38 @@ def _from_simpleitk(image: Any) -> Voxels:
 
 
 def _from_nibabel(image: Any) -> Voxels:
-    array = np.asanyarray(image.dataobj)
-    if array.ndim > 3 and array.size == np.prod(array.shape[:3]):
-        array = array.reshape(array.shape[:3])
+    voxels = np.asanyarray(image.dataobj)
+    if voxels.ndim > 3 and voxels.size == np.prod(voxels.shape[:3]):
+        voxels = voxels.reshape(voxels.shape[:3])
+    own_affine = image.header.get_best_affine() if image.affine is None else image.affine
+    is_nifti = hasattr(image.header, "get_xyzt_units")
 
     def wrap(filled: np.ndarray) -> Any:
         return type(image)(filled.T.reshape(image.shape), image.affine, image.header)
 
-    def place(values: np.ndarray) -> Any:
-        return type(image)(values.T.reshape(image.shape), image.affine)
+    def place(array: np.ndarray, scale: Sequence[float] = (1, 1, 1), description: str = "") -> Any:
+        header, scaling = type(image.header)(), np.diag([*scale, 1])
+        header.set_data_dtype(array.dtype)
+        values = array.T.reshape(array.shape[::-1] + image.shape[3:])
+        result = type(image)(values, own_affine @ scaling, header)
+        if is_nifti:
+            result.header["xyzt_units"] = image.header["xyzt_units"]
+            result.header["descrip"] = description
+            qform, qform_code = image.header.get_qform(coded=True)
+            if qform_code:
+                result.header.set_qform(qform @ scaling, qform_code)
+            result.header["sform_code"] = image.header["sform_code"] or result.header["sform_code"]
+        return result
 
-    affine = image.header.get_best_affine() if image.affine is None else image.affine
-    if hasattr(image.header, "get_xyzt_units"):
+    affine = own_affine
+    if is_nifti:
         millimetres = {"meter": 1000, "micron": 0.001}.get(image.header.get_xyzt_units()[0], 1)
         affine = np.diag([millimetres] * 3 + [1]) @ affine
-    return Voxels(array.T, wrap, place, affine, tuple(np.linalg.norm(affine[:3, :3], axis=0)))
+    return Voxels(voxels.T, wrap, place, affine, tuple(np.linalg.norm(affine[:3, :3], axis=0)))
+
+
+def _as_it_is(array: np.ndarray, scale: Sequence[float] = (1, 1, 1), description: str = "") -> Any:
+    return array
 
 
 def voxels_of(source: Any) -> Voxels:
@@ -71,17 +108,22 @@ def voxels_of(source: Any) -> Voxels:
     nibabel = sys.modules.get("nibabel.spatialimages")
     if nibabel and isinstance(source, nibabel.SpatialImage):
         return _from_nibabel(source)
-    return Voxels(np.asarray(source), np.asarray, np.asarray)
+    return Voxels(np.asarray(source), np.asarray, _as_it_is)
 
 
-def on_grid_of(labels: Voxels, image: Voxels) -> np.ndarray:
+def on_grid_of(
+    labels: Voxels, image: Voxels, names: tuple[str, str] = ("labels", "image")
+) -> np.ndarray:
     """A view of the image's voxels that lie under the labels', matched in physical space."""
     if (labels.affine is None) != (image.affine is None):
-        raise TypeError("give labels and image both as arrays, or both as images with a geometry")
+        raise TypeError(
+            f"give {names[0]} and {names[1]} both as arrays, or both as images with a geometry"
+        )
     if labels.affine is None or image.affine is None or image.array.ndim != 3:
         if image.array.shape != labels.array.shape:
             raise ValueError(
-                f"the image has the shape {image.array.shape}, the labels {labels.array.shape}"
+                f"the {names[1]} has the shape {image.array.shape}, "
+                f"the {names[0]} {labels.array.shape}"
             )
         return image.array
     to_image = np.linalg.solve(image.affine, labels.affine)[:3]
@@ -97,8 +139,8 @@ def on_grid_of(labels: Voxels, image: Voxels) -> np.ndarray:
         or (corners >= image.array.shape[::-1]).any()
     ):
         raise ValueError(
-            f"the image ({image.describe()}) is not on the grid of the labels "
-            f"({labels.describe()}); resample it onto them first"
+            f"the {names[1]} ({image.describe()}) is not on the grid of the {names[0]} "
+            f"({labels.describe()}); resample it first"
         )
     crop = image.array.T[tuple(map(slice, corners.min(0), corners.max(0) + 1))]
     flipped = np.flip(crop, tuple(np.flatnonzero(whole[:, :3].sum(axis=1) < 0)))

@@ -53,6 +53,39 @@ class Options(c.Structure):
     )
 
 
+class DenserOptions(c.Structure):
+    _fields_ = (
+        ("struct_size", c.c_size_t),
+        ("spacing", c.c_double * 3),
+        ("axis", c.c_int),
+        ("factor", c.c_int),
+        ("model", c.c_char_p),
+        ("device", c.c_char_p),
+        ("progress", Progress),
+        ("progress_user", c.c_void_p),
+        ("target", c.c_char_p),
+        ("mask", c.POINTER(Volume)),
+        ("upsampled", c.POINTER(Volume)),
+        ("liver", c.POINTER(Volume)),
+    )
+
+
+class Grid(c.Structure):
+    _fields_ = (("axis", c.c_int), ("size", c.c_int64 * 3), ("spacing", c.c_double * 3))
+
+
+class Summary(c.Structure):
+    _fields_ = (
+        ("struct_size", c.c_size_t),
+        ("backend", c.c_char_p),
+        ("notes", c.c_char * 1024),
+        ("tree_mm3", c.c_double),
+        ("pieces", c.c_int64),
+        ("liver_mm3", c.c_double),
+        ("validation", c.c_char_p),
+    )
+
+
 class Device(c.Structure):
     _fields_ = (("name", c.c_char_p), ("usable", c.c_int), ("description", c.c_char * 512))
 
@@ -89,6 +122,7 @@ def library() -> c.CDLL:
     loaded = c.CDLL(str(Path(path).resolve()))
     handle, status, number = c.c_void_p, c.c_int, c.POINTER(c.c_double)
     volume, options, error = c.POINTER(Volume), c.POINTER(Options), c.POINTER(Error)
+    denser, summary = c.POINTER(DenserOptions), c.POINTER(Summary)
     signatures: dict[str, tuple] = {
         "version": (c.c_char_p,),
         "method_name": (c.c_char_p, c.c_size_t),
@@ -104,6 +138,9 @@ def library() -> c.CDLL:
         "plan_report": (status, handle, handle, volume, c.POINTER(c.c_char_p), error),
         "slice_checksums": (status, handle, volume, c.c_int64, handle, c.c_int, handle, error),
         "plan_sample": (status, handle, handle, volume, options, SampleSink, handle, error),
+        "denser_grid": (status, volume, denser, c.POINTER(Grid), error),
+        "upsample": (status, handle, volume, volume, denser, summary, error),
+        "ducts": (status, handle, volume, volume, denser, summary, error),
         "nominal_hounsfield": (status, volume, number, number, error),
     }
     for name, (result, *arguments) in signatures.items():

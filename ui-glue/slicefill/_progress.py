@@ -17,7 +17,7 @@ def _is_true(answer: object) -> bool:
 
 @contextmanager
 def relayed(
-    options: _library.Options, progress: Callable[[float], object] | None
+    options: _library.Options | _library.DenserOptions, progress: Callable[[float], object] | None
 ) -> Iterator[None]:
     raised: list[BaseException] = []
 

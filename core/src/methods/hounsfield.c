@@ -119,7 +119,7 @@ static bool is_soft_tissue_alone(sample all) {
     if (!tissue.count)
         return false;
     const double dark = at_share(tissue, 0.1), bright = at_share(tissue, 0.9);
-    return dark >= BRIGHTEST_WATER && bright <= BRIGHTEST_TISSUE && bright - dark <= 120;
+    return dark >= BRIGHTEST_WATER && bright <= BRIGHTEST_TISSUE && bright - dark <= 150;
 }
 
 /* A narrow window leaves air and fat piled on its lowest value, and bone on its highest. */

@@ -1,0 +1,43 @@
+#include "ducts/interpolate.h"
+
+#include "base/status.h"
+
+enum { NEAR_INNER, FAR_INNER, NEAR_OUTER, FAR_OUTER, POSITION, DISTANCE, CHANNELS };
+enum { CENTRE = 40, UNIT = 400, USUAL_PIXELS_APART = 6 };
+
+sf_generated sf_generated_at(const sf_denser *call, int index) {
+    const int factor = call->options.factor;
+    const int below = index / (factor - 1), step = index % (factor - 1) + 1;
+    const bool is_upper = 2 * step > factor;
+    return (sf_generated){below * factor + step, below, below + is_upper, below + !is_upper,
+                          (float)sf_min(step, factor - step) / (float)factor};
+}
+
+static void make_input(const sf_slab *slab, sf_generated hidden, float *values) {
+    const sf_scan *scan = &slab->call->scan;
+    const int onward = hidden.farther - hidden.nearer;
+    const int slices[] = {hidden.nearer, hidden.farther, hidden.nearer - onward,
+                          hidden.farther + onward};
+    for (int channel = NEAR_INNER; channel <= FAR_OUTER; channel++)
+        sf_scan_read(scan, &slab->worker->scratch, slices[channel], slab->tile.seen,
+                     (sf_channel){values + channel, CHANNELS, CENTRE, UNIT});
+    const double pixels_apart = scan->spacing[2] / sqrt(scan->spacing[0] * scan->spacing[1]);
+    const float distance = sf_clampf((float)log(pixels_apart / USUAL_PIXELS_APART), -2, 2);
+    for (size_t i = 0; i < sf_box_area(slab->tile.seen); i++) {
+        values[i * CHANNELS + POSITION] = 2 - 4 * hidden.share;
+        values[i * CHANNELS + DISTANCE] = distance;
+    }
+}
+
+slicefill_status sf_interpolate(const sf_slab *slab, sf_tensor *slices) {
+    const sf_tensor input = sf_slab_input(slab, slab->count, CHANNELS);
+    for (int i = 0; i < slab->count; i++)
+        make_input(slab, sf_generated_at(slab->call, slab->first + i), sf_plane_of(&input, i));
+    SF_TRY(sf_slab_predict(slab, SF_INTERPOLATE, &input, slices));
+    const sf_scan *scan = &slab->call->scan;
+    const float lowest = (float)sf_scan_hounsfield(scan, scan->lowest);
+    const float highest = (float)sf_scan_hounsfield(scan, scan->highest);
+    for (float *at = slices->values, *end = sf_plane_of(slices, slices->depth); at < end; at++)
+        *at = sf_clampf(*at * UNIT + CENTRE, lowest, highest);
+    return SLICEFILL_OK;
+}

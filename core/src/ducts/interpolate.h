@@ -1,0 +1,20 @@
+/* Generates slices. The network's input is defined in slicefill_train/ducts/interpolator.py. */
+#ifndef SF_INTERPOLATE_H
+#define SF_INTERPOLATE_H
+
+#include "ducts/denser.h"
+
+typedef struct {
+    int slice;           /* on the denser grid */
+    int below;           /* the real slice before it, on the scan's */
+    int nearer, farther; /* that one and the next, the nearer first */
+    float share;         /* of the way from nearer to farther */
+} sf_generated;
+
+/* Counts the generated slices alone: those after real slice k start at k * (factor - 1). */
+sf_generated sf_generated_at(const sf_denser *call, int index);
+
+/* The slab's generated slices in nominal HU, within the scan's range. */
+slicefill_status sf_interpolate(const sf_slab *slab, sf_tensor *slices);
+
+#endif

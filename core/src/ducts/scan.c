@@ -1,0 +1,137 @@
+#include "ducts/scan.h"
+
+#include "base/status.h"
+#include "base/volume.h"
+
+#include <stdlib.h>
+
+enum { BRIGHTEST_AIR = -900 }; /* HU */
+
+/* In doubles, since a generated voxel must stay within the exact range of the real ones. */
+SF_VECTORISED static void read_doubles(const char *first, slicefill_type type, int64_t stride,
+                                       int count, double *restrict values) {
+#define READ_DOUBLES(name, ctype)                                                                  \
+    case name:                                                                                     \
+        for (int n = 0; n < count; n++)                                                            \
+            values[n] = (double)*(const ctype *)(first + n * stride);                              \
+        break;
+    switch (type) { SF_FOR_EACH_TYPE(READ_DOUBLES) }
+}
+
+SF_VECTORISED static void write_doubles(char *first, slicefill_type type, int64_t stride, int count,
+                                        const double *restrict values) {
+    const bool is_whole = type != SLICEFILL_FLOAT32 && type != SLICEFILL_FLOAT64;
+#define WRITE_DOUBLES(name, ctype)                                                                 \
+    case name:                                                                                     \
+        for (int n = 0; n < count; n++)                                                            \
+            *(ctype *)(first + n * stride) = (ctype)(is_whole ? nearbyint(values[n]) : values[n]); \
+        break;
+    switch (type) { SF_FOR_EACH_TYPE(WRITE_DOUBLES) }
+}
+
+void sf_row_read(const slicefill_volume *volume, int u, int v, int slice, int count,
+                 double *values) {
+    read_doubles(sf_voxel(volume, u, v, slice), volume->type, volume->stride[0], count, values);
+}
+
+void sf_row_write(const slicefill_volume *volume, int u, int v, int slice, int count,
+                  const double *values) {
+    write_doubles(sf_voxel(volume, u, v, slice), volume->type, volume->stride[0], count, values);
+}
+
+typedef struct {
+    double lowest, highest;
+    sf_box content;
+} findings;
+
+typedef struct {
+    const sf_scan *scan;
+    double corner;
+    findings *by_worker;
+} survey;
+
+static bool is_content(const survey *self, double voxel) {
+    return voxel != self->corner && sf_scan_is_measured(self->scan, voxel) &&
+           sf_scan_hounsfield(self->scan, voxel) > BRIGHTEST_AIR;
+}
+
+static slicefill_status survey_slice(void *shared, size_t slice, sf_worker *worker) {
+    const survey *self = shared;
+    const sf_scan *scan = self->scan;
+    findings found = self->by_worker[worker->index];
+    double *row = SF_NEW(&worker->scratch, double, (size_t)scan->size[0]);
+    for (int v = 0; v < scan->size[1]; v++) {
+        int u0 = 0, u1 = scan->size[0];
+        sf_row_read(&scan->voxels, 0, v, (int)slice, u1, row);
+        for (int u = 0; u < u1; u++) {
+            if (row[u] < found.lowest && sf_scan_is_measured(scan, row[u]))
+                found.lowest = row[u];
+            if (row[u] > found.highest && sf_scan_is_measured(scan, row[u]))
+                found.highest = row[u];
+        }
+        while (u0 < u1 && !is_content(self, row[u0]))
+            u0++;
+        while (u0 < u1 && !is_content(self, row[u1 - 1]))
+            u1--;
+        found.content = sf_box_union((sf_box){u0, v, u1, v + 1}, found.content);
+    }
+    self->by_worker[worker->index] = found;
+    return SLICEFILL_OK;
+}
+
+static slicefill_status take_survey(sf_team team, sf_scan *scan, slicefill_error *error) {
+    survey self = {.scan = scan, .by_worker = malloc((size_t)team.count * sizeof(findings))};
+    if (!self.by_worker)
+        return SF_NO_MEMORY(error);
+    sf_row_read(&scan->voxels, 0, 0, 0, 1, &self.corner);
+    for (int i = 0; i < team.count; i++)
+        self.by_worker[i] = (findings){INFINITY, -INFINITY, {0}};
+    const slicefill_status status =
+        sf_parallel_for(team, (size_t)scan->size[2], survey_slice, &self, error);
+    for (int i = 0; i < team.count; i++) {
+        scan->lowest = fmin(scan->lowest, self.by_worker[i].lowest);
+        scan->highest = fmax(scan->highest, self.by_worker[i].highest);
+        scan->content = sf_box_union(self.by_worker[i].content, scan->content);
+    }
+    free(self.by_worker);
+    return status;
+}
+
+slicefill_status sf_scan_open(sf_team team, const slicefill_volume *volume, const double spacing[3],
+                              int axis, sf_scan *scan, slicefill_error *error) {
+    const int axes[3] = {sf_u_axis(axis), sf_v_axis(axis), axis};
+    *scan = (sf_scan){sf_volume_across(volume, axis), .lowest = INFINITY, .highest = -INFINITY};
+    for (int i = 0; i < 3; i++) {
+        scan->size[i] = (int)volume->size[axes[i]];
+        scan->spacing[i] = spacing[axes[i]];
+    }
+    SF_TRY(slicefill_nominal_hounsfield(volume, &scan->gain, &scan->offset, error));
+    SF_TRY(take_survey(sf_team_for(team, sf_volume_voxels(volume)), scan, error));
+    if (scan->lowest > scan->highest)
+        return SF_FAIL(error, SLICEFILL_BAD_IMAGE, "the scan holds nothing but padding or NaN");
+    /* The largest 64-bit integers round up to a double that they cannot hold. */
+    if ((volume->type == SLICEFILL_INT64 || volume->type == SLICEFILL_UINT64) &&
+        scan->highest >= 0x1p63) {
+        scan->highest = nextafter(scan->highest, 0);
+        scan->lowest = fmin(scan->lowest, scan->highest);
+    }
+    return SLICEFILL_OK;
+}
+
+void sf_scan_read(const sf_scan *scan, sf_arena *arena, int slice, sf_box box, sf_channel to) {
+    const sf_arena_mark mark = arena->top;
+    const int from = sf_clamp(box.u0, 0, scan->size[0] - 1);
+    const int count = sf_clamp(box.u1 - 1, 0, scan->size[0] - 1) - from + 1;
+    double *row = SF_NEW(arena, double, (size_t)count);
+    slice = sf_clamp(slice, 0, (int)scan->voxels.size[2] - 1);
+    for (int v = box.v0; v < box.v1; v++) {
+        sf_row_read(&scan->voxels, from, sf_clamp(v, 0, scan->size[1] - 1), slice, count, row);
+        for (int i = 0; i < count; i++) {
+            const double voxel = sf_scan_is_measured(scan, row[i]) ? row[i] : scan->lowest;
+            row[i] = (sf_scan_hounsfield(scan, voxel) - to.centre) / to.unit;
+        }
+        for (int u = box.u0; u < box.u1; u++, to.first += to.channels)
+            *to.first = (float)row[sf_clamp(u - from, 0, count - 1)];
+    }
+    arena->top = mark;
+}
