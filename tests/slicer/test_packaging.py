@@ -1,23 +1,14 @@
 import json
-import os
 import platform
-import re
 import shutil
-import subprocess
 import sys
 from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
+from tools_support import assert_self_contained, call
 
 ROOT = Path(__file__).parents[2]
-SYSTEM_LIBRARY = re.compile(r"ld-linux|lib(c|m|dl|rt|pthread|gcc_s)\.so")
-
-
-def run(*command, **options):
-    result = subprocess.run(command, capture_output=True, text=True, **options)
-    assert result.returncode == 0, result.stdout + result.stderr
-    return result.stdout
 
 
 @pytest.fixture(scope="module")
@@ -26,22 +17,14 @@ def unpacked(tmp_path_factory):
     if not shutil.which("micromamba") or (sys.platform, platform.machine()) != ("linux", "x86_64"):
         pytest.skip("needs micromamba on x86-64 Linux")
     folder = tmp_path_factory.mktemp("an archive")
-    run(ROOT / "tools" / "slicer-archive", folder)
-    run("tar", "-xf", "SliceFill-linux-x86_64.tar.gz", cwd=folder)
+    call(ROOT / "tools" / "slicer-archive", folder)
+    call("tar", "-xf", "SliceFill-linux-x86_64.tar.gz", cwd=folder)
     yield folder / "SliceFill"
     shutil.rmtree(folder)
 
 
 def test_the_archive_needs_only_the_c_library_that_slicer_needs(unpacked):
-    libraries = list(unpacked.rglob("*.so*"))
-    names = {library.name for library in libraries}
-    assert "libslicefill.so" in names and all(name.startswith("libslicefill") for name in names)
-    for library in libraries:
-        headers = run("objdump", "--private-headers", library)
-        needed = set(re.findall(r"NEEDED +(\S+)", headers))
-        assert all(map(SYSTEM_LIBRARY.match, needed - names)), library
-        assert max(map(int, re.findall(r"GLIBC_2\.(\d+)", headers))) <= 28, library
-        assert re.findall(r"R(?:UN)?PATH +(\S+)", headers) == ["$ORIGIN"]
+    assert_self_contained(unpacked)
 
 
 def test_the_archive_is_a_folder_with_one_slicer_module(unpacked):
@@ -52,9 +35,8 @@ def test_the_archive_is_a_folder_with_one_slicer_module(unpacked):
 
 @pytest.mark.skipif(not find_spec("slicer_core"), reason="needs slicer-core")
 def test_the_archive_fills_beside_vtk_and_itk(unpacked):
-    environment = {k: v for k, v in os.environ.items() if k != "SLICEFILL_LIBRARY"}
     script = Path(__file__).with_name("archive_check.py")
-    mapped = run(sys.executable, "-I", "-B", script, unpacked, env=environment, cwd=unpacked.parent)
+    mapped = call(sys.executable, "-I", "-B", script, unpacked, cwd=unpacked.parent)
     assert "libvtkCommonCore" in mapped and "libvtkITK" in mapped
     for name in ("libslicefill.so", "libslicefill-dnnl", "libslicefill-jansson"):
         assert str(unpacked / "slicefill" / name) in mapped
@@ -74,9 +56,9 @@ def test_the_project_packages_as_an_extension(tmp_path):
     build, address = tmp_path / "build", "https://example.org/slicefill.git"
     options = [f"-DSlicer_DIR={tmp_path}", f"-DSLICEFILL_REPOSITORY={address}"]
     quick = ["-DCMAKE_BUILD_TYPE=None", "-DSLICEFILL_ONEDNN=OFF"]
-    run("cmake", "-S", ROOT, "-B", build, *options, *quick)
-    run("cpack", "-G", "TGZ", "-D", "CPACK_PACKAGE_FILE_NAME=extension", cwd=build)
-    packed = run("tar", "-tf", build / "extension.tar.gz").splitlines()
+    call("cmake", "-S", ROOT, "-B", build, *options, *quick)
+    call("cpack", "-G", "TGZ", "-D", "CPACK_PACKAGE_FILE_NAME=extension", cwd=build)
+    packed = call("tar", "-tf", build / "extension.tar.gz").splitlines()
     files = {name.removeprefix(f"extension/{modules}/") for name in packed if name[-1] != "/"}
     assert {"SegmentEditorSliceFill.py", "slicefill/libslicefill.so"} <= files
     assert not any(name.startswith("extension/") for name in files)

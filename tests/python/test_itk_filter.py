@@ -1,4 +1,4 @@
-"""What `cmake --install` gives: the ITK filter and its example, the program and its plugin."""
+"""The ITK filter and its example, as `cmake --install` gives them."""
 
 import json
 import re
@@ -7,25 +7,9 @@ import subprocess
 
 import numpy as np
 import pytest
-from itk_snap_support import layer_path, make_study
 from numpy.testing import assert_array_equal
 from program_support import AFFINE, BUILD, columns, load, save, succeed, thinned
-
-
-def call(*command, **options) -> subprocess.CompletedProcess:
-    return subprocess.run(command, capture_output=True, text=True, timeout=600, **options)
-
-
-def cmake(*arguments) -> None:
-    done = call("cmake", *arguments)
-    assert done.returncode == 0, done.stdout + done.stderr
-
-
-@pytest.fixture(scope="module")
-def prefix(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("installed")
-    cmake("--install", BUILD, "--prefix", folder)
-    return folder
+from tools_support import call
 
 
 @pytest.fixture(scope="module")
@@ -33,8 +17,8 @@ def example(prefix):
     source, build = prefix / "share/slicefill/examples/itk-filter", prefix / "build"
     is_sanitized = "SLICEFILL_SANITIZE:BOOL=ON" in (BUILD / "CMakeCache.txt").read_text()
     flags = "-DCMAKE_CXX_FLAGS=-Wall -Wextra" + " -fsanitize=address,undefined" * is_sanitized
-    cmake("-S", source, "-B", build, f"-DCMAKE_PREFIX_PATH={prefix}", flags)
-    cmake("--build", build)
+    call("cmake", "-S", source, "-B", build, f"-DCMAKE_PREFIX_PATH={prefix}", flags)
+    call("cmake", "--build", build)
     return build / "fill_labels"
 
 
@@ -42,7 +26,8 @@ def example(prefix):
 def fill(example, tmp_path):
     def fill_labels(drawn, *options) -> tuple[np.ndarray, str]:
         labels, output = save(tmp_path / "drawn.nrrd", drawn), tmp_path / "filled.nrrd"
-        done = call(example, labels, output, "--method", "smooth", *options)
+        command = [example, labels, output, "--method", "smooth", *options]
+        done = subprocess.run(command, capture_output=True, text=True, timeout=600)
         if done.returncode:
             raise RuntimeError(done.stderr)
         voxels, affine = load(output)
@@ -50,12 +35,6 @@ def fill(example, tmp_path):
         return voxels, done.stdout
 
     return fill_labels
-
-
-def test_the_installed_program_finds_its_plugin(prefix, tmp_path):
-    study = make_study(tmp_path)
-    call(prefix / "bin/slicefill", "fill", study, "-o", study, "-m", "smooth", check=True)
-    assert_array_equal(load(layer_path(study, 2))[0], columns())
 
 
 def test_the_filter_fills_every_label_and_says_what_it_did(fill):
