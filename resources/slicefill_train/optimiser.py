@@ -70,7 +70,7 @@ class Optimiser:
         self.highest_rate, self.clip = rate, clip
         self.rate = torch.tensor(rate, device=self.parameters[0].device)
         excluded = set(plain)
-        hidden, others = [], []
+        hidden, others = list[nn.Parameter](), list[nn.Parameter]()
         for weights in self.parameters:
             is_matrix = weights.ndim > 1 and min(weights.shape[:2]) > 1 and weights not in excluded
             (hidden if is_matrix else others).append(weights)

@@ -58,6 +58,7 @@ class Standardised(nn.Module):
     def __init__(self, depth: int, width: int) -> None:
         super().__init__()
         self.size = depth, width
+        self.centre, self.spread = (nn.Buffer(x, persistent=False) for x in (CENTRE, SPREAD))
         self.network = PaperUNet(depth, width)
         _first_layer(self.network).padding = (0, 0, 0)
         # PyTorch 2.16 on a CPU gets bfloat16 weight gradients wrong, even infinite, where it pads a
@@ -71,7 +72,7 @@ class Standardised(nn.Module):
 
     def forward(self, patches: torch.Tensor) -> torch.Tensor:
         # Padding comes first, since the folded network will pad the raw values with zeros.
-        return self.network((functional.pad(patches, (1,) * 6) - CENTRE) / SPREAD)
+        return self.network((functional.pad(patches, (1,) * 6) - self.centre) / self.spread)
 
     def folded(self) -> PaperUNet:
         network = PaperUNet(*self.size)
@@ -80,6 +81,13 @@ class Standardised(nn.Module):
         first.weight.data /= SPREAD
         first.bias.data -= (first.weight.data * CENTRE).sum(dim=(1, 2, 3, 4))
         return network
+
+    def unfold(self, network: PaperUNet) -> None:
+        """Takes the weights of a folded network."""
+        self.network.load_state_dict(network.state_dict())
+        first = _first_layer(self.network)
+        first.bias.data += (first.weight.data * self.centre).sum(dim=(1, 2, 3, 4))
+        first.weight.data *= self.spread
 
 
 def _first_layer(network: PaperUNet) -> Any:

@@ -5,9 +5,9 @@ from pathlib import Path
 
 import numpy as np
 
-from slicefill.sampling import samples
+from slicefill.sampling import nominal_hounsfield, samples
 
-from .corpus import Case, case_folders, describe_sources, read_case, stretches
+from .corpus import Case, case_folders, read_case, stretches
 
 METHOD = "deep-paper"
 INSIDE = 1000  # the value of a mask, and of water, in a patch
@@ -53,21 +53,21 @@ def _draw_from_case(case: Case, count: int, random: np.random.Generator) -> list
     return patches
 
 
+def _is_ct(case: Case) -> bool:
+    if case.image is None:
+        return False
+    return case.intensity == "HU" if case.intensity else nominal_hounsfield(case.image) == (1, 0)
+
+
 def draw_patches(corpus: Path, per_source: int, random: np.random.Generator) -> list[np.ndarray]:
     """About `per_source` patches from the training split of each source in Hounsfield units."""
-    sources = describe_sources(corpus)
-    folders = [
-        folder
-        for folder in case_folders(corpus, "train")
-        if sources[folder.parent.name].get("intensity") == "HU"
-        and (folder / "image.nii.gz").exists()
-    ]
-    cases = Counter(folder.parent.name for folder in folders)
+    folders = case_folders(corpus, "train")
+    listed, used = Counter(folder.parent.name for folder in folders), Counter[str]()
     patches = []
-    for folder in folders:
-        count = -(-per_source // cases[folder.parent.name])
-        patches += _draw_from_case(read_case(folder), count, random)
+    for case in filter(_is_ct, map(read_case, folders)):
+        patches += _draw_from_case(case, -(-per_source // listed[case.source]), random)
+        used[case.source] += 1
     if not patches:
-        raise SystemExit(f'{corpus}: no source whose "intensity" is "HU" has contours to train on')
-    print(f"{len(patches)} patches from the cases of {dict(cases)}", flush=True)
+        raise SystemExit(f"{corpus}: no CT in Hounsfield units has contours to train on")
+    print(f"{len(patches)} patches from the cases of {dict(used)}", flush=True)
     return patches

@@ -13,6 +13,8 @@ import torch
 
 from slicefill._library import library
 
+from .export import load_weights
+
 WARM_UP = 60  # steps
 DESCENT = 0.6  # the share of a run over which the rate falls to zero
 SAVE_EVERY = 120  # seconds
@@ -70,6 +72,15 @@ def starting_model(options: argparse.Namespace, method: str) -> Path | None:
     return path
 
 
+def start_from(options: argparse.Namespace, method: str, network: torch.nn.Module) -> None:
+    """Gives `network` the weights of the model that --from names, if any."""
+    if path := starting_model(options, method):
+        try:
+            load_weights(network, path)
+        except ValueError as cause:
+            raise SystemExit(f"cannot start from {cause}") from None
+
+
 class Run:
     """Counts steps up to `steps` or `options.minutes`, whichever comes first, and saves as it goes.
 
@@ -100,11 +111,12 @@ class Run:
     def _resume(self) -> None:
         try:
             saved = torch.load(self.checkpoint, "cpu")
-            if saved.get("recipe", self.recipe) != self.recipe:
+            if self.recipe | saved.get("recipe", {}) != self.recipe:
                 raise ValueError(f"it is of a run with {saved['recipe']}, not {self.recipe}")
             for name, part in self.parts.items():
                 part.load_state_dict(saved[name])
-            self.step = saved["step" if "step" in saved else "epochs"]
+            # Some checkpoints of deep-paper count epochs.
+            self.step = saved.get("step") or saved["epochs"] * saved["recipe"]["steps"]
         except (
             ValueError,
             RuntimeError,

@@ -1,53 +1,39 @@
-"""An endless, shuffled stream of square crops of the library's features, with their answers."""
+"""An endless stream of square crops of the library's features, with their answers."""
 
-from dataclasses import dataclass
-from typing import NamedTuple
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 import torch
+from torch.utils.data import IterableDataset, get_worker_info
 
 from slicefill.sampling import Sample, samples
 
 from .fields import Random
 from .network import FAR_CONTOUR, NEAR_CONTOUR, PRIOR
 from .scenes import Scene, scene_of, swept_scene
-from .structures import Structure
+from .structures import Structures
 
-SIZES = (16, 24, 32, 48, 64)
-# Each source's share of the pixels trained on. One that is not listed gets OTHER_SHARE.
+SIZES = (16, 24, 32, 48, 64, 96)
+# Shares of the pixels trained on. The drawn sources, whichever there are, divide DRAWN_SHARE.
+# Every crop weighs the same in the loss, so a source of small structures needs few pixels.
 SHARES = {
-    "openkbp": 9,
+    "openkbp": 5,
     "lidc_nodules": 8,
-    "msd_hippocampus": 5,
-    "sarcoma_ct": 6,
-    "sarcoma_mr": 9,
-    "lits": 12,
-    "deepmind_hn": 10,
-    "msd_hepaticvessel_labels": 7,
+    "msd_hippocampus": 4,
+    "sarcoma_ct": 7,
+    "sarcoma_mr": 12,
+    "lits": 16,
+    "deepmind_hn": 9,
+    "msd_hepaticvessel_labels": 9,
     "spl_abdomen_labels": 6,
-    "spl_headneck_labels": 3,
-    "thresholded": 10,
-    "generated": 12,
-    "swept": 3,
+    "spl_headneck_labels": 2,
 }
-OTHER_SHARE = 8
-POOL_PIXELS = 12_000_000
-USES = 3  # of one example, on average and differently turned: making it costs as much as one use
+OTHER_SHARE, DRAWN_SHARE = 8, 75
+MADE_SHARES = {"thresholded": 11, "generated": 12, "swept": 2}
+NEAR_EDGE = 0.4  # of PRIOR
 
-
-class Batch(NamedTuple):
-    features: torch.Tensor  # [crop, channel, row, column], stored channels-last
-    targets: torch.Tensor  # [crop, row, column]: the share of each pixel that is inside
-    difficulty: torch.Tensor  # [crop]: about how many pixels an interpolation gets wrong
-    drawn_area: torch.Tensor  # [crop]: the pixels of both drawn contours
-
-
-@dataclass(frozen=True)
-class _Example:
-    features: torch.Tensor
-    target: torch.Tensor
-    difficulty: float
-    drawn_area: float
+Parcel = dict[int, torch.Tensor]  # by size: [crop, row, column, the features and then the target]
 
 
 def _target(truth: np.ndarray, sample: Sample) -> np.ndarray:
@@ -63,26 +49,24 @@ def _target(truth: np.ndarray, sample: Sample) -> np.ndarray:
     return voxels.reshape(height, down, width, across).mean((1, 3))
 
 
-def _crops(random: Random, sample: Sample, target: np.ndarray) -> list[_Example]:
+def _crops(random: Random, sample: Sample, target: np.ndarray) -> list[np.ndarray]:
     """Crops around the places where the answer is in doubt."""
     values = sample.values[0]
-    size = max(size for size in SIZES if size <= min(target.shape))
+    # The largest crops are dear, but without any the network would never be far from its padding.
+    sizes = SIZES if random.random() < 0.4 else SIZES[:-1]
+    size = max(size for size in sizes if size <= min(target.shape))
     changed = values[..., NEAR_CONTOUR] * values[..., FAR_CONTOUR] < 0
-    edge = np.abs(values[..., PRIOR]) < 0.4
-    centres = np.argwhere(changed | edge)
+    centres = np.argwhere(changed | (np.abs(values[..., PRIOR]) < NEAR_EDGE))
     crops = []
     for _ in range(min(round(0.4 * target.size / size**2 + 0.5), 4) if len(centres) else 0):
         corner = centres[random.integers(len(centres))] - size // 2 + random.integers(-8, 9, 2)
         top, left = np.clip(corner, 0, np.array(target.shape) - size)
         box = slice(top, top + size), slice(left, left + size)
-        features, answer = (torch.from_numpy(x[box]).bfloat16() for x in (values, target))
-        difficulty = 8 + 0.25 * edge[box].sum() + 0.12 * changed[box].sum()
-        drawn_area = (values[box][..., [NEAR_CONTOUR, FAR_CONTOUR]] < 0).sum()
-        crops.append(_Example(features, answer, float(difficulty), float(drawn_area)))
+        crops.append(np.dstack([values[box], target[box]]))
     return crops
 
 
-def examples_of(random: Random, scene: Scene) -> list[_Example]:
+def examples_of(random: Random, scene: Scene) -> list[np.ndarray]:
     labels = np.zeros(scene.truth.shape, np.uint8)
     labels[scene.drawn] = scene.truth[scene.drawn]
     if not labels[scene.drawn].any(axis=(1, 2)).all():
@@ -100,59 +84,39 @@ def examples_of(random: Random, scene: Scene) -> list[_Example]:
     ]
 
 
-class Stream:
-    def __init__(self, structures: dict[str, list[Structure]], random: Random) -> None:
-        self.structures, self.random = structures, random
-        self.made = dict.fromkeys([*structures, "swept"], 0)  # pixels, by source
-        self.pools: dict[int, list[_Example]] = {size: [] for size in SIZES}
+class Examples(IterableDataset):
+    """Parcels of about `pixels`, for a DataLoader's workers to make, each from its own seed."""
 
-    def _scene(self, source: str) -> Scene | None:
+    def __init__(self, structures: Structures, seed: Sequence[int], pixels: int) -> None:
+        self.structures, self.seed, self.pixels = structures, seed, pixels
+        drawn = {source: SHARES.get(source, OTHER_SHARE) for source in structures.drawn}
+        self.shares = {name: DRAWN_SHARE * drawn[name] / sum(drawn.values()) for name in drawn}
+        self.shares |= {kind: MADE_SHARES[kind] for kind in (*structures.made, "swept")}
+
+    def _scene(self, random: Random, source: str) -> Scene | None:
         if source == "swept":
-            return swept_scene(self.random)
-        listed = self.structures[source]
-        structure = listed[self.random.integers(len(listed))]
+            return swept_scene(random)
+        if not (structure := self.structures.choose(random, source)):
+            return None
         # Slices that were not the drawn ones look like terraces, unless they are thin.
         thin = structure.spacing[0] < 2.1 * min(structure.spacing[1:])
-        resliced = self.random.random() < (0.25 if thin else 0.05)
-        return scene_of(self.random, structure, int(self.random.integers(1, 3)) if resliced else 0)
+        resliced = random.random() < (0.25 if thin else 0.05)
+        return scene_of(random, structure, int(random.integers(1, 3)) if resliced else 0)
 
-    def _refill(self) -> None:
-        while sum(len(pool) * size**2 for size, pool in self.pools.items()) < POOL_PIXELS:
-            source = min(
-                self.made, key=lambda name: self.made[name] / SHARES.get(name, OTHER_SHARE)
-            )
-            scene = self._scene(source)
-            made = examples_of(self.random, scene) if scene else []
-            pixels = sum(example.target.numel() for example in made)
-            for example in made:
-                self.pools[len(example.target)].append(example)
-            self.made[source] += max(pixels, 100)  # a barren source must not hold up the rest
-
-    def take(self, pixels: int) -> list[Batch]:
-        """About that many pixels, as one batch for each size."""
-        self._refill()
-        batches = []
-        for pool in self.pools.values():
-            group = []
-            # In proportion rather than by chance: shapes that recur run faster.
-            for _ in range(round(len(pool) * pixels / POOL_PIXELS)):
-                index = self.random.integers(len(pool))
-                group.append(pool[index])
-                if self.random.random() < 1 / USES:
-                    pool[index] = pool[-1]
-                    pool.pop()
-            batches += [self._batch(group)] if group else []
-        return batches
-
-    def _batch(self, group: list[_Example]) -> Batch:
-        features, targets = [], []
-        for example, choices in zip(group, self.random.random((len(group), 3)) < 0.5, strict=True):
-            flips = [axis for axis in range(2) if choices[axis]]
-            features.append(example.features.transpose(0, int(choices[2])).flip(flips))
-            targets.append(example.target.transpose(0, int(choices[2])).flip(flips))
-        return Batch(
-            torch.stack(features).contiguous().permute(0, 3, 1, 2),
-            torch.stack(targets).float(),
-            torch.tensor([example.difficulty for example in group]),
-            torch.tensor([example.drawn_area for example in group]),
-        )
+    def __iter__(self) -> Iterator[Parcel]:
+        torch.set_flush_denormal(True)
+        worker = get_worker_info()
+        random = np.random.default_rng([*self.seed, worker.id if worker else 0])
+        made = dict.fromkeys(self.shares, 0)  # pixels, by source
+        while True:
+            crops, total = defaultdict(list), 0
+            while total <= self.pixels:
+                source = min(made, key=lambda name: made[name] / self.shares[name])
+                scene = self._scene(random, source)
+                found = examples_of(random, scene) if scene else []
+                for crop in found:
+                    crops[len(crop)].append(torch.from_numpy(crop).bfloat16())
+                pixels = sum(len(crop) ** 2 for crop in found)
+                made[source] += max(pixels, 100)  # a barren source must not hold up the rest
+                total += pixels
+            yield {size: torch.stack(listed) for size, listed in crops.items()}

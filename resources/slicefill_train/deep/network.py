@@ -60,3 +60,11 @@ class Network(nn.Module):
     def forward(self, features: torch.Tensor) -> torch.Tensor:
         hidden = torch.relu(self.blend(self.levels(torch.relu(self.stem(features)))))
         return self.head(hidden) + self.direct(features)
+
+    @torch.no_grad()
+    def grow_from(self, smaller: "Network") -> None:
+        """Makes this new network give the answers of one that is no wider and no deeper."""
+        for name, given in smaller.named_parameters():
+            own = self.get_parameter(name)
+            own[: len(given)] = 0
+            own[tuple(map(slice, given.shape))] = given

@@ -7,7 +7,7 @@ import torch
 
 from ..corpus import even_slices
 from . import shapes
-from .fields import Random, blur, log_uniform, pixel_grid, warp, white_noise
+from .fields import Random, blur, log_uniform, pixel_grid, smooth_noise, warp, white_noise
 from .painting import paint, restyle
 from .structures import Structure
 
@@ -43,10 +43,17 @@ def _stretch_of(random: Random, drawn: list[int], most: int) -> tuple[list[int],
     return drawn[max(first - before, 0) : last + 1 + after], range(drawn[first], drawn[last])
 
 
+def _bending(random: Random, shape: tuple[int, ...], thickness: float) -> torch.Tensor:
+    """Smooth moves in pixels, which make another patient's anatomy out of this one."""
+    width = log_uniform(random, 8, 40)
+    moves = [smooth_noise(random, shape, max(1.5 * width / thickness, 3), width) for _ in range(2)]
+    return random.uniform(0.05, 0.2) * width * torch.stack(moves, -1)
+
+
 def _placement(random: Random, shape: tuple[int, ...], spacing: np.ndarray) -> torch.Tensor | None:
     """Where a turned and zoomed slab reads the old one, or None to keep its pixels as they are."""
     size = np.array([shape[2], shape[1]])
-    if random.random() < 0.45 and size.max() <= LARGEST_SIDE:
+    if random.random() < 0.35 and size.max() <= LARGEST_SIDE:
         return None
     zoom = log_uniform(random, 0.7, 1.6) * (1 if size.max() < 120 else log_uniform(random, 0.5, 1))
     angle = random.uniform(0, 2 * np.pi)
@@ -58,6 +65,8 @@ def _placement(random: Random, shape: tuple[int, ...], spacing: np.ndarray) -> t
     kept = np.clip(full, 16, LARGEST_SIDE).astype(int)
     offset = random.uniform(-0.5, 0.5, 2) * np.maximum(full - kept, 1)
     grid = pixel_grid((shape[0], kept[1], kept[0])) + torch.from_numpy(offset).float()
+    if random.random() < 0.6:
+        grid = grid + _bending(random, grid.shape[:3], spacing[0] / spacing[1:].min())
     if random.random() < 0.12:  # breathing between slices
         grid = grid + random.uniform(0.3, 1.2) * white_noise(random, [shape[0], 1, 1, 2])
     return grid @ torch.from_numpy(np.linalg.inv(forward).T).float()

@@ -1,7 +1,8 @@
 """The structures that training draws from: drawn by experts, cut from scans, or generated."""
 
-from collections import defaultdict
-from dataclasses import dataclass
+from collections import defaultdict, deque
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -13,6 +14,8 @@ from . import shapes
 from .fields import Random, blur, log_uniform, smooth_noise
 
 CONTEXT = 24  # pixels of scan kept around a structure
+SURROUNDINGS = 64  # and around all those of a case
+RENEWAL = 0.1  # how often a made structure is a new one: making it costs a few uses
 
 
 @dataclass(frozen=True)
@@ -75,25 +78,55 @@ def _thresholded(random: Random, case: Case) -> Structure | None:
     return _cut(mask, 1, extent, image, case) if extent[0].stop - extent[0].start >= 5 else None
 
 
-def gather(corpus: Path, random: Random, extra: int) -> dict[str, list[Structure]]:
-    """Structures by source, from the train splits, with about `extra` of each kind that is made."""
-    found: dict[str, list[Structure]] = defaultdict(list)
-    scans = defaultdict(list)
-    for folder in case_folders(corpus, "train"):
-        case = read_case(folder)
-        found[case.source] += _drawn(case)
-        if case.image is not None and min(case.image.shape[1:]) >= 64:
-            scans[case.source].append(case)
-    # By the root of their voxels, so that a few large scans give more than a few crops.
-    cases = [case for listed in scans.values() for case in listed]
-    weights = np.array([np.sqrt(case.layers[0].size) / len(scans[case.source]) for case in cases])
-    for _ in range(4 * extra if cases else 0):
-        if made := _thresholded(
-            random, cases[random.choice(len(cases), p=weights / weights.sum())]
-        ):
-            found["thresholded"].append(made)
-    for make in (shapes.tree, shapes.lobes, shapes.lobes, shapes.lesions):
-        for _ in range(extra // 2):
-            if (mask := make(random)).any():
-                found["generated"].append(Structure(mask.view(np.uint8), 1, None, (1, 1, 1)))
-    return {source: listed for source, listed in found.items() if listed}
+def _generated(random: Random) -> Structure | None:
+    mask = (shapes.tree, shapes.lobes, shapes.lobes, shapes.lesions)[random.integers(4)](random)
+    return Structure(mask.view(np.uint8), 1, None, (1, 1, 1)) if mask.any() else None
+
+
+def _read_cropped(folder: Path) -> tuple[Case, list[Structure]]:
+    case = read_case(folder)
+    labelled = np.logical_or.reduce(case.layers)
+    if not labelled.any():
+        return replace(case, image=None, layers=[]), []
+    margin, plane = CONTEXT if case.image is None else SURROUNDINGS, labelled.any(0)
+    spans = map(np.flatnonzero, (labelled.any((1, 2)), plane.any(1), plane.any(0)))
+    box = tuple(slice(max(span[0] - margin, 0), span[-1] + 1 + margin) for span in spans)
+    image = None if case.image is None else case.image[box].copy()
+    case = replace(case, image=image, layers=[layer[box].copy() for layer in case.layers])
+    return case, _drawn(case)
+
+
+class Structures:
+    """Those of a corpus's train splits, by source, and the latest `extra` of each made kind."""
+
+    def __init__(self, corpus: Path, extra: int, threads: int) -> None:
+        self.drawn: dict[str, list[Structure]] = {}
+        scans = defaultdict(list)
+        with ThreadPoolExecutor(threads) as readers:
+            for case, found in readers.map(_read_cropped, case_folders(corpus, "train")):
+                if found:
+                    self.drawn.setdefault(case.source, []).extend(found)
+                if case.image is not None and min(case.image.shape[1:]) >= 64:
+                    scans[case.source].append(case)
+        if not self.drawn:
+            raise SystemExit(f"{corpus}: no training case has a label on three or more slices")
+        self.scans = [case for listed in scans.values() for case in listed]
+        # By the root of their voxels, so that a few large scans give more than a few crops.
+        odds = [np.sqrt(case.layers[0].size) / len(scans[case.source]) for case in self.scans]
+        self.scan_odds = np.array(odds) / sum(odds)
+        kinds = ["generated", "thresholded"] if self.scans else ["generated"]
+        self.made = {kind: deque[Structure](maxlen=extra) for kind in kinds if extra}
+
+    def choose(self, random: Random, source: str) -> Structure | None:
+        """None when making one failed."""
+        if source in self.drawn:
+            return self.drawn[source][random.integers(len(self.drawn[source]))]
+        kept = self.made[source]
+        if random.random() > max(RENEWAL, 1 / (len(kept) + 1)):
+            return kept[random.integers(len(kept))]
+        if source == "generated":
+            new = _generated(random)
+        else:
+            new = _thresholded(random, self.scans[random.choice(len(self.scans), p=self.scan_odds)])
+        kept.extend([new] if new else [])
+        return new

@@ -1,0 +1,141 @@
+"""A folder of cases, as a hospital would save it, gives the same arrays or a clear refusal."""
+
+import json
+import shutil
+
+import numpy as np
+import pytest
+import SimpleITK as sitk
+
+from slicefill_train.corpus import case_folders, read_case
+
+SCAN = np.random.default_rng(0).integers(-1000, 1000, (6, 12, 10), np.int16)
+LABELS = np.zeros(SCAN.shape, np.uint8)
+LABELS[1:5, 2:7, 3:6] = 2
+LABELS[2, 2, 3] = 1
+
+
+def volume(array, spacing=(0.5, 0.75, 3), origin=(10, -20, 30)):
+    made = sitk.GetImageFromArray(array)
+    made.SetSpacing(spacing)
+    made.SetOrigin(origin)
+    return made
+
+
+def write_case(folder, suffix="nii.gz", **volumes):
+    folder.mkdir(parents=True, exist_ok=True)
+    for name, made in ({"image": volume(SCAN), "labels": volume(LABELS)} | volumes).items():
+        if made is not None:
+            sitk.WriteImage(made, folder / f"{name}.{suffix}")
+    return folder
+
+
+def assert_is_the_case(folder):
+    case = read_case(folder)
+    assert np.array_equal(case.image, SCAN)
+    assert np.array_equal(case.layers, [LABELS]) and case.layers[0].dtype == np.uint8
+    assert case.spacing == pytest.approx((3, 0.75, 0.5))
+
+
+@pytest.mark.parametrize("suffix", ["nii.gz", "nii", "nrrd", "nhdr", "mha", "mhd", "hdr"])
+def test_every_format_gives_the_same_case(tmp_path, suffix):
+    assert_is_the_case(write_case(tmp_path, suffix))
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        volume(LABELS * np.float32(1.000001)),
+        volume(LABELS.astype(np.int32)),
+        volume(LABELS)[3:6, 2:7, 1:5],
+        sitk.DICOMOrient(volume(LABELS), "RAS"),
+        sitk.DICOMOrient(volume(LABELS), "SLA"),
+    ],
+    ids=["floats", "wide", "cropped", "flipped", "permuted"],
+)
+def test_labels_as_other_tools_save_them(tmp_path, labels):
+    assert_is_the_case(write_case(tmp_path, labels=labels))
+
+
+def test_each_layer_of_a_slicer_segmentation_is_a_label_map(tmp_path):
+    write_case(tmp_path, labels=None)
+    layers = [LABELS, LABELS[::-1]]
+    sitk.WriteImage(volume(np.stack(layers, -1)), tmp_path / "labels.seg.nrrd")
+    (tmp_path / "labels_ColorTable.ctbl").write_text("1 liver 0 0 0 255\n")
+    assert np.array_equal(read_case(tmp_path).layers, layers)
+
+
+def test_a_dicom_series_is_a_scan_unless_a_slice_is_missing(tmp_path):
+    (write_case(tmp_path, image=None) / "image").mkdir()
+    writer = sitk.ImageFileWriter()
+    writer.KeepOriginalImageUIDOn()
+    for index in range(len(SCAN)):
+        plane = volume(SCAN)[:, :, index]
+        plane["0008|0060"], plane["0020|000e"], plane["0020|000d"] = "CT", "1.2.3", "1.2.4"
+        plane["0020|0032"], plane["0020|0037"] = f"10\\-20\\{30 + 3 * index}", "1\\0\\0\\0\\1\\0"
+        writer.SetFileName(tmp_path / "image" / f"{9 - index}.dcm")
+        writer.Execute(plane)
+    assert_is_the_case(tmp_path)
+    (tmp_path / "image" / "7.dcm").unlink()
+    with pytest.raises(SystemExit, match="some are missing"):
+        read_case(tmp_path)
+
+
+def test_voxels_that_are_not_numbers_become_the_darkest(tmp_path):
+    scan = np.where(LABELS == 1, np.nan, SCAN)
+    image = read_case(write_case(tmp_path, "nrrd", image=volume(scan))).image
+    assert np.array_equal(image, np.where(LABELS == 1, np.nanmin(scan), SCAN))
+
+
+@pytest.mark.parametrize(
+    ("volumes", "message"),
+    [
+        ({"labels": volume(LABELS, spacing=(1, 1, 1))}, "spacing 1, 1, 1.*does not match"),
+        ({"labels": volume(LABELS[:, ::2, ::2], spacing=(1, 1.5, 3))}, "does not match"),
+        ({"labels": volume(LABELS, origin=(10.2, -20, 30))}, "does not match"),
+        ({"labels": volume(LABELS, origin=(10, -20, 33))}, "does not match"),
+        ({"labels2": volume(np.tile(LABELS, (2, 1, 1)))}, "labels2.*does not match"),
+        ({"labels": volume(LABELS / 4)}, "whole numbers"),
+        ({"labels": volume(SCAN)}, "whole numbers"),
+        ({"labels": sitk.GetImageFromArray(LABELS[0])}, "2 dimensions"),
+        ({"labels": None}, "no labels"),
+        ({"image": volume(np.stack([LABELS] * 3, -1))}, "one value a voxel"),
+        ({"image_t2": volume(SCAN)}, "one scan"),
+    ],
+)
+def test_a_faulty_case_is_named(tmp_path, volumes, message):
+    with pytest.raises(SystemExit, match=f"{tmp_path}.*{message}"):
+        read_case(write_case(tmp_path, **volumes))
+
+
+@pytest.mark.parametrize("suffix", ["nii.gz", "nii", "nrrd", "mha"])
+@pytest.mark.parametrize("kept", [0, 0.7])
+def test_a_file_cut_short_is_refused(tmp_path, suffix, kept):
+    path = write_case(tmp_path, suffix) / f"image.{suffix}"
+    path.write_bytes(path.read_bytes()[: int(kept * path.stat().st_size)])
+    with pytest.raises(SystemExit, match=f"{path}: cannot be read"):
+        read_case(tmp_path)
+
+
+def test_the_three_layouts_and_what_each_leaves_out(tmp_path, capsys):
+    clinic = tmp_path / "clinic"
+    cases = [write_case(clinic / name) for name in ("a", "b")]
+    (clinic / "runs").mkdir()
+    assert case_folders(clinic) == cases and case_folders(clinic, "validation") == []
+    assert "left out, having no labels or image file: runs" in capsys.readouterr().err
+    with pytest.raises(SystemExit, match="no folder in it"):
+        case_folders(tmp_path)
+
+    description = {"intensity": "HU", "splits": {"train": ["a"], "validation": ["b"]}}
+    (clinic / "source.json").write_text(json.dumps(description), encoding="utf-8-sig")
+    shutil.copytree(cases[0], tmp_path / "undescribed" / "c")
+    assert case_folders(clinic) == case_folders(tmp_path) == cases[:1]
+    assert "left out, having no source.json: undescribed" in capsys.readouterr().err
+    assert read_case(cases[0]).intensity == "HU"
+
+
+@pytest.mark.parametrize("text", ["{", "[]", '{"splits": {"train": "a"}}'])
+def test_a_faulty_description_is_named(tmp_path, text):
+    (tmp_path / "source.json").write_text(text)
+    with pytest.raises(SystemExit, match=r"source\.json: it"):
+        case_folders(tmp_path)
