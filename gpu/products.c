@@ -24,13 +24,16 @@ static int padded_channels(const sf_card_tensor *tensor) {
     return tensor->groups * SF_GROUP;
 }
 
-/* To cuBLAS, whose matrices are column-major, each pixel is a column and the weights are turned. */
-slicefill_status sf_multiply(sf_stream *stream, const sf_launch *conv, slicefill_error *error) {
-    const int taken = padded_channels(conv->inputs), given = padded_channels(&conv->output);
-    return CUBLAS(cublasGemmEx, stream->cublas, CUBLAS_OP_T, CUBLAS_OP_N, given,
-                  (int)sf_card_pixels(&conv->output), taken, &one, conv->weights, CUDA_R_16F, taken,
-                  conv->inputs[0].values, CUDA_R_16F, taken, &zero, conv->output.values, CUDA_R_16F,
-                  given, CUBLAS_COMPUTE_32F, CUBLAS_GEMM_DEFAULT);
+/* cuBLAS's matrices are column-major, so to it each of ours is turned, and right comes first. */
+slicefill_status sf_multiply(sf_stream *stream, const sf_product *product, slicefill_error *error) {
+    const sf_matrices *a = &product->right, *b = &product->left, *c = &product->result;
+    return CUBLAS(cublasGemmStridedBatchedEx, stream->cublas,
+                  product->right_is_turned ? CUBLAS_OP_T : CUBLAS_OP_N, CUBLAS_OP_N,
+                  product->columns, product->rows, product->terms, &product->scale, a->values,
+                  CUDA_R_16F, a->row_step, (long long)a->matrix_step, b->values, CUDA_R_16F,
+                  b->row_step, (long long)b->matrix_step, &zero, c->values, CUDA_R_16F, c->row_step,
+                  (long long)c->matrix_step, product->count, CUBLAS_COMPUTE_32F,
+                  CUBLAS_GEMM_DEFAULT);
 }
 
 /* cuDNN lists sizes as count, channels, z, y, x whatever the layout. With four axes there is no z,
@@ -126,9 +129,9 @@ void sf_plan_free(sf_conv_plan *plan) {
 }
 
 slicefill_status sf_convolve(sf_stream *stream, sf_conv_plan *plan, const sf_launch *conv,
-                             void *workspace, bool *fused, slicefill_error *error) {
+                             bool *fused, slicefill_error *error) {
     const void *input = conv->inputs[0].values;
-    void *output = conv->output.values;
+    void *output = conv->output.values, *workspace = conv->workspace;
     if (plan->fuses) {
         /* The addend may not be NULL, but may be the output, and counts for nothing times 0. */
         const cudnnStatus_t result = cudnnConvolutionBiasActivationForward(

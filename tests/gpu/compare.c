@@ -8,7 +8,8 @@
 
 #define COUNT(array) (sizeof(array) / sizeof *(array))
 
-/* Each follows a first convolution with this many channels, which makes gutters matter. */
+/* It follows three convolutions of the input, which make gutters matter: layers 1 and 2 have this
+ * many channels, and layer 3 has one. */
 typedef struct {
     const char *name;
     int channels;
@@ -39,11 +40,26 @@ static void compare_network(sf_gpu *gpu, const char *name, const char *where, sf
     verdict(name, where, status, deviation <= SF_TRIAL_TOLERANCE, "deviation", deviation, error);
 }
 
+static void compare_operation(sf_gpu *gpu, const operation *tested, const char *where,
+                              sf_trial_inputs inputs) {
+    const sf_layer layers[] = {{.channels = 3},
+                               {SF_OP_CONV, {0}, .channels = tested->channels},
+                               {SF_OP_CONV, {0}, .channels = tested->channels},
+                               {SF_OP_CONV, {0}, .channels = 1},
+                               tested->layer};
+    sf_network *network = NULL;
+    slicefill_error error;
+    const slicefill_status status = sf_trial_network(layers, COUNT(layers), &network, &error);
+    compare_network(gpu, tested->name, where, network, status, inputs, &error);
+}
+
 /* `z` is 1 for 3D operations and 0 for 2D ones. */
 static void compare_operations(sf_gpu *gpu, const char *where, int z, sf_trial_inputs inputs) {
     const int two = 1 + z, three = 1 + 2 * z, five = 1 + 4 * z;
 #define CONV(given, ...)                                                                           \
     { SF_OP_CONV, {1}, .channels = (given), __VA_ARGS__ }
+#define NORM(extent, ...)                                                                          \
+    { SF_OP_NORM, {1}, .over = (extent), .epsilon = 1e-5f, __VA_ARGS__ }
 #define SAME_SIZE .kernel = {three, 3, 3}, .padding = {z, 1, 1}
 #define HALVING .kernel = {two, 2, 2}, .stride = {two, 2, 2}
     const operation operations[] = {
@@ -70,16 +86,44 @@ static void compare_operations(sf_gpu *gpu, const char *where, int z, sf_trial_i
          {SF_OP_DEPTH_TO_SPACE, {1}, .scale = {two, 1, 2}}},
         {"concat", 8, {SF_OP_CONCAT, {1, 1}, .input_count = 2}},
         {"concat, odd channels, ReLU", 5, {SF_OP_CONCAT, {0, 1, 0}, 3, .relu = true}},
+        {"mean_pool", 12, {SF_OP_MEAN_POOL, {1}, HALVING}},
+        {"bilinear", 16, {SF_OP_BILINEAR, {1}, .scale = {1, 2, 2}}},
+        {"bilinear, uneven", 5, {SF_OP_BILINEAR, {1}, .scale = {1, 4, 3}}},
+        {"slice", 32, {SF_OP_SLICE, {1}, .channels = 16, .first = 8}},
+        {"slice, odd channels", 21, {SF_OP_SLICE, {1}, .channels = 10, .first = 5}},
+        {"product, sum", 12, {SF_OP_PRODUCT, {1, 2}, 2, .addend = 1, .channels = 12}},
+        {"sigmoid", 11, {SF_OP_FUNCTION, {1}, .function = SF_SIGMOID}},
+        {"tanh", 8, {SF_OP_FUNCTION, {1}, .function = SF_TANH}},
+        {"GELU", 8, {SF_OP_FUNCTION, {1}, .function = SF_GELU}},
+        {"softsign", 6, {SF_OP_FUNCTION, {1}, .function = SF_SOFTSIGN}},
+        {"clamp", 3, {SF_OP_FUNCTION, {1}, .function = SF_CLAMP, .low = -1.2f, .high = 0.3f}},
+        {"batch norm", 12, NORM(SF_OVER_NOTHING, .relu = false)},
+        {"channel norm", 13, NORM(SF_OVER_PIXEL, .relu = false)},
+        {"channel norm, wide", 300, NORM(SF_OVER_PIXEL, .relu = false)},
+        {"group norm, sum, ReLU", 32, NORM(SF_OVER_GROUP, .groups = 2, .addend = 1, .relu = true)},
+        {"group norm, odd channels", 15, NORM(SF_OVER_GROUP, .groups = 5)},
         {"copy, sum, ReLU", 10, {SF_OP_COPY, {1}, .addend = 1, .relu = true}},
     };
-    for (const operation *next = operations; next < operations + COUNT(operations); next++) {
-        const sf_layer layers[] = {
-            {.channels = 3}, {SF_OP_CONV, {0}, .channels = next->channels}, next->layer};
-        sf_network *network = NULL;
-        slicefill_error error;
-        const slicefill_status status = sf_trial_network(layers, COUNT(layers), &network, &error);
-        compare_network(gpu, next->name, where, network, status, inputs, &error);
-    }
+    for (const operation *next = operations; next < operations + COUNT(operations); next++)
+        compare_operation(gpu, next, where, inputs);
+}
+
+/* Those that need a stack, and take an input's planes as successive slices. */
+static void compare_slice_operations(sf_gpu *gpu, const char *where, sf_trial_inputs inputs) {
+#define SEPARABLE(count, ...)                                                                      \
+    { SF_OP_LOCAL_SEPARABLE, {0, 1, 3}, 3, .channels = 1, .taps = (count), __VA_ARGS__ }
+    const operation operations[] = {
+        {"attention", 3 * 64, {SF_OP_ATTENTION, {1}, .channels = 64, .groups = 2}},
+        {"attention, odd channels, ReLU",
+         3 * 15,
+         {SF_OP_ATTENTION, {1}, .relu = true, .channels = 15, .groups = 3}},
+        {"previous, sum", 12, {SF_OP_PREVIOUS, {1}, .addend = 2}},
+        {"local_separable, sum", 3 * 2 * 5, SEPARABLE(5, .addend = 3)},
+        {"local_separable, 17 taps", 3 * 2 * 17, SEPARABLE(17, .relu = false)},
+        {"local_separable, most taps", 3 * 2 * SF_MAX_TAPS, SEPARABLE(SF_MAX_TAPS, .relu = true)},
+    };
+    for (const operation *next = operations; next < operations + COUNT(operations); next++)
+        compare_operation(gpu, next, where, inputs);
 }
 
 static void compare_shipped(sf_gpu *gpu, const char *method, sf_trial_inputs inputs) {
@@ -120,6 +164,8 @@ int main(int argc, char **argv) {
     static const int patches[][3] = {{8, 16, 24}, {8, 16, 24}, {8, 128, 128}};
     compare_operations(gpu, "2D", 0, (sf_trial_inputs){flat, COUNT(flat), 1});
     compare_operations(gpu, "3D", 1, (sf_trial_inputs){solid, COUNT(solid), 1});
+    static const int sequences[][3] = {{1, 8, 32}, {3, 7, 39}, {3, 7, 39}};
+    compare_slice_operations(gpu, "slices", (sf_trial_inputs){sequences, COUNT(sequences), 1});
     compare_shipped(gpu, "deep", (sf_trial_inputs){windows, COUNT(windows) - small, 1});
     compare_shipped(gpu, "deep-paper", (sf_trial_inputs){patches, COUNT(patches) - small, 1000});
 

@@ -26,6 +26,8 @@ typedef struct {
     sf_memory_kind kind;
 } header;
 
+enum { MOST_SHARED_BYTES = 48 << 10 }; /* that every card gives a block */
+
 static _Thread_local int depth_entered;
 
 /* Misuse of the driver ends the test. */
@@ -123,12 +125,19 @@ static slicefill_status copy(sf_stream *stream, sf_memory_kind to_kind, void *to
 static slicefill_status launch(sf_stream *stream, const sf_launch *kernel, slicefill_error *error) {
     (void)error;
     require(stream && depth_entered);
-    const unsigned count = sf_launch_elements(kernel);
-    for (unsigned i = count; i-- > 0;) /* a card keeps no order either */
-        sf_kernel_element(kernel->kernel, kernel, i);
+    const sf_grid grid = sf_kernel_grid(kernel->kernel, kernel);
+    char *shared = malloc(grid.shared_bytes + 1);
+    require(shared && grid.blocks > 0 && grid.shared_bytes <= MOST_SHARED_BYTES);
+    for (int block = grid.blocks; block-- > 0;) { /* a card keeps no order either */
+        memset(shared, 0xff, grid.shared_bytes);
+        for (int phase = 0; phase < grid.phases; phase++)
+            for (int thread = SF_BLOCK; thread-- > 0;)
+                sf_kernel_step(kernel->kernel, kernel, (sf_thread){block, thread, phase, shared});
+    }
+    free(shared);
     if (stand_in.wrong_features && kernel->kernel == SF_KERNEL_INPUT &&
         ((const sf_placement *)kernel->upload)->kind == SF_FROM_DEEP_FEATURES)
-        for (size_t i = 0; i < count; i++)
+        for (size_t i = 0; i < sf_card_pixels(&kernel->output); i++)
             kernel->output.values[i * kernel->output.groups].halves[SF_PRIOR] = 0;
     if (stand_in.overflows && kernel->kernel == SF_KERNEL_OUTPUT)
         kernel->floats[0] = INFINITY;
@@ -178,7 +187,7 @@ static void run_products(const sf_launch *conv, bool fuses) {
     float *weights = transposed(conv->weights, given, sf_volume_of(conv->layer.kernel) * taken);
     float *sums = malloc(given * sizeof *sums);
     require(sums);
-    for (unsigned pixel = 0; pixel < sf_card_pixels(output); pixel++) {
+    for (int pixel = 0; pixel < (int)sf_card_pixels(output); pixel++) {
         memset(sums, 0, given * sizeof *sums);
         sum_window(conv, sf_position_of(output, pixel), input, weights, sums);
         for (int group = 0; group < output->groups; group++) {
@@ -200,10 +209,33 @@ static void run_products(const sf_launch *conv, bool fuses) {
     free(input);
 }
 
-static slicefill_status multiply(sf_stream *stream, const sf_launch *conv, slicefill_error *error) {
+static void multiply_row(const sf_product *product, const sf_half *left, const sf_half *right,
+                         sf_half *result) {
+    const size_t step = (size_t)product->right.row_step;
+    const size_t to_column = product->right_is_turned ? step : 1,
+                 to_term = product->right_is_turned ? 1 : step;
+    for (int column = 0; column < product->columns; column++) {
+        float sum = 0;
+        for (int term = 0; term < product->terms; term++)
+            sum +=
+                sf_from_half(left[term]) * sf_from_half(right[column * to_column + term * to_term]);
+        result[column] = sf_to_half(product->scale * sum);
+    }
+}
+
+static sf_half *row_of(const sf_matrices *matrices, int matrix, int row) {
+    return matrices->values + matrix * matrices->matrix_step + (size_t)row * matrices->row_step;
+}
+
+static slicefill_status multiply(sf_stream *stream, const sf_product *product,
+                                 slicefill_error *error) {
     (void)error;
-    require(stream && sf_card_pixels(conv->inputs) == sf_card_pixels(&conv->output));
-    run_products(conv, false);
+    require(stream && product->left.row_step >= product->terms &&
+            product->result.row_step >= product->columns);
+    for (int i = 0; i < product->count; i++)
+        for (int row = 0; row < product->rows; row++)
+            multiply_row(product, row_of(&product->left, i, row), row_of(&product->right, i, 0),
+                         row_of(&product->result, i, row));
     return SLICEFILL_OK;
 }
 
@@ -225,9 +257,9 @@ static void plan_free(sf_conv_plan *plan) {
 }
 
 static slicefill_status convolve(sf_stream *stream, sf_conv_plan *plan, const sf_launch *conv,
-                                 void *workspace, bool *fused, slicefill_error *error) {
+                                 bool *fused, slicefill_error *error) {
     (void)error;
-    require(stream && header_of(workspace)->bytes >= WORKSPACE_BYTES &&
+    require(stream && header_of(conv->workspace)->bytes >= WORKSPACE_BYTES &&
             !memcmp(&plan->output, &conv->output, offsetof(sf_card_tensor, values)));
     *fused = conv->layer.relu && !stand_in.cannot_fuse;
     run_products(conv, *fused);

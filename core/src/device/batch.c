@@ -8,12 +8,20 @@
 /* Heights and counts are powers of two, so that few shapes need plans. */
 enum { LEAST_ROWS = 32, MOST_INPUTS = 1024, RECENT_BLOCKS = 4 * SF_MAX_SOURCES, ALIGNMENT = 256 };
 
+/* These see past any gutter, or treat an edge otherwise than as zeros. */
+static bool needs_a_stack(const sf_layer *layer) {
+    return layer->op == SF_OP_BILINEAR || layer->op == SF_OP_ATTENTION ||
+           layer->op == SF_OP_PREVIOUS || layer->op == SF_OP_LOCAL_SEPARABLE ||
+           (layer->op == SF_OP_NORM && layer->over == SF_OVER_GROUP);
+}
+
 /* The input pixels in one of the layer's pixels along an axis, given those in one of its input's.
  * 0 unless the layer keeps sizes in proportion, and cells whole. */
 static int pixel_span(const sf_layer *layer, int axis, int input_span) {
     const int overhang = layer->kernel[axis] - 2 * layer->padding[axis];
     const int strided = input_span * layer->stride[axis];
-    if (overhang < 1 || overhang > layer->stride[axis] || strided % layer->scale[axis])
+    if (needs_a_stack(layer) || overhang < 1 || overhang > layer->stride[axis] ||
+        strided % layer->scale[axis])
         return 0;
     const int span = strided / layer->scale[axis];
     return span && LEAST_ROWS % span == 0 ? span : 0;
@@ -100,8 +108,6 @@ static void lay_out_stack(sf_batch *batch, int available, size_t most_pixels) {
     while (2 * count <= available && 2 * (size_t)count * sf_tensor_pixels(first) <= most_pixels &&
            compare_sizes(first, &batch->requests[2 * count - 1]->input) == 0)
         count *= 2;
-    while (count < available && batch->requests[count]->follows)
-        count++;
     batch->count = count;
     batch->shape =
         (sf_card_tensor){.count = count, .size = {first->depth, first->height, first->width}};

@@ -21,7 +21,6 @@ typedef struct {
     sf_tensor input;                   /* only its sizes */
     sf_tensor output;
     size_t order; /* settles ties when sorting */
-    bool follows; /* it is the slice after that of the request before it, and shares its stack */
 } sf_request;
 
 /* What a graph needs of a sheet, in input pixels. */

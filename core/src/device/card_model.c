@@ -17,20 +17,24 @@ static size_t place_parameters(sf_card_model *model) {
     size_t end = aligned(1);
     for (int i = 1; i < graph->count; i++) {
         const sf_layer *layer = &graph->layers[i];
-        if (layer->op != SF_OP_CONV)
+        if (!layer->weights)
             continue;
         const size_t given = (size_t)sf_groups_for(layer->channels);
         const size_t taken = (size_t)sf_groups_for(graph->layers[layer->inputs[0]].channels);
         model->biases[i] = end;
         model->weights[i] = end += aligned(given);
-        end += aligned(given * SF_GROUP * (size_t)sf_volume_of(layer->kernel) * taken);
+        end += aligned(layer->op == SF_OP_NORM
+                           ? given
+                           : given * SF_GROUP * (size_t)sf_volume_of(layer->kernel) * taken);
     }
     return end;
 }
 
 static void convert_layer(const sf_layer *layer, int taken, sf_half *weights, sf_half *bias) {
     const size_t taps = (size_t)sf_volume_of(layer->kernel);
-    const size_t padded = (size_t)sf_groups_for(taken) * SF_GROUP;
+    const size_t padded = layer->op == SF_OP_NORM ? 1 : (size_t)sf_groups_for(taken) * SF_GROUP;
+    if (layer->op == SF_OP_NORM)
+        taken = 1;
     const float *next = layer->weights;
     for (size_t tap = 0; tap < taps; tap++)
         for (int from = 0; from < taken; from++)
@@ -47,7 +51,7 @@ static slicefill_status upload(sf_card_model *model, sf_lane *lane, slicefill_er
     SF_TRY(sf_lane_reserve(lane, SF_PINNED_UPLOAD, bytes, error));
     sf_half *halves = memset(lane->memory[SF_PINNED_UPLOAD], 0, bytes);
     for (int i = 1; i < model->graph->count; i++)
-        if (layers[i].op == SF_OP_CONV)
+        if (layers[i].weights)
             convert_layer(&layers[i], layers[layers[i].inputs[0]].channels,
                           halves + model->weights[i] * SF_GROUP,
                           halves + model->biases[i] * SF_GROUP);
@@ -55,23 +59,30 @@ static slicefill_status upload(sf_card_model *model, sf_lane *lane, slicefill_er
     return lane->driver->copy(lane->stream, SF_ON_CARD, model->parameters, halves, bytes, error);
 }
 
-bool sf_graph_is_3d(const sf_graph *graph) {
-    for (const sf_layer *layer = graph->layers; layer < graph->layers + graph->count; layer++)
-        if (layer->kernel[0] > 1 || layer->stride[0] > 1 || layer->scale[0] > 1 ||
-            layer->padding[0] > 0)
-            return true;
-    return false;
+/* -1 if memory runs out. */
+static int find_lead_in(const sf_graph *graph) {
+    int *slices = calloc((size_t)graph->count, sizeof *slices);
+    if (!slices)
+        return -1;
+    for (int i = 1; i < graph->count; i++) {
+        const sf_layer *layer = &graph->layers[i];
+        for (int j = 0; j < layer->input_count; j++)
+            slices[i] = sf_max(slices[i], slices[layer->inputs[j]] + (layer->op == SF_OP_PREVIOUS));
+        if (layer->addend != SF_NO_LAYER)
+            slices[i] = sf_max(slices[i], slices[layer->addend]);
+    }
+    const int lead_in = slices[graph->count - 1];
+    free(slices);
+    return lead_in;
 }
 
 static slicefill_status prepare(sf_card_model *model, sf_lane *lane, slicefill_error *error) {
     const size_t layers = (size_t)model->graph->count;
-    for (size_t i = 1; i < layers; i++)
-        if (model->graph->layers[i].op > SF_OP_DEPTH_TO_SPACE)
-            return SF_FAIL(error, SLICEFILL_FAILED, "it lacks an operation of this model");
+    model->lead_in = find_lead_in(model->graph);
     model->homes = calloc(layers, sizeof *model->homes);
     model->weights = calloc(layers, sizeof *model->weights);
     model->biases = calloc(layers, sizeof *model->biases);
-    if (!model->homes || !model->weights || !model->biases ||
+    if (model->lead_in < 0 || !model->homes || !model->weights || !model->biases ||
         !sf_sheet_rule_find(model->graph, &model->rule))
         return SF_NO_MEMORY(error);
     SF_TRY(sf_graph_homes(model->graph, SF_ADD_APART, model->homes, error));

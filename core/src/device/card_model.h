@@ -28,10 +28,4 @@ slicefill_status sf_card_model_upload(sf_lane *lane, const sf_graph *graph, sf_c
                                       slicefill_error *error);
 void sf_card_model_free(sf_card_model *model);
 
-bool sf_graph_is_3d(const sf_graph *graph);
-
-static inline int sf_groups_for(int channels) {
-    return (channels + SF_GROUP - 1) / SF_GROUP;
-}
-
 #endif

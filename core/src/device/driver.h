@@ -7,7 +7,7 @@
 #include "device/launch.h"
 
 /* The name of the library's sf_driver. Raise the number with any change to this or to kernels.h. */
-#define SF_DRIVER slicefill_driver_1
+#define SF_DRIVER slicefill_driver_2
 
 typedef struct sf_stream sf_stream;
 typedef struct sf_conv_plan sf_conv_plan;
@@ -40,8 +40,8 @@ typedef struct {
 
     slicefill_status (*launch)(sf_stream *stream, const sf_launch *launch, slicefill_error *error);
 
-    /* The products of a convolution with one tap: no bias, addend or ReLU. */
-    slicefill_status (*multiply)(sf_stream *stream, const sf_launch *conv, slicefill_error *error);
+    slicefill_status (*multiply)(sf_stream *stream, const sf_product *product,
+                                 slicefill_error *error);
 
     /* A plan serves any convolution with the same layer and sizes. */
     slicefill_status (*plan_create)(sf_stream *stream, const sf_launch *conv, sf_conv_plan **plan,
@@ -49,7 +49,7 @@ typedef struct {
     void (*plan_free)(sf_conv_plan *plan);
     /* The products of any convolution, and if it sets `*fused` also the bias, addend and ReLU. */
     slicefill_status (*convolve)(sf_stream *stream, sf_conv_plan *plan, const sf_launch *conv,
-                                 void *workspace, bool *fused, slicefill_error *error);
+                                 bool *fused, slicefill_error *error);
 } sf_driver;
 
 #endif

@@ -44,6 +44,14 @@ slicefill_status sf_gpu_start(sf_gpu *gpu) {
     return gpu->status;
 }
 
+bool sf_graph_is_3d(const sf_graph *graph) {
+    for (const sf_layer *layer = graph->layers; layer < graph->layers + graph->count; layer++)
+        if (layer->kernel[0] > 1 || layer->stride[0] > 1 || layer->scale[0] > 1 ||
+            layer->padding[0] > 0)
+            return true;
+    return false;
+}
+
 slicefill_status sf_card_model_create(sf_lane *lanes, const sf_graph *graph, sf_card_model **model,
                                       slicefill_error *error) {
     *model = NULL;

@@ -21,6 +21,8 @@ typedef struct {
 slicefill_status sf_gpu_start(sf_gpu *gpu);
 void sf_gpu_free(sf_gpu *gpu);
 
+bool sf_graph_is_3d(const sf_graph *graph);
+
 /* Uploads a graph to a started GPU. A 3D one first needs the 3D check, which 2D never waits on. */
 slicefill_status sf_card_model_create(sf_lane *lanes, const sf_graph *graph, sf_card_model **model,
                                       slicefill_error *error);

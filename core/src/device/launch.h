@@ -32,32 +32,60 @@ typedef struct {
 } sf_placement;
 
 typedef enum {
-    SF_KERNEL_INPUT,   /* makes `output` from `upload` */
-    SF_KERNEL_LAYER,   /* any operation; of a convolution, only what follows the products */
-    SF_KERNEL_GUTTERS, /* clears `output` between the inputs of a sheet */
-    SF_KERNEL_OUTPUT   /* writes `output` to `floats`, without its padding */
+    SF_KERNEL_INPUT,     /* makes `output` from `upload` */
+    SF_KERNEL_LAYER,     /* any operation; of those made by products, only what follows them */
+    SF_KERNEL_GUTTERS,   /* clears `output` between the inputs of a sheet */
+    SF_KERNEL_OUTPUT,    /* writes `output` to `floats`, without its padding */
+    SF_KERNEL_SUMS,      /* of a group norm's input, over runs of pixels */
+    SF_KERNEL_MOMENTS,   /* a norm's means and factors */
+    SF_KERNEL_SOFTMAX,   /* of one plane's attention scores, in place */
+    SF_KERNEL_SEPARABLE, /* a whole local separable convolution */
+    SF_KERNEL_COUNT
 } sf_kernel;
 
 typedef struct {
     sf_kernel kernel;
     sf_layer layer; /* its pointers are the host's, and unused */
     sf_card_tensor output, inputs[SF_MAX_INPUTS];
-    const sf_channel_group *weights; /* [output channel][z][y][x][input group] */
+    const sf_channel_group
+        *weights; /* a convolution's are [output channel][z][y][x][input group] */
     const sf_channel_group *bias, *addend;
     const char *upload; /* begins with the placements */
     const int *owners;  /* the placement in each cell of a sheet, or -1; NULL for a stack */
     int cell[2];        /* a cell's height and width, in the pixels of `output` */
     float *floats;
+    void *workspace;
 } sf_launch;
 
-static inline size_t sf_card_pixels(const sf_card_tensor *tensor) {
-    return (size_t)tensor->count * tensor->size[0] * tensor->size[1] * tensor->size[2];
+/* `count` times: result = scale * left * right, where `left` has `rows` rows of `terms` halves, and
+ * `right` has `terms` rows of `columns`, or the other way round if it is turned. */
+typedef struct {
+    sf_half *values;
+    int row_step;
+    size_t matrix_step;
+} sf_matrices;
+
+typedef struct {
+    int count, rows, columns, terms;
+    sf_matrices left, right, result;
+    bool right_is_turned;
+    float scale;
+} sf_product;
+
+SF_EITHER int sf_groups_for(int channels) {
+    return (channels + SF_GROUP - 1) / SF_GROUP;
 }
 
-/* How many times the kernel runs, each time with its own index. */
-static inline unsigned sf_launch_elements(const sf_launch *launch) {
-    const bool by_pixel = launch->kernel == SF_KERNEL_INPUT || launch->kernel == SF_KERNEL_OUTPUT;
-    return (unsigned)(sf_card_pixels(&launch->output) * (by_pixel ? 1 : launch->output.groups));
+SF_EITHER int sf_card_planes(const sf_card_tensor *tensor) {
+    return tensor->count * tensor->size[0];
+}
+
+SF_EITHER int sf_plane_pixels(const sf_card_tensor *tensor) {
+    return tensor->size[1] * tensor->size[2];
+}
+
+SF_EITHER size_t sf_card_pixels(const sf_card_tensor *tensor) {
+    return (size_t)sf_card_planes(tensor) * (size_t)sf_plane_pixels(tensor);
 }
 
 #endif

@@ -15,9 +15,9 @@ int sf_planes_at_once(const sf_gpu_use *use, size_t pixels) {
     return use->gpu && !use->failed ? sf_clamp((int)(SF_BATCH_PIXELS / pixels), 2, 64) : 0;
 }
 
-static sf_tensor plane_of(const sf_tensor *tensor, int z) {
-    return (sf_tensor){1, tensor->height, tensor->width, tensor->channels,
-                       sf_tensor_at(tensor, z, 0, 0)};
+static sf_tensor planes_of(const sf_tensor *tensor, int first, int count) {
+    return (sf_tensor){count, tensor->height, tensor->width, tensor->channels,
+                       sf_tensor_at(tensor, first, 0, 0)};
 }
 
 static size_t bytes_of(const sf_tensor *tensor) {
@@ -27,38 +27,30 @@ static size_t bytes_of(const sf_tensor *tensor) {
 /* The answer for plane `z`. They must be asked for in order, from 0. */
 static slicefill_status run_on_cpu(const sequence *slices, int z, sf_tensor *answer,
                                    slicefill_error *error) {
-    const sf_tensor plane = plane_of(slices->input, z);
-    return sf_network_run(slices->network, slices->worker->index, &plane, answer, error);
+    const sf_tensor plane = planes_of(slices->input, z, 1);
+    return (z ? sf_network_run_next : sf_network_run)(slices->network, slices->worker->index,
+                                                      &plane, answer, error);
 }
 
 static slicefill_status run_piece(sf_runner *runner, sf_card_model *model, const sequence *slices,
                                   int first, int count, slicefill_error *cause) {
-    sf_arena *arena = &slices->worker->scratch;
-    const sf_arena_mark mark = arena->top;
-    sf_request **requests = SF_NEW(arena, sf_request *, (size_t)count);
-    for (int i = 0; i < count; i++) {
-        const sf_tensor plane = plane_of(slices->input, first + i);
-        requests[i] = SF_NEW(arena, sf_request, 1);
-        *requests[i] = (sf_request){.kind = SF_FROM_VALUES,
-                                    .sources = {{plane.values, bytes_of(&plane)}},
-                                    .input = plane,
-                                    .output = plane_of(slices->output, first + i),
-                                    .follows = i && model->lead_in};
-    }
-    const slicefill_status status = sf_runner_run(runner, model, slices->network, slices->worker,
-                                                  requests, (size_t)count, cause);
-    arena->top = mark;
-    return status;
+    const sf_tensor input = planes_of(slices->input, first, count);
+    sf_request request = {.kind = SF_FROM_VALUES,
+                          .sources = {{input.values, bytes_of(&input)}},
+                          .input = input,
+                          .output = planes_of(slices->output, first, count)};
+    return sf_runner_run(runner, model, slices->network, slices->worker, &(sf_request *){&request},
+                         1, cause);
 }
 
-/* Once memory has run short, a sequence goes one slice at a time, after its lead-in. That is done
+/* Once memory has run short, slices go one at a time, each after its lead-in. That is done
  * backwards, so that the outputs of each lead-in are overwritten with the right ones. */
 static slicefill_status run_pieces(sf_runner *runner, sf_card_model *model, const sequence *slices,
                                    slicefill_error *cause) {
-    const int depth = slices->input->depth, least = model->lead_in + 1;
-    if (runner->most_pixels == SF_BATCH_PIXELS || least == 1 || depth <= least) {
+    const int depth = slices->input->depth, least = sf_min(model->lead_in + 1, depth);
+    if (runner->most_pixels == SF_BATCH_PIXELS && depth > least) {
         const slicefill_status status = run_piece(runner, model, slices, 0, depth, cause);
-        if (status != SLICEFILL_NO_MEMORY || least == 1 || depth <= least)
+        if (status != SLICEFILL_NO_MEMORY)
             return status;
     }
     for (int first = depth - least; first >= 0; first--)
@@ -74,7 +66,7 @@ static slicefill_status run_on_card(sf_gpu_use *use, const sequence *slices,
     if (model->trusted)
         return SLICEFILL_OK;
     const int checked = sf_min(model->lead_in, slices->input->depth - 1);
-    const sf_tensor found = plane_of(slices->output, checked);
+    const sf_tensor found = planes_of(slices->output, checked, 1);
     sf_tensor expected = {0};
     for (int z = 0; z <= checked; z++)
         SF_TRY(run_on_cpu(slices, z, &expected, cause));
@@ -84,10 +76,10 @@ static slicefill_status run_on_card(sf_gpu_use *use, const sequence *slices,
 slicefill_status sf_planes_run(sf_gpu_use *use, sf_network *network, sf_worker *worker,
                                const sf_tensor *input, sf_tensor *output) {
     const sequence slices = {network, worker, input, output};
-    const sf_tensor first = plane_of(input, 0);
-    SF_TRY(sf_network_output_size(network, worker->index, &first, output, &worker->error));
-    if (output->depth != 1)
+    if (sf_graph_is_3d(sf_network_graph(network)))
         return SF_FAIL(&worker->error, SLICEFILL_BAD_MODEL, "the model is not a 2D one");
+    const sf_tensor first = planes_of(input, 0, 1);
+    SF_TRY(sf_network_output_size(network, worker->index, &first, output, &worker->error));
     output->depth = input->depth;
     output->values = sf_arena_alloc(&worker->scratch, bytes_of(output), 1);
     if (use->gpu && !use->failed) {

@@ -1,6 +1,7 @@
 #include "device/schedule.h"
 
 #include "base/status.h"
+#include "device/operations.h"
 
 #include <limits.h>
 #include <stdlib.h>
@@ -44,7 +45,8 @@ static sf_launch launch_for(const batch_pass *pass, sf_kernel kernel, int index)
                         .weights = parameters + pass->model->weights[index],
                         .bias = parameters + pass->model->biases[index],
                         .upload = pass->lane->memory[SF_CARD_UPLOAD],
-                        .floats = pass->lane->memory[SF_CARD_DOWNLOAD]};
+                        .floats = pass->lane->memory[SF_CARD_DOWNLOAD],
+                        .workspace = pass->lane->memory[SF_CARD_WORKSPACE]};
     for (int i = 0; i < layer->input_count; i++)
         launch.inputs[i] = result_of(pass, layer->inputs[i]);
     if (index > 0 && layer->addend != SF_NO_LAYER)
@@ -55,13 +57,6 @@ static sf_launch launch_for(const batch_pass *pass, sf_kernel kernel, int index)
             launch.cell[i] = batch->cell * launch.output.size[1 + i] / batch->shape.size[1 + i];
     }
     return launch;
-}
-
-/* With a ReLU, cuDNN does in one pass what would take cuBLAS and a kernel two. */
-static bool is_matrix_product(const sf_layer *layer) {
-    return layer->op == SF_OP_CONV && !layer->relu && sf_volume_of(layer->kernel) == 1 &&
-           sf_volume_of(layer->stride) == 1 &&
-           layer->padding[0] + layer->padding[1] + layer->padding[2] == 0;
 }
 
 /* ---- Making a schedule ---- */
@@ -115,14 +110,11 @@ static slicefill_status make_schedule(const batch_pass *pass, slicefill_error *e
     set_offsets(pass);
     for (int i = 1; i < graph->count; i++) {
         const sf_layer *layer = &graph->layers[i];
-        if (layer->op != SF_OP_CONV || is_matrix_product(layer))
-            continue;
-        const sf_launch conv = {.layer = *layer,
-                                .output = schedule->stages[i].result,
-                                .inputs = {schedule->stages[layer->inputs[0]].result}};
+        const sf_launch sized = {.layer = *layer,
+                                 .output = schedule->stages[i].result,
+                                 .inputs = {schedule->stages[layer->inputs[0]].result}};
         size_t bytes = 0;
-        SF_TRY(pass->lane->driver->plan_create(pass->lane->stream, &conv, &schedule->stages[i].plan,
-                                               &bytes, error));
+        SF_TRY(sf_operation_plan(pass->lane, &sized, &schedule->stages[i].plan, &bytes, error));
         if (bytes > schedule->workspace_bytes)
             schedule->workspace_bytes = bytes;
     }
@@ -166,26 +158,11 @@ static slicefill_status find_schedule(sf_card_model *model, batch_pass *pass,
 
 /* ---- Running it ---- */
 
-static slicefill_status start_layer(const batch_pass *pass, int index, slicefill_error *error) {
-    const sf_lane *lane = pass->lane;
-    sf_conv_plan *plan = pass->schedule->stages[index].plan;
-    sf_launch launch = launch_for(pass, SF_KERNEL_LAYER, index);
-    bool fused = false;
-    if (plan)
-        SF_TRY(lane->driver->convolve(lane->stream, plan, &launch, lane->memory[SF_CARD_WORKSPACE],
-                                      &fused, error));
-    else if (launch.layer.op == SF_OP_CONV)
-        SF_TRY(lane->driver->multiply(lane->stream, &launch, error));
-    if (fused && !launch.owners)
-        return SLICEFILL_OK;
-    if (fused)
-        launch.kernel = SF_KERNEL_GUTTERS;
-    return lane->driver->launch(lane->stream, &launch, error);
-}
-
 static slicefill_status start_layers(const batch_pass *pass, slicefill_error *error) {
-    for (int i = 1; i < pass->model->graph->count; i++)
-        SF_TRY(start_layer(pass, i, error));
+    for (int i = 1; i < pass->model->graph->count; i++) {
+        const sf_launch layer = launch_for(pass, SF_KERNEL_LAYER, i);
+        SF_TRY(sf_operation_start(pass->lane, pass->schedule->stages[i].plan, &layer, error));
+    }
     return SLICEFILL_OK;
 }
 

@@ -8,7 +8,8 @@
 
 #ifdef __CUDACC__
 #define SF_SHARED static __device__ __forceinline__
-#define SF_UNROLLED _Pragma("unroll") /* keeps small arrays in registers */
+#define SF_EITHER static __host__ __device__ __forceinline__ /* also for nvcc's host code */
+#define SF_UNROLLED _Pragma("unroll")                        /* keeps small arrays in registers */
 #define sf_maxf fmaxf
 #define sf_clampf(x, low, high) fminf(fmaxf(x, low), high)
 #else
@@ -16,6 +17,7 @@
 
 #include <stdalign.h>
 #define SF_SHARED static inline
+#define SF_EITHER static inline
 #define SF_UNROLLED
 #endif
 

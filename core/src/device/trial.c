@@ -24,12 +24,14 @@ static bool complete_layer(const sf_layer *layers, sf_layer *layer, uint32_t *se
     int taken = 0;
     for (int i = 0; i < layer->input_count; i++)
         taken += layers[layer->inputs[i]].channels;
-    if (layer->op != SF_OP_CONV) {
-        layer->channels =
-            layer->op == SF_OP_DEPTH_TO_SPACE ? taken / sf_volume_of(layer->scale) : taken;
+    if (layer->op == SF_OP_DEPTH_TO_SPACE)
+        layer->channels = taken / sf_volume_of(layer->scale);
+    else if (!layer->channels)
+        layer->channels = taken;
+    if (layer->op != SF_OP_CONV && layer->op != SF_OP_NORM)
         return true;
-    }
-    const size_t terms = (size_t)sf_volume_of(layer->kernel) * (size_t)taken;
+    const size_t terms =
+        layer->op == SF_OP_NORM ? 1 : (size_t)sf_volume_of(layer->kernel) * (size_t)taken;
     const size_t given = (size_t)layer->channels;
     layer->weights = malloc(terms * given * sizeof(float));
     layer->bias = malloc(given * sizeof(float));

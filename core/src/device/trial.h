@@ -14,7 +14,7 @@ typedef struct {
 } sf_trial_inputs;
 
 /* A plain network with made-up weights. In `layers`, an addend, kernel, stride or scale of 0 means
- * none, and only the input and the convolutions give their channels. */
+ * none, and channels of 0 mean those of the inputs together. */
 slicefill_status sf_trial_network(const sf_layer *layers, int count, sf_network **network,
                                   slicefill_error *error);
 
