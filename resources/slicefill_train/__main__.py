@@ -3,7 +3,7 @@
 import argparse
 from importlib import import_module
 
-COMMANDS = {"deep": ".deep.command", "deep-paper": ".paper"}
+COMMANDS = {"deep": ".deep.command", "deep-paper": ".paper", "ducts": ".ducts.command"}
 
 
 def main(arguments: list[str] | None = None) -> None:
