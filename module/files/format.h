@@ -32,6 +32,9 @@ bool volume_set_shape(volume_file *volume, int dimensions, const int64_t *sizes,
 bool volume_set_type(volume_file *volume, const int codes[SLICEFILL_FLOAT64 + 1], int code,
                      GError **error);
 
+/* How many times denser the generated slices have made their axis since it was read. */
+int volume_denser_by(const volume_file *volume, int64_t size_as_read);
+
 size_t volume_byte_count(const volume_file *volume);
 
 /* Takes the voxels from byte `start` of a payload, once the shape and type are set. */

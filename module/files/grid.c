@@ -30,6 +30,12 @@ nifti_dmat44 grid_index_map(const voxel_grid *from, const voxel_grid *to) {
     return nifti_dmat44_mul(nifti_dmat44_inverse(to->to_lps), from->to_lps);
 }
 
+nifti_dmat44 grid_match(const voxel_grid *from, const voxel_grid *to) {
+    const bool by_index =
+        !(from->is_placed && to->is_placed) && !memcmp(from->size, to->size, sizeof to->size);
+    return grid_index_map(from, by_index ? from : to);
+}
+
 bool grid_equals(const voxel_grid *a, const voxel_grid *b) {
     const nifti_dmat44 map = grid_index_map(a, b);
     for (int row = 0; row < 3; row++) {
@@ -62,6 +68,13 @@ nifti_dmat44 affine_scale(nifti_dmat44 affine, const double factors[3]) {
         for (int column = 0; column < 4; column++)
             affine.m[row][column] *= factors[row];
     return affine;
+}
+
+double affine_volume(const nifti_dmat44 *affine) {
+    nifti_dmat33 steps;
+    for (int row = 0; row < 3; row++)
+        memcpy(steps.m[row], affine->m[row], sizeof steps.m[row]);
+    return fabs(nifti_dmat33_determ(steps));
 }
 
 void affine_apply(const nifti_dmat44 *affine, const double from[3], double to[3]) {

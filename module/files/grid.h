@@ -25,6 +25,9 @@ bool grid_is_usable(const voxel_grid *grid);
 /* From the voxel indices of one grid to those of another. */
 nifti_dmat44 grid_index_map(const voxel_grid *from, const voxel_grid *to);
 
+/* The same, but voxel for voxel if their sizes are equal and either is not placed. */
+nifti_dmat44 grid_match(const voxel_grid *from, const voxel_grid *to);
+
 /* To within a tenth of a voxel. */
 bool grid_equals(const voxel_grid *a, const voxel_grid *b);
 
@@ -33,6 +36,9 @@ char *grid_describe(const voxel_grid *grid);
 
 /* Multiplies each coordinate by its factor; {-1, -1, 1} turns RAS into LPS and back. */
 nifti_dmat44 affine_scale(nifti_dmat44 affine, const double factors[3]);
+
+/* Of what a unit cube becomes. */
+double affine_volume(const nifti_dmat44 *affine);
 
 void affine_apply(const nifti_dmat44 *affine, const double from[3], double to[3]);
 

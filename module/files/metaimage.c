@@ -8,6 +8,7 @@
 typedef struct {
     char *lines; /* all but those on how the voxels are stored */
     bool is_compressed;
+    int64_t size[3];
 } metaimage_header;
 
 static const char *const type_names[] = {
@@ -105,7 +106,10 @@ static bool read_metaimage(volume_file *volume, GError **error) {
         volume->grid.to_lps.m[row][3] = fields.origin[row];
     }
     metaimage_header *header = volume->header = g_new0(metaimage_header, 1);
-    *header = (metaimage_header){lines_to_keep(file, fields.header_bytes), fields.is_compressed};
+    *header = (metaimage_header){lines_to_keep(file, fields.header_bytes),
+                                 fields.is_compressed,
+                                 {fields.size[0], fields.size[1], fields.size[2]}};
+    volume->generated = generated_from_text(header->lines);
     return read_voxels(volume, &fields, error);
 }
 
@@ -124,6 +128,39 @@ static void append_new_lines(GString *text, const volume_file *volume) {
                            grid->size[1], grid->size[2], type_names[volume->type]);
 }
 
+/* Replaces one number in the list that a key has, and returns false if there is no such key. */
+static bool set_number(GString *text, const char *key, int index, double number) {
+    g_autofree char *pattern = g_strdup_printf("^%s\\s*=\\s*(?:\\S+\\s+){%d}(\\S+)", key, index);
+    g_autoptr(GRegex) regex = g_regex_new(pattern, G_REGEX_MULTILINE | G_REGEX_RAW, 0, NULL);
+    g_autoptr(GMatchInfo) match = NULL;
+    int start, end;
+    if (!g_regex_match(regex, text->str, 0, &match) ||
+        !g_match_info_fetch_pos(match, 1, &start, &end))
+        return false;
+    g_autofree char *digits = g_strdup_printf("%.17g", number);
+    g_string_insert(g_string_erase(text, start, end - start), start, digits);
+    return true;
+}
+
+static void follow_grid(GString *text, const volume_file *volume) {
+    const voxel_grid *grid = &volume->grid;
+    const int axis = volume->generated.axis;
+    set_number(text, "DimSize", axis, (double)grid->size[axis]);
+    if (!set_number(text, "ElementSpacing", axis, grid_spacing(grid, axis)))
+        g_string_append_printf(text, "ElementSpacing = %.17g %.17g %.17g%s\n",
+                               grid_spacing(grid, 0), grid_spacing(grid, 1), grid_spacing(grid, 2),
+                               volume->frames > 1 ? " 1" : "");
+}
+
+static void say_generated(GString *text, const volume_file *volume) {
+    g_autofree char *earlier = generated_to_text(generated_from_text(text->str));
+    g_autofree char *generated = generated_to_text(volume->generated);
+    if (earlier)
+        g_string_replace(text, earlier, generated, 1);
+    else if (generated)
+        g_string_append_printf(text, GENERATED_KEY " = %s\n", generated);
+}
+
 static bool write_metaimage(const volume_file *volume, const char *path, output_set *outputs,
                             GError **error) {
     const metaimage_header *own = volume->format == &metaimage_format ? volume->header : NULL;
@@ -140,6 +177,9 @@ static bool write_metaimage(const volume_file *volume, const char *path, output_
     GString *text = g_string_new(own ? own->lines : "");
     if (!own)
         append_new_lines(text, volume);
+    else if (volume_denser_by(volume, own->size[volume->generated.axis]) > 1)
+        follow_grid(text, volume);
+    say_generated(text, volume);
     g_string_append_printf(text, "BinaryData = True\nBinaryDataByteOrderMSB = %s\n",
                            G_BYTE_ORDER == G_BIG_ENDIAN ? "True" : "False");
     if (is_compressed)

@@ -92,6 +92,7 @@ static bool interpret_fields(volume_file *volume, nifti_header *header, GError *
     const double across = volume->grid.is_placed ? -mm : mm;
     volume->grid.to_lps =
         affine_scale(has_sform ? image->sto_xyz : image->qto_xyz, (double[]){across, across, mm});
+    volume->generated = generated_from_text(image->descrip);
     header->stored_type = volume->type;
     header->slope = image->scl_slope == 1 && image->scl_inter == 0 ? 0 : image->scl_slope;
     header->intercept = image->scl_inter;
@@ -188,6 +189,40 @@ static bool read_nifti(volume_file *volume, GError **error) {
 
 /* ---- Writing ---- */
 
+static void say_generated(nifti_header *header, const volume_file *volume) {
+    g_autofree char *text = generated_to_text(volume->generated);
+    if (text)
+        strncpy(FIELD(header, descrip), text, sizeof header->fields.one.descrip - 1);
+}
+
+static int denser_by(const nifti_header *header, const volume_file *volume) {
+    return volume_denser_by(volume, FIELD(header, dim[volume->generated.axis + 1]));
+}
+
+/* Each of the two forms keeps its own place. The order in which slices were taken is void. */
+#define MAKE_DENSER(fields, axis, factor)                                                          \
+    do {                                                                                           \
+        (fields).dim[(axis) + 1] = (factor) * ((fields).dim[(axis) + 1] - 1) + 1;                  \
+        (fields).pixdim[(axis) + 1] =                                                              \
+            ((fields).pixdim[(axis) + 1] > 0 ? (fields).pixdim[(axis) + 1] : 1) / (factor);        \
+        (fields).srow_x[axis] /= (factor);                                                         \
+        (fields).srow_y[axis] /= (factor);                                                         \
+        (fields).srow_z[axis] /= (factor);                                                         \
+        (fields).slice_code = (fields).slice_start = (fields).slice_end = 0;                       \
+    } while (false)
+
+static nifti_header kept_header(nifti_header header, const volume_file *volume) {
+    const int axis = volume->generated.axis, factor = denser_by(&header, volume);
+    if (factor == 1)
+        return header;
+    if (header.version == 2)
+        MAKE_DENSER(header.fields.two, axis, factor);
+    else
+        MAKE_DENSER(header.fields.one, axis, factor);
+    say_generated(&header, volume);
+    return header;
+}
+
 static nifti_header new_header(const volume_file *volume) {
     const int64_t *size = volume->grid.size;
     const int64_t dimensions[8] = {volume->frames > 1 ? 4 : 3, size[0], size[1], size[2],
@@ -218,6 +253,7 @@ static nifti_header new_header(const volume_file *volume) {
     fields->qform_code = fields->sform_code = NIFTI_XFORM_SCANNER_ANAT;
     fields->xyzt_units = NIFTI_UNITS_MM;
     fields->scl_slope = 1;
+    say_generated(&header, volume);
     return header;
 }
 
@@ -276,9 +312,10 @@ static bool write_nifti(const volume_file *volume, const char *path, output_set 
                         GError **error) {
     const bool pair = is_pair(path);
     const nifti_header *own = volume->format == &nifti_format ? volume->header : NULL;
-    if (own && own->whole && !pair)
+    if (own && own->whole && !pair && denser_by(own, volume) == 1)
         return add_file(outputs, path, own->whole, error);
-    const nifti_header header = own && (own->version > 0 || pair) ? *own : new_header(volume);
+    const bool is_kept = own && (own->version > 0 || (pair && denser_by(own, volume) == 1));
+    const nifti_header header = is_kept ? kept_header(*own, volume) : new_header(volume);
     g_autoptr(GBytes) head = encode_header(header, pair);
     g_autoptr(GBytes) body = encode_voxels(volume, &header, pair ? NULL : head, error);
     g_autofree char *voxel_path = pair ? voxel_path_of(path) : g_strdup(path);

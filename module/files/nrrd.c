@@ -148,6 +148,8 @@ static bool read_from(const char *path, volume_file *volume, GError **error) {
     segments_read(nrrd, volume);
     g_autofree char *record = nrrdKeyValueGet(nrrd, RECORD_KEY);
     volume->record = record_from_text(record);
+    g_autofree char *generated = nrrdKeyValueGet(nrrd, GENERATED_KEY);
+    volume->generated = generated_from_text(generated);
     if (volume->is_layered && volume->frames > 1 && !volume->names->len &&
         nrrd->axis[0].kind != nrrdKindList)
         return FAIL(error, "has %" PRId64 " components in each voxel; it must have one",
@@ -166,14 +168,26 @@ static bool read_nrrd(volume_file *volume, GError **error) {
     return is_read;
 }
 
+/* For an axis that was copied from the header as it was read. */
+static void follow_grid(NrrdAxisInfo *axis, unsigned space_dimensions, const volume_file *volume) {
+    const int factor = volume_denser_by(volume, (int64_t)axis->size);
+    if (factor == 1)
+        return;
+    axis->size = volume->grid.size[volume->generated.axis];
+    for (unsigned row = 0; row < space_dimensions; row++)
+        axis->spaceDirection[row] /= factor;
+    if (!space_dimensions)
+        axis->spacing = (AIR_EXISTS(axis->spacing) ? axis->spacing : 1) / factor;
+}
+
 /* Gives `nrrd` the volume's voxels, which it does not own, and its fields. */
 static bool describe(Nrrd *nrrd, const volume_file *volume, const nrrd_header *own) {
     const unsigned first = volume->is_interleaved;
     size_t sizes[NRRD_DIM_MAX] = {volume->frames};
-    for (int axis = 0; axis < 3; axis++)
-        sizes[first + axis] = volume->grid.size[axis];
     if (own)
         nrrdAxisInfoGet_nva(own->fields, nrrdAxisInfoSize, sizes);
+    for (int axis = 0; axis < 3; axis++)
+        sizes[first + axis] = volume->grid.size[axis];
     if (nrrdWrap_nva(nrrd, voxels_in(volume->voxels), type_codes[volume->type],
                      own ? own->fields->dim : first + 3, sizes))
         return false;
@@ -181,6 +195,7 @@ static bool describe(Nrrd *nrrd, const volume_file *volume, const nrrd_header *o
         if (nrrdAxisInfoCopy(nrrd, own->fields, NULL, NRRD_AXIS_INFO_NONE) ||
             nrrdBasicInfoCopy(nrrd, own->fields, NRRD_BASIC_INFO_DATA_BIT))
             return false;
+        follow_grid(&nrrd->axis[first + volume->generated.axis], nrrd->spaceDim, volume);
         segments_widen_extents(nrrd, volume);
         return true;
     }
@@ -205,9 +220,11 @@ static GBytes *encode_header(const volume_file *volume, const nrrd_header *own, 
     if (!stream)
         g_error("out of memory");
     g_autofree char *record = record_to_text(volume->record);
+    g_autofree char *generated = generated_to_text(volume->generated);
     g_mutex_lock(&library_lock);
     bool done =
         (describe(nrrd, volume, own) && (!record || !nrrdKeyValueAdd(nrrd, RECORD_KEY, record)) &&
+         (!generated || !nrrdKeyValueAdd(nrrd, GENERATED_KEY, generated)) &&
          !nrrdWrite(stream, nrrd, state)) ||
         library_failure("cannot be written as NRRD", error);
     g_mutex_unlock(&library_lock);

@@ -14,13 +14,6 @@ static void read_one(void *readings, int index) {
         volume_load(file->volume, &file->error);
 }
 
-/* From the labels' voxel indices to the image's. */
-static nifti_dmat44 index_map(const voxel_grid *labels, const voxel_grid *image) {
-    const bool by_index = !(labels->is_placed && image->is_placed) &&
-                          !memcmp(labels->size, image->size, sizeof labels->size);
-    return grid_index_map(labels, by_index ? labels : image);
-}
-
 typedef struct {
     const nifti_dmat44 *map;
     const int64_t *image_size;
@@ -58,7 +51,7 @@ static bool match_image(study *pair, int threads, GError **error) {
         (image->frames != labels->frames || image->is_layered || labels->is_layered))
         return FAIL(error, "has %" PRId64 " frames, but %s has %" PRId64, image->frames,
                     labels->path, labels->is_layered ? 1 : labels->frames);
-    const nifti_dmat44 map = index_map(&labels->grid, &image->grid);
+    const nifti_dmat44 map = grid_match(&labels->grid, &image->grid);
     const int64_t *size = labels->grid.size;
     const size_t voxels = size[0] * size[1] * size[2];
     pair->views = g_new0(slicefill_volume, image->frames);

@@ -158,10 +158,24 @@ volume_file *volume_new_bytes(const volume_file *like, const char *path, GError 
     }
     g_autoptr(volume_file) volume = volume_new(path, ROLE_IMAGE);
     volume->grid = like->grid;
+    volume->generated = like->generated;
     volume->frames = like->frames;
     volume->voxels = voxels_allocate_zeros(volume_byte_count(volume), error);
     return volume->voxels && volume_check_writable(volume, path, error) ? g_steal_pointer(&volume)
                                                                         : NULL;
+}
+
+void volume_make_denser(volume_file *volume, int axis, int factor) {
+    volume->grid.size[axis] = factor * (volume->grid.size[axis] - 1) + 1;
+    for (int row = 0; row < 3; row++)
+        volume->grid.to_lps.m[row][axis] /= factor;
+    if (factor > 1)
+        volume->generated = (generated_slices){axis, MAX(volume->generated.step, 1) * factor};
+}
+
+int volume_denser_by(const volume_file *volume, int64_t size_as_read) {
+    const int64_t size = volume->grid.size[volume->generated.axis];
+    return size_as_read > 1 ? (int)((size - 1) / (size_as_read - 1)) : 1;
 }
 
 void volume_forget_header(volume_file *volume) {

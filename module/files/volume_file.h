@@ -2,6 +2,7 @@
 #ifndef VOLUME_FILE_H
 #define VOLUME_FILE_H
 
+#include "files/generated.h"
 #include "files/grid.h"
 #include "files/outputs.h"
 #include "support/voxels.h"
@@ -43,6 +44,7 @@ typedef struct volume_file {
     bool is_interleaved; /* the frames run fastest in memory */
     bool is_drawn_on_z;  /* the file holds outlines on those slices, and not voxels */
     GBytes *voxels;
+    generated_slices generated;
     GArray *names;                  /* of named_label */
     json_t *record;                 /* see record.h; NULL without one */
     json_t *earlier_record;         /* the one that a refill started from, or NULL */
@@ -63,6 +65,10 @@ bool is_dicom(const char *path);
 
 /* Zero bytes on the grid of `like`, to be written to `path`. NULL if they could not be. */
 volume_file *volume_new_bytes(const volume_file *like, const char *path, GError **error);
+
+/* Puts `factor` - 1 slices into each gap along `axis`, and marks them as generated. This changes
+ * the grid and not the voxels. Writers bring the header that they kept into line. */
+void volume_make_denser(volume_file *volume, int axis, int factor);
 
 void volume_free(volume_file *volume);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(volume_file, volume_free)

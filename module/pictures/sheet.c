@@ -1,8 +1,6 @@
 #include "pictures/sheet.h"
 
-#include "support/text.h"
-
-#include <png.h>
+#include "pictures/canvas.h"
 
 /* Pixels. */
 enum { WIDTH = 1320, MARGIN = 16, SPACE = 8, LINE = 30, MOST_SLICES = 5 };
@@ -12,25 +10,10 @@ struct sheet {
     double bottom;
 };
 
-static double write_text(cairo_t *cairo, double x, double y, double size, const char *text) {
-    g_autofree char *printable = text_printable(text);
-    cairo_text_extents_t extents;
-    cairo_set_font_size(cairo, size);
-    cairo_text_extents(cairo, printable, &extents);
-    cairo_move_to(cairo, x, y);
-    cairo_show_text(cairo, printable);
-    return extents.x_advance;
-}
-
 sheet *sheet_new(const char *title, bool shows_truth) {
     static const char *const meanings[] = {
         [INK_DRAWN] = "drawn", [INK_FILLED] = "filled", [INK_TRUE] = "true"};
-    cairo_surface_t *recording = cairo_recording_surface_create(CAIRO_CONTENT_COLOR_ALPHA, NULL);
-    cairo_t *cairo = cairo_create(recording);
-    cairo_surface_destroy(recording);
-    cairo_set_source_rgb(cairo, 0.09, 0.1, 0.12);
-    cairo_paint(cairo);
-    cairo_select_font_face(cairo, "DejaVu Sans", CAIRO_FONT_SLANT_NORMAL, CAIRO_FONT_WEIGHT_NORMAL);
+    cairo_t *cairo = canvas_new(cairo_recording_surface_create(CAIRO_CONTENT_COLOR_ALPHA, NULL));
 
     const int inks = shows_truth ? INK_TRUE : INK_FILLED, key_width = 96;
     const double baseline = MARGIN + 18, key = WIDTH - MARGIN - inks * key_width;
@@ -39,12 +22,12 @@ sheet *sheet_new(const char *title, bool shows_truth) {
         set_ink(cairo, kind, 1);
         cairo_rectangle(cairo, x, baseline - 7, 22, 4);
         cairo_fill(cairo);
-        write_text(cairo, x + 28, baseline, 15, meanings[kind]);
+        canvas_write(cairo, x + 28, baseline, 15, meanings[kind]);
     }
     cairo_rectangle(cairo, 0, 0, key, 2 * LINE);
     cairo_clip(cairo);
     cairo_set_source_rgb(cairo, 1, 1, 1);
-    write_text(cairo, MARGIN, baseline, 19, title);
+    canvas_write(cairo, MARGIN, baseline, 19, title);
     cairo_reset_clip(cairo);
 
     sheet *page = g_new(sheet, 1);
@@ -53,8 +36,8 @@ sheet *sheet_new(const char *title, bool shows_truth) {
 }
 
 void sheet_add_heading(sheet *page, const char *text) {
-    cairo_set_source_rgb(page->cairo, 0.78, 0.8, 0.84);
-    write_text(page->cairo, MARGIN, page->bottom + LINE - SPACE, 15, text);
+    canvas_set_grey(page->cairo);
+    canvas_write(page->cairo, MARGIN, page->bottom + LINE - SPACE, 15, text);
     page->bottom += LINE;
 }
 
@@ -78,7 +61,7 @@ static void draw_tile(sheet *page, const scene *shown, scene_view view, voxel_bo
     g_autofree char *name = g_strdup_printf("%c %d", "xyz"[view.axis], view.slice);
     for (int lit = 0; lit < 2; lit++) { /* over its own shadow */
         cairo_set_source_rgb(page->cairo, lit, lit, lit);
-        write_text(page->cairo, tile.x + 7 - lit, tile.y + 18 - lit, 13, name);
+        canvas_write(page->cairo, tile.x + 7 - lit, tile.y + 18 - lit, 13, name);
     }
 }
 
@@ -172,36 +155,6 @@ void sheet_add_overview(sheet *page, const scene *shown, slicefill_gap gap) {
     }
 }
 
-static void append_bytes(png_structp png, png_bytep bytes, size_t count) {
-    g_byte_array_append(png_get_io_ptr(png), bytes, count);
-}
-
-/* cairo's own PNG writer has no settings, and takes several times as long. */
-static GBytes *encode_png(cairo_surface_t *surface) {
-    const int height = cairo_image_surface_get_height(surface);
-    const unsigned char *pixels = cairo_image_surface_get_data(surface);
-    png_structp png = png_create_write_struct(PNG_LIBPNG_VER_STRING, NULL, NULL, NULL);
-    png_infop info = png_create_info_struct(png);
-    if (!info || !pixels)
-        g_error("out of memory");
-    GByteArray *bytes = g_byte_array_new();
-    png_set_write_fn(png, bytes, append_bytes, NULL);
-    png_set_IHDR(png, info, WIDTH, height, 8, PNG_COLOR_TYPE_RGB, PNG_INTERLACE_NONE,
-                 PNG_COMPRESSION_TYPE_DEFAULT, PNG_FILTER_TYPE_DEFAULT);
-    png_set_compression_level(png, 2);
-    png_set_filter(png, PNG_FILTER_TYPE_BASE, PNG_FILTER_SUB);
-    png_write_info(png, info);
-    /* cairo's pixels are 0x00RRGGBB in this machine's byte order. */
-    png_set_filler(png, 0, G_BYTE_ORDER == G_BIG_ENDIAN ? PNG_FILLER_BEFORE : PNG_FILLER_AFTER);
-    if (G_BYTE_ORDER != G_BIG_ENDIAN)
-        png_set_bgr(png);
-    for (int row = 0; row < height; row++)
-        png_write_row(png, pixels + (size_t)row * cairo_image_surface_get_stride(surface));
-    png_write_end(png, NULL);
-    png_destroy_write_struct(&png, &info);
-    return g_byte_array_free_to_bytes(bytes);
-}
-
 GBytes *sheet_to_png(const sheet *page) {
     cairo_surface_t *surface =
         cairo_image_surface_create(CAIRO_FORMAT_RGB24, WIDTH, (int)page->bottom + MARGIN - SPACE);
@@ -209,8 +162,7 @@ GBytes *sheet_to_png(const sheet *page) {
     cairo_set_source_surface(cairo, cairo_get_target(page->cairo), 0, 0);
     cairo_paint(cairo);
     cairo_destroy(cairo);
-    cairo_surface_flush(surface);
-    GBytes *png = encode_png(surface);
+    GBytes *png = canvas_to_png(surface);
     cairo_surface_destroy(surface);
     return png;
 }
