@@ -38,7 +38,7 @@ foreach(part plumbing_FOUND itk_snap_plumbing_FOUND NIFTI_INCLUDE_DIR NIFTI_LIBR
 endforeach()
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c *.cxx)
-list(FILTER sources EXCLUDE REGEX "/module/(dicom|itk_snap|itk_filter)/")
+list(FILTER sources EXCLUDE REGEX "/module/(dicom|itk_snap|itk_filter|surface/vtk)/")
 add_library(program_libraries INTERFACE)
 target_include_directories(program_libraries INTERFACE . ${PROJECT_SOURCE_DIR}/core/include)
 target_include_directories(program_libraries SYSTEM
@@ -69,6 +69,33 @@ add_plugin(slicefill-itk-snap itk_snap PkgConfig::itk_snap_plumbing)
 add_plugin(slicefill-dicom dicom ${dicom_libraries})
 set_target_properties(slicefill-dicom PROPERTIES CXX_STANDARD 17) # as Debian's DCMTK demands
 target_include_directories(slicefill-dicom SYSTEM PRIVATE ${DCMTK_INCLUDE_DIR} ${GDCM_INCLUDE_DIR})
+
+option(SLICEFILL_SURFACES "Build the plugin for surfaces, which needs VTK" ON)
+if(SLICEFILL_SURFACES)
+  # VTK's CMake package would search for MPI, Qt, Java and more.
+  set(vtk_versions 9.5 9.4 9.3 9.2 9.1)
+  list(TRANSFORM vtk_versions PREPEND vtk- OUTPUT_VARIABLE vtk_folders)
+  find_path(VTK_INCLUDE_DIR vtkFlyingEdges3D.h PATH_SUFFIXES ${vtk_folders})
+  if(NOT VTK_INCLUDE_DIR)
+    message(FATAL_ERROR "Surfaces need VTK 9. On Debian: apt install libvtk9-dev. \
+Or configure with -DSLICEFILL_SURFACES=OFF.")
+  endif()
+  string(REGEX MATCH "[0-9.]+$" vtk_version ${VTK_INCLUDE_DIR})
+  foreach(name FiltersCore IOGeometry IOXML IOCore CommonExecutionModel CommonDataModel
+      CommonCore sys)
+    find_library(vtk${name}_LIBRARY vtk${name}-${vtk_version} REQUIRED)
+    list(APPEND vtk_libraries ${vtk${name}_LIBRARY})
+  endforeach()
+  add_plugin(slicefill-vtk surface/vtk ${vtk_libraries})
+  target_include_directories(slicefill-vtk SYSTEM PRIVATE ${VTK_INCLUDE_DIR})
+endif()
+
+# 3D Slicer wants one executable for each CLI module, with no dot in its name.
+foreach(command upsample ducts surface)
+  set(launcher ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/slicefill_${command})
+  configure_file(program/slicer_launcher.sh ${launcher} @ONLY)
+  install(PROGRAMS ${launcher} TYPE BIN)
+endforeach()
 
 option(SLICEFILL_FUZZ "Build the libFuzzer targets, which need Clang" OFF)
 if(SLICEFILL_TESTS OR SLICEFILL_FUZZ)

@@ -1,6 +1,7 @@
 #include "program/arguments.h"
 
 #include "files/format.h"
+#include "surface/surface_files.h"
 
 enum { AXIS = 1000, DEVICE, MODEL, PREVIEW, THREADS, MOST_THREADS = 1024 };
 enum { CUDA_INDEX = 1 }; /* among the library's devices */
@@ -27,6 +28,15 @@ int argument_as_count(struct argp_state *state, const char *option, const char *
         argp_error(state, "%s takes a whole number from %d to %d, not '%s'", option, least,
                    SLICEFILL_MAX_SIZE, text);
     return (int)count;
+}
+
+int argument_as_threads(struct argp_state *state, const char *text) {
+    const int count = argument_as_count(state, "--threads", text, 0);
+    return MIN(count, MOST_THREADS);
+}
+
+int argument_as_axis(struct argp_state *state, const char *text) {
+    return argument_as_choice(state, "--axis", text, "auto|x|y|z") + SLICEFILL_FIND_AXIS;
 }
 
 static char *method_names(void) {
@@ -59,14 +69,20 @@ const char *argument_with_ending(struct argp_state *state, const char *option, c
     return text;
 }
 
+const char *argument_as_mesh_path(struct argp_state *state, const char *option, const char *text) {
+    if (!is_named_as_mesh(text))
+        argp_error(state, "%s takes a name that ends in " MESH_ENDINGS ", not '%s'", option, text);
+    return text;
+}
+
 bool parse_finite(const char *text, double *number) {
     char *end;
     *number = g_ascii_strtod(text, &end);
     return end != text && !*end && isfinite(*number);
 }
 
-static int index_of_choice(struct argp_state *state, const char *option, const char *text,
-                           const char *choices) {
+int argument_as_choice(struct argp_state *state, const char *option, const char *text,
+                       const char *choices) {
     g_auto(GStrv) words = g_strsplit(choices, "|", -1);
     for (int n = 0; words[n]; n++)
         if (!g_ascii_strcasecmp(text, words[n]))
@@ -83,11 +99,10 @@ static error_t parse_processor(int key, char *text, struct argp_state *state) {
         *processor = (processor_arguments){.device = devices[0]};
         break;
     case DEVICE:
-        processor->device = devices[index_of_choice(state, "--device", text, "auto|cpu|cuda")];
+        processor->device = devices[argument_as_choice(state, "--device", text, "auto|cpu|cuda")];
         break;
     case THREADS:
-        processor->threads = argument_as_count(state, "--threads", text, 0);
-        processor->threads = MIN(processor->threads, MOST_THREADS);
+        processor->threads = argument_as_threads(state, text);
         break;
     default:
         return ARGP_ERR_UNKNOWN;
@@ -95,8 +110,7 @@ static error_t parse_processor(int key, char *text, struct argp_state *state) {
     return 0;
 }
 
-static const struct argp processor_parser = {.options = processor_options,
-                                             .parser = parse_processor};
+const struct argp processor_parser = {.options = processor_options, .parser = parse_processor};
 const struct argp_child processor_parsers[] = {{.argp = &processor_parser}, {0}};
 
 static error_t parse(int key, char *text, struct argp_state *state) {
@@ -124,8 +138,7 @@ static error_t parse(int key, char *text, struct argp_state *state) {
         arguments->is_quiet = true;
         break;
     case AXIS:
-        arguments->axis =
-            index_of_choice(state, "--axis", text, "auto|x|y|z") + SLICEFILL_FIND_AXIS;
+        arguments->axis = argument_as_axis(state, text);
         break;
     case MODEL:
         arguments->model = text;

@@ -26,13 +26,20 @@ enum { FIRST_COMMAND_KEY = 2000 };
 /* The children of a command's parser, which hands them its shared_arguments on ARGP_KEY_INIT. */
 extern const struct argp_child shared_parsers[];
 /* Likewise, for a command that takes only processor_arguments. */
+extern const struct argp processor_parser;
 extern const struct argp_child processor_parsers[];
 
 void shared_arguments_clear(shared_arguments *arguments);
 
 /* These end the program as wrongly used unless the text is what they want. */
 int argument_as_count(struct argp_state *state, const char *option, const char *text, int least);
+int argument_as_threads(struct argp_state *state, const char *text);
+int argument_as_axis(struct argp_state *state, const char *text);
+/* The index of the text among choices such as "auto|cpu|cuda". */
+int argument_as_choice(struct argp_state *state, const char *option, const char *text,
+                       const char *choices);
 const char *argument_as_method(struct argp_state *state, const char *text);
+const char *argument_as_mesh_path(struct argp_state *state, const char *option, const char *text);
 const char *argument_with_ending(struct argp_state *state, const char *option, const char *text,
                                  const char *ending);
 

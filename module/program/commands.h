@@ -7,6 +7,7 @@
 typedef bool command(int argc, char **argv, GError **error);
 
 command fill_command, batch_command, convert_command, evaluate_command, devices_command;
+command upsample_command, ducts_command, surface_command;
 
 /* 3D Slicer names no command: it gives options alone, or asks for a description. */
 bool is_called_by_slicer(char **argv);

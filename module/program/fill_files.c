@@ -4,6 +4,7 @@
 #include "fill/choice.h"
 #include "fill/fill_preview.h"
 #include "fill/summary.h"
+#include "program/report_file.h"
 
 bool fill_check_outputs(const fill_arguments *arguments, const study *pair, output_set *outputs,
                         GError **error) {
@@ -37,11 +38,7 @@ static bool write_outputs(const fill_arguments *arguments, const study *pair, js
                           output_set *outputs, GError **error) {
     if (!volume_write(pair->labels, arguments->output_path, outputs, error))
         return false;
-    if (arguments->report_path) {
-        g_autofree char *json = json_dumps(report, JSON_INDENT(2));
-        g_autofree char *text = g_strconcat(json, "\n", NULL);
-        outputs_add_text(outputs, arguments->report_path, text);
-    }
+    report_add(outputs, arguments->report_path, report);
     if (arguments->shared.preview_path) {
         g_autoptr(GBytes) png = fill_preview(pair, report);
         outputs_add(outputs, arguments->shared.preview_path, png, NULL);

@@ -17,9 +17,10 @@ static bool load_and_serve(int argc, char **argv, GError **error) {
 static const struct {
     const char *name;
     command *run;
-} commands[] = {{"fill", fill_command},       {"batch", batch_command},
-                {"convert", convert_command}, {"evaluate", evaluate_command},
-                {"serve", load_and_serve},    {"devices", devices_command}};
+} commands[] = {
+    {"fill", fill_command},         {"batch", batch_command},       {"convert", convert_command},
+    {"evaluate", evaluate_command}, {"upsample", upsample_command}, {"ducts", ducts_command},
+    {"surface", surface_command},   {"serve", load_and_serve},      {"devices", devices_command}};
 
 static const struct argp_option options[] = {
     {"xml", XML, NULL, 0, "Describe the program as a CLI module of 3D Slicer", 0}, {0}};
@@ -31,11 +32,15 @@ static const char help[] =
     "  batch      Fill a folder or a list of cases\n"
     "  convert    Write a scan or labels in another format\n"
     "  evaluate   Thin finished contours, fill them again, and measure the result\n"
+    "  upsample   Generate the slices between a scan's thick ones\n"
+    "  ducts      Find a liver's tree of ducts or vessels in thick slices\n"
+    "  surface    Make smooth surfaces of a label map\n"
     "  serve      Fill workspaces that ITK-SNAP submits on this computer\n"
     "  devices    List the processors that networks can run on\v"
     "Examples:\n"
     "  slicefill fill drawn.nii.gz --image scan.nii.gz --output filled.nii.gz\n"
     "  slicefill evaluate finished.nii.gz --image scan.nii.gz --html check.html\n"
+    "  slicefill ducts ct.nii.gz --output tree.nii.gz --surface tree.stl\n"
     "  slicefill fill --help\n\n"
     "Exit status: 0 done, 1 bad input or failure, 2 wrong usage.\n"
     "This is not a medical device. Review filled contours before you use them.";

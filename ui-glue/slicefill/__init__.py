@@ -7,6 +7,7 @@ from ._denser import NoLiverWarning, Summary, TreeSummary, ducts, upsample
 from ._devices import Device, devices
 from ._fill import NothingFilledWarning, fill
 from ._library import library as _loaded
+from ._surface import Surface, surface
 from .report import Report
 
 __all__ = [
@@ -18,11 +19,13 @@ __all__ = [
     "NothingFilledWarning",
     "Report",
     "Summary",
+    "Surface",
     "TreeSummary",
     "__version__",
     "devices",
     "ducts",
     "fill",
+    "surface",
     "upsample",
 ]
 

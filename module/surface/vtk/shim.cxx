@@ -1,0 +1,156 @@
+#include "surface/vtk/shim.h"
+
+#include <algorithm>
+#include <mutex>
+#include <sys/mman.h>
+#include <unistd.h>
+#include <vtkCellArray.h>
+#include <vtkCellData.h>
+#include <vtkErrorCode.h>
+#include <vtkFloatArray.h>
+#include <vtkFlyingEdges3D.h>
+#include <vtkImageData.h>
+#include <vtkPointData.h>
+#include <vtkPolyData.h>
+#include <vtkSMPTools.h>
+#include <vtkSTLWriter.h>
+#include <vtkStringArray.h>
+#include <vtkTypeInt32Array.h>
+#include <vtkTypeInt64Array.h>
+#include <vtkUnsignedCharArray.h>
+#include <vtkXMLPolyDataWriter.h>
+
+namespace {
+
+void prepare() {
+    static std::once_flag once;
+    std::call_once(once, [] {
+        // TBB's idle threads would live on, and take the signals that outputs.c blocks.
+        vtkSMPTools::SetBackend("Sequential");
+        vtkObject::GlobalWarningDisplayOff();
+    });
+}
+
+bool contour(const slicefill_volume *bytes, double level, triangle_mesh *mesh) try {
+    prepare();
+    vtkNew<vtkUnsignedCharArray> voxels;
+    voxels->SetArray(static_cast<unsigned char *>(bytes->data), bytes->stride[2] * bytes->size[2],
+                     1);
+    vtkNew<vtkImageData> image;
+    image->SetDimensions(bytes->size[0], bytes->size[1], bytes->size[2]);
+    image->GetPointData()->SetScalars(voxels);
+    vtkNew<vtkFlyingEdges3D> cubes;
+    cubes->SetInputData(image);
+    cubes->SetValue(0, level);
+    cubes->ComputeNormalsOff();
+    cubes->ComputeScalarsOff();
+    cubes->Update();
+
+    vtkPolyData *made = cubes->GetOutput();
+    if (made->GetNumberOfPolys() > MOST_TRIANGLES || !made->GetPolys()->ConvertTo32BitStorage())
+        return false;
+    mesh->point_count = made->GetNumberOfPoints();
+    mesh->triangle_count = made->GetNumberOfPolys();
+    const size_t point_bytes = mesh->point_count * sizeof *mesh->points;
+    mesh->points =
+        static_cast<float(*)[3]>(g_memdup2(made->GetPoints()->GetVoidPointer(0), point_bytes));
+    mesh->normals = static_cast<float(*)[3]>(g_malloc(point_bytes));
+    mesh->triangles = static_cast<int32_t(*)[3]>(
+        g_memdup2(made->GetPolys()->GetConnectivityArray32()->GetPointer(0),
+                  mesh->triangle_count * sizeof *mesh->triangles));
+    return true;
+} catch (const std::bad_alloc &) {
+    return false;
+}
+
+template <class Array> vtkSmartPointer<Array> new_array(const char *name, int components) {
+    auto array = vtkSmartPointer<Array>::New();
+    array->SetName(name);
+    array->SetNumberOfComponents(components);
+    return array;
+}
+
+template <class Array> auto *grow(const vtkSmartPointer<Array> &array, vtkIdType values) {
+    return array->WritePointer(array->GetNumberOfValues(), values);
+}
+
+void join(const mesh_part *const *parts, int count, vtkPolyData *whole) {
+    auto positions = new_array<vtkFloatArray>("Points", 3);
+    auto normals = new_array<vtkFloatArray>("Normals", 3);
+    auto colours = new_array<vtkUnsignedCharArray>("RGB", 3);
+    auto corners = new_array<vtkTypeInt32Array>("Corners", 1);
+    auto labels = new_array<vtkTypeInt64Array>("Label", 1);
+    auto numbers = new_array<vtkTypeInt32Array>("Structure", 1);
+    auto names = new_array<vtkStringArray>("Name", 1),
+         space = new_array<vtkStringArray>("SPACE", 1);
+    for (int n = 0; n < count; n++) {
+        const triangle_mesh &mesh = parts[n]->mesh;
+        const int32_t earlier = positions->GetNumberOfTuples();
+        const vtkIdType values = 3 * mesh.point_count, indices = 3 * mesh.triangle_count;
+        std::copy_n(*mesh.points, values, grow(positions, values));
+        std::copy_n(*mesh.normals, values, grow(normals, values));
+        std::transform(*mesh.triangles, *mesh.triangles + indices, grow(corners, indices),
+                       [=](int32_t point) { return earlier + point; });
+        unsigned char *bytes = grow(colours, values);
+        for (vtkIdType at = 0; at < values; at++)
+            bytes[at] = at < 3 ? std::lround(255 * parts[n]->colour[at]) : bytes[at - 3];
+        std::fill_n(grow(numbers, mesh.triangle_count), mesh.triangle_count, n);
+        labels->InsertNextValue(parts[n]->label);
+        names->InsertNextValue(parts[n]->name);
+    }
+    space->InsertNextValue("LPS");
+    vtkNew<vtkPoints> points;
+    points->SetData(positions);
+    vtkNew<vtkCellArray> triangles;
+    if (count)
+        triangles->SetData(3, corners);
+    whole->SetPoints(points);
+    whole->SetPolys(triangles);
+    whole->GetPointData()->SetNormals(normals);
+    whole->GetPointData()->AddArray(colours);
+    whole->GetCellData()->AddArray(numbers);
+    for (vtkAbstractArray *field : std::initializer_list<vtkAbstractArray *>{space, labels, names})
+        whole->GetFieldData()->AddArray(field);
+}
+
+// The STL writer writes only to files, and the XML writer copies less when it does.
+template <class Writer> GBytes *write_through_memory(const vtkNew<Writer> &writer) {
+    const int file = memfd_create("surface", MFD_CLOEXEC);
+    writer->SetFileName(("/proc/self/fd/" + std::to_string(file)).c_str());
+    g_autoptr(GMappedFile) map = nullptr;
+    if (writer->Write() && writer->GetErrorCode() == vtkErrorCode::NoError)
+        map = g_mapped_file_new_from_fd(file, FALSE, nullptr);
+    close(file);
+    return map ? g_mapped_file_get_bytes(map) : nullptr;
+}
+
+GBytes *stl_of(vtkPolyData *whole) {
+    vtkNew<vtkSTLWriter> writer;
+    writer->SetInputData(whole);
+    writer->SetFileTypeToBinary();
+    writer->SetHeader(SPACE_MARK);
+    return write_through_memory(writer);
+}
+
+GBytes *vtp_of(vtkPolyData *whole) {
+    vtkNew<vtkXMLPolyDataWriter> writer;
+    writer->SetInputData(whole);
+    writer->SetCompressorTypeToNone(); // deflate is slow on coordinates, and gains little
+    writer->EncodeAppendedDataOff();
+    return write_through_memory(writer);
+}
+
+template <GBytes *(*bytes_of)(vtkPolyData *)>
+GBytes *encode(const mesh_part *const *parts, int count) try {
+    prepare();
+    vtkNew<vtkPolyData> whole;
+    join(parts, count, whole);
+    return bytes_of(whole);
+} catch (const std::bad_alloc &) {
+    return nullptr;
+}
+
+} // namespace
+
+extern "C" __attribute__((visibility("default")))
+const vtk_plugin slicefill_plugin = {contour, encode<stl_of>, encode<vtp_of>};
