@@ -63,9 +63,9 @@ add_library(slicefill-cuda MODULE card.c launch_kernel.cu products.c ../core/src
 target_include_directories(slicefill-cuda PRIVATE ../core/include ../core/src)
 target_include_directories(slicefill-cuda SYSTEM PRIVATE
   ${CUDNN_INCLUDE_DIR} ${CMAKE_CUDA_TOOLKIT_INCLUDE_DIRECTORIES} ${CUBLAS_INCLUDE_DIR})
-# Without fused multiply-adds, the card makes the same features as the CPU.
-target_compile_options(slicefill-cuda PRIVATE
-  "$<$<COMPILE_LANGUAGE:C>:-Wall;-Wextra;-Wshadow>" $<$<COMPILE_LANGUAGE:CUDA>:--fmad=false>)
+# The kernels' results are rounded to halves, which hides the last bits of a quotient or a root.
+target_compile_options(slicefill-cuda PRIVATE "$<$<COMPILE_LANGUAGE:C>:-Wall;-Wextra;-Wshadow>"
+  "$<$<COMPILE_LANGUAGE:CUDA>:--prec-div=false;--prec-sqrt=false>")
 # CMake leaves the toolkit's own folder out of the search path, but the system may not know it.
 get_filename_component(cudnn_folder ${CUDNN_LIBRARY} DIRECTORY)
 get_filename_component(cublas_folder ${CUBLAS_LIBRARY} DIRECTORY)

@@ -6,6 +6,7 @@
 #include "device/trial.h"
 #include "fill/job.h"
 #include "methods/deep/features.h"
+#include "network/backend.h"
 
 #include <dlfcn.h>
 #include <setjmp.h>
@@ -265,14 +266,21 @@ static bool same_features(const sf_features *for_cpu, const sf_features *for_car
     const float *planes[SF_GIVEN_PLANES];
     for (int i = 0; i < SF_GIVEN_PLANES; i++)
         planes[i] = request.sources[1 + i].data;
+    const sf_feature_recipe *recipe = request.sources[0].data;
     bool same = true;
-    for (int i = 0; i < expected.width * expected.height; i++) {
-        float found[SF_FEATURE_COUNT];
-        sf_feature_pixel(request.sources[0].data, planes, i % expected.width, i / expected.width,
-                         found);
-        for (int c = 0; c < SF_FEATURE_COUNT; c++)
-            same &= found[c] == expected.values[i * SF_FEATURE_COUNT + c];
-    }
+    for (int top = 0; top < expected.height; top += SF_STRIP)
+        for (int u = 0; u < expected.width; u++) {
+            const int at = recipe->corner + top * recipe->width + u;
+            sf_strip strip = {0};
+            if (recipe->has_image)
+                sf_strip_carry(recipe, planes, at, &strip);
+            for (int v = 0; v < SF_STRIP; v++) {
+                float found[SF_FEATURE_COUNT];
+                sf_strip_features(recipe, planes, at, &strip, v, found);
+                for (int c = 0; c < SF_FEATURE_COUNT; c++)
+                    same &= found[c] == sf_tensor_at(&expected, 0, top + v, u)[c];
+            }
+        }
     return same;
 }
 

@@ -158,7 +158,7 @@ int main(int argc, char **argv) {
     sf_gpu *gpu = start_gpu(context);
     failures = gpu->status != SLICEFILL_OK;
 
-    static const int flat[][3] = {{1, 8, 12}, {1, 14, 6}, {1, 14, 20}, {1, 6, 470}, {1, 7, 9}};
+    static const int flat[][3] = {{1, 8, 12}, {1, 16, 4}, {1, 16, 20}, {1, 4, 472}, {1, 7, 9}};
     static const int solid[][3] = {{4, 6, 8}, {4, 6, 8}, {4, 6, 8}, {5, 7, 6}};
     static const int windows[][3] = {{1, 24, 24}, {1, 32, 56}, {1, 24, 384}, {1, 384, 376}};
     static const int patches[][3] = {{8, 16, 24}, {8, 16, 24}, {8, 128, 128}};

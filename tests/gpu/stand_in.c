@@ -135,8 +135,7 @@ static slicefill_status launch(sf_stream *stream, const sf_launch *kernel, slice
                 sf_kernel_step(kernel->kernel, kernel, (sf_thread){block, thread, phase, shared});
     }
     free(shared);
-    if (stand_in.wrong_features && kernel->kernel == SF_KERNEL_INPUT &&
-        ((const sf_placement *)kernel->upload)->kind == SF_FROM_DEEP_FEATURES)
+    if (stand_in.wrong_features && kernel->kernel == SF_KERNEL_FEATURES)
         for (size_t i = 0; i < sf_card_pixels(&kernel->output); i++)
             kernel->output.values[i * kernel->output.groups].halves[SF_PRIOR] = 0;
     if (stand_in.overflows && kernel->kernel == SF_KERNEL_OUTPUT)

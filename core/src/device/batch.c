@@ -31,7 +31,7 @@ bool sf_sheet_rule_find(const sf_graph *graph, sf_sheet_rule *rule) {
     int *spans = malloc((size_t)graph->count * sizeof *spans);
     if (!spans)
         return false;
-    int cell = 1, reach = 0;
+    int cell = SF_STRIP, reach = 0;
     spans[0] = 1;
     for (int axis = 1; axis < 3; axis++)
         for (int i = 1; cell && i < graph->count; i++) {
@@ -152,7 +152,6 @@ sf_batch sf_batch_create(sf_arena *arena, sf_sheet_rule rule, sf_request *const 
     batch.blocks = SF_ZEROED(arena, sf_block, 2 + (size_t)batch.count * SF_MAX_SOURCES);
     add_block(&batch, (sf_source){placements, (size_t)batch.count * sizeof *placements});
     for (int i = 0; i < batch.count; i++) {
-        placements[i].kind = requests[i]->kind;
         placements[i].width = requests[i]->input.width;
         placements[i].height = requests[i]->input.height;
         for (int j = 0; j < SF_MAX_SOURCES; j++)

@@ -51,7 +51,8 @@ bool sf_sheet_rule_find(const sf_graph *graph, sf_sheet_rule *rule);
 /* Into the order in which they pack best. */
 void sf_requests_sort(sf_request **requests, size_t count);
 
-/* The first of the sorted requests, and as many more as fit within about `most_pixels`. */
+/* The first of the sorted requests, which are all of one kind, and as many more as fit within about
+ * `most_pixels`. */
 sf_batch sf_batch_create(sf_arena *arena, sf_sheet_rule rule, sf_request *const *requests,
                          size_t count, size_t most_pixels);
 

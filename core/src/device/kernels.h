@@ -2,6 +2,7 @@
 #ifndef SF_KERNELS_H
 #define SF_KERNELS_H
 
+#include "device/kernels/features.h"
 #include "device/kernels/layers.h"
 #include "device/kernels/separable.h"
 #include "device/kernels/softmax.h"
@@ -16,6 +17,8 @@ typedef struct {
  * that nvcc can compile each one by itself. */
 SF_EITHER int sf_kernel_elements(sf_kernel kernel, const sf_launch *launch) {
     const sf_card_tensor *output = &launch->output;
+    if (kernel == SF_KERNEL_FEATURES)
+        return output->count * sf_tiles_along(output->size[1], SF_STRIP) * output->size[2];
     if (kernel == SF_KERNEL_SUMS)
         return sf_card_planes(output) * sf_norm_runs(launch) * output->groups;
     return (int)sf_card_pixels(output) * (kernel == SF_KERNEL_LAYER ? output->groups : 1);
@@ -53,6 +56,8 @@ SF_SHARED void sf_kernel_step(sf_kernel kernel, const sf_launch *launch, sf_thre
         return;
     else if (kernel == SF_KERNEL_INPUT)
         sf_input_element(launch, element);
+    else if (kernel == SF_KERNEL_FEATURES)
+        sf_features_element(launch, element);
     else if (kernel == SF_KERNEL_LAYER)
         sf_layer_element(launch, element);
     else if (kernel == SF_KERNEL_GUTTERS)

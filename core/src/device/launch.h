@@ -24,15 +24,18 @@ typedef enum {
     SF_FROM_DEEP_FEATURES /* the sources are those of methods/deep/feature_pixel.h */
 } sf_input_kind;
 
+/* The rows whose features are made together. Each input has that many, and a sheet's cells do. */
+enum { SF_STRIP = 4 };
+
 /* One input of a batch. */
 typedef struct {
-    sf_input_kind kind;
     int x, y, width, height;        /* on the sheet */
     size_t sources[SF_MAX_SOURCES]; /* bytes from the start of the upload */
 } sf_placement;
 
 typedef enum {
     SF_KERNEL_INPUT,     /* makes `output` from `upload` */
+    SF_KERNEL_FEATURES,  /* likewise, from SF_FROM_DEEP_FEATURES */
     SF_KERNEL_LAYER,     /* any operation; of those made by products, only what follows them */
     SF_KERNEL_GUTTERS,   /* clears `output` between the inputs of a sheet */
     SF_KERNEL_OUTPUT,    /* writes `output` to `floats`, without its padding */

@@ -58,6 +58,16 @@ static slicefill_status run_pieces(sf_runner *runner, sf_card_model *model, cons
     return SLICEFILL_OK;
 }
 
+static slicefill_status check_slice(sf_card_model *model, const sequence *slices,
+                                    slicefill_error *cause) {
+    const int checked = sf_min(model->lead_in, slices->input->depth - 1);
+    const sf_tensor found = planes_of(slices->output, checked, 1);
+    sf_tensor expected = {0};
+    for (int z = 0; z <= checked; z++)
+        SF_TRY(run_on_cpu(slices, z, &expected, cause));
+    return sf_check_answer(model, &found, &expected, cause);
+}
+
 static slicefill_status run_on_card(sf_gpu_use *use, const sequence *slices,
                                     slicefill_error *cause) {
     sf_card_model *model;
@@ -65,12 +75,13 @@ static slicefill_status run_on_card(sf_gpu_use *use, const sequence *slices,
     SF_TRY(run_pieces(&use->runner, model, slices, cause));
     if (model->trusted)
         return SLICEFILL_OK;
-    const int checked = sf_min(model->lead_in, slices->input->depth - 1);
-    const sf_tensor found = planes_of(slices->output, checked, 1);
-    sf_tensor expected = {0};
-    for (int z = 0; z <= checked; z++)
-        SF_TRY(run_on_cpu(slices, z, &expected, cause));
-    return sf_check_answer(model, &found, &expected, cause);
+    /* A slice takes the CPU long and needs much memory, so one worker checks while the rest wait.
+     */
+    pthread_mutex_lock(&use->gpu->models_lock);
+    const slicefill_status status =
+        model->trusted ? SLICEFILL_OK : check_slice(model, slices, cause);
+    pthread_mutex_unlock(&use->gpu->models_lock);
+    return status;
 }
 
 slicefill_status sf_planes_run(sf_gpu_use *use, sf_network *network, sf_worker *worker,

@@ -186,7 +186,9 @@ static slicefill_status start_batch(sf_card_model *model, batch_pass *pass,
 
     const sf_driver *driver = lane->driver;
     void *const *memory = lane->memory;
-    const sf_launch make_input = launch_for(pass, SF_KERNEL_INPUT, 0);
+    const bool has_values = pass->batch->requests[0]->kind == SF_FROM_VALUES;
+    const sf_launch make_input =
+        launch_for(pass, has_values ? SF_KERNEL_INPUT : SF_KERNEL_FEATURES, 0);
     const sf_launch take_output = launch_for(pass, SF_KERNEL_OUTPUT, last);
     sf_batch_write_upload(pass->batch, memory[SF_PINNED_UPLOAD]);
     SF_TRY(driver->copy(lane->stream, SF_ON_CARD, memory[SF_CARD_UPLOAD], memory[SF_PINNED_UPLOAD],

@@ -132,7 +132,7 @@ static slicefill_status try_small_u_net(sf_lane *lanes, int z, sf_trial_inputs i
 }
 
 slicefill_status sf_trial_2d(sf_lane *lanes, slicefill_error *error) {
-    static const int sizes[][3] = {{1, 8, 12}, {1, 16, 6}, {1, 4, 4}};
+    static const int sizes[][3] = {{1, 8, 12}, {1, 16, 8}, {1, 4, 4}};
     return try_small_u_net(lanes, 0, (sf_trial_inputs){sizes, 3, 1}, error);
 }
 

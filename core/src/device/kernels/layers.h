@@ -123,8 +123,7 @@ SF_SHARED void sf_layer_element(const sf_launch *launch, int element) {
 SF_SHARED void sf_gutter_element(const sf_launch *launch, int pixel) {
     const sf_card_tensor *output = &launch->output;
     if (sf_owner_of(launch, sf_position_of(output, pixel)) < 0)
-        for (int group = 0; group < output->groups; group++)
-            sf_store_group(&output->values[pixel * output->groups + group], NULL, 0);
+        sf_clear_pixel(output, &output->values[pixel * output->groups]);
 }
 
 #endif

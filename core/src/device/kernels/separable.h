@@ -17,10 +17,6 @@ SF_EITHER int sf_seen_height(int taps) {
     return SF_TEAMS + taps - 1;
 }
 
-SF_EITHER int sf_tiles_along(int length, int tile) {
-    return (length + tile - 1) / tile;
-}
-
 /* Shared memory has each thread's sum, each thread's taps, and what the tile sees. */
 SF_EITHER size_t sf_separable_shared_bytes(int taps) {
     const int halves = SF_BLOCK * 2 * taps + sf_seen_width(taps) * sf_seen_height(taps);

@@ -17,6 +17,10 @@ typedef struct {
     int item, z, y, x;
 } sf_position;
 
+SF_EITHER int sf_tiles_along(int length, int tile) {
+    return (length + tile - 1) / tile;
+}
+
 /* Most sizes are powers of two, and a card takes some twenty instructions to divide. */
 SF_SHARED int sf_quotient(int value, int divisor) {
 #ifdef __CUDACC__
@@ -35,8 +39,8 @@ SF_SHARED sf_position sf_position_of(const sf_card_tensor *tensor, int pixel) {
     return at;
 }
 
-SF_SHARED const sf_channel_group *sf_groups_at(const sf_card_tensor *tensor, int item, int z, int y,
-                                               int x) {
+SF_SHARED sf_channel_group *sf_groups_at(const sf_card_tensor *tensor, int item, int z, int y,
+                                         int x) {
     const int *size = tensor->size;
     return tensor->values + (((item * size[0] + z) * size[1] + y) * size[2] + x) * tensor->groups;
 }
@@ -79,6 +83,11 @@ SF_SHARED void sf_store_group(sf_channel_group *to, const float *values, int cou
     for (int i = 0; i < SF_GROUP; i++)
         group.halves[i] = i < count ? sf_to_half(values[i]) : 0;
     *to = group;
+}
+
+SF_SHARED void sf_clear_pixel(const sf_card_tensor *tensor, sf_channel_group *pixel) {
+    for (int group = 0; group < tensor->groups; group++)
+        sf_store_group(&pixel[group], NULL, 0);
 }
 
 /* Adds the addend, applies the ReLU, and writes one group of the output, or zeros in a gutter. */
