@@ -4,20 +4,21 @@ import argparse
 import re
 from collections.abc import Iterable
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import numpy as np
 import torch
 
 from .. import corpus
-from ..export import export, load_weights
+from ..export import export
 from ..optimiser import Optimiser, Replayed
-from ..runs import Run, add_common_arguments, positive, positive_number, starting_model
+from ..runs import Run, add_common_arguments, positive, positive_number, start_from
 from .examples import Examples
 from .loss import losses
 from .network import FEATURES_VERSION, METHOD, PRESETS, WShapedNet
 from .scans import Names, gather
 
-SHOW_EVERY = 500  # steps
+STEPS, SHOW_EVERY = 20000, 500
 INTERPOLATION_WEIGHT = 4  # so that generated slices are true, before they are easy to segment
 
 
@@ -31,7 +32,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_common_arguments(parser)
     add = parser.add_argument
     add("--preset", choices=PRESETS, default="compact", help="the network's size")
-    add("--steps", type=positive, default=20000, help="in all")
+    add("--steps", type=positive, help=f"in all; without --minutes, {STEPS}")
     add("--groups", type=positive, help="of about 10 crops, in a step; 4 on a GPU, 1 on a CPU")
     add("--rate", type=positive_number, default=1.5e-3, help="the highest learning rate")
     for name, default, meaning in (
@@ -63,7 +64,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 def _examples(options: argparse.Namespace, random: np.random.Generator) -> Examples:
     names = Names(options.liver, options.tumours, options.ducts, options.vessels, options.no_liver)
     with ThreadPoolExecutor(4) as pool:
-        cases = pool.map(corpus.read_case, corpus.case_folders(options.corpus))
+        cases = pool.map(
+            partial(corpus.read_case, need_labels=False), corpus.case_folders(options.corpus)
+        )
         stock = gather(cases, names, options.device)
     if not stock.scans and not stock.abdomens:
         raise SystemExit(f"{options.corpus}: no case has an image")
@@ -89,8 +92,7 @@ def run(options: argparse.Namespace) -> None:
     torch.set_flush_denormal(True)
     torch.backends.cudnn.benchmark = True
     network = WShapedNet(options.preset, lstm=not options.no_lstm)
-    if start := starting_model(options, METHOD):
-        load_weights(network.parts(), start)
+    start_from(options, METHOD, network.parts())
     network.to(options.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
     for name, part in network.named_children():
         if options.only not in (None, name):
@@ -98,8 +100,8 @@ def run(options: argparse.Namespace) -> None:
     optimiser = Optimiser(network, options.rate, plain=_at_the_ends(network))
     steps = Run(
         options,
-        options.steps,
-        {key: getattr(options, key) for key in ("preset", "no_lstm", "no_ssim", "only")},
+        options.steps or (None if options.minutes else STEPS),
+        {key: getattr(options, key) for key in ("preset", "no_lstm", "no_ssim", "only", "start")},
         {"network": network, "optimiser": optimiser},
         lambda: export(network.parts(), options.output, METHOD, FEATURES_VERSION),
     )

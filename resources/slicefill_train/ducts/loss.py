@@ -41,7 +41,7 @@ def region_loss(logits: torch.Tensor, answers: torch.Tensor, weights: torch.Tens
     return 4 * (entropy * weights).mean(axes) + 1 - (2 * shared + 10) / (sizes + 10)
 
 
-def _segment(network: WShapedNet, batch: Batch, generated: torch.Tensor) -> torch.Tensor:
+def segment(network: WShapedNet, batch: Batch, generated: torch.Tensor) -> torch.Tensor:
     """Logits for the near, far and generated slices, and for the overviews' livers."""
     count = len(batch.median)
     slices = torch.cat([batch.inputs[-count:, :4], generated[-count:]], 1)
@@ -70,7 +70,7 @@ def losses(network: WShapedNet, batch: Batch, weigh_by_ssim: bool) -> torch.Tens
         generated = network.interpolator(batch.inputs.contiguous(memory_format=torch.channels_last))
         if not len(batch.median):
             return functional.pad(_interpolation_loss(batch, generated)[None], [0, 4])
-        logits = _segment(network, batch, generated)
+        logits = segment(network, batch, generated)
         overviews = network.segmenter(batch.overviews.contiguous(memory_format=torch.channels_last))
 
     shown = [
