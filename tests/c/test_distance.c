@@ -31,7 +31,7 @@ static slicefill_status compare(void *shared, size_t index, sf_worker *worker) {
     for (size_t i = 0; i < sf_box_area(box); i++)
         mask.pixels[i] = rand_r(&seed) < given->density * RAND_MAX;
     mask.pixels[0] = given->density > 0;
-    const sf_box wider = sf_box_grow(box, (int)index % 3, (int)index % 2);
+    const sf_box wider = sf_box_grow(box, (int)index % 3, (int)index % 2 * 7);
     const sf_field field = sf_signed_distance(&worker->scratch, mask, wider, given->pixel);
     for (int v = wider.v0; v < wider.v1; v++)
         for (int u = wider.u0; u < wider.u1; u++) {
@@ -49,10 +49,11 @@ static void distances_are_exact(void **state) {
     (void)state;
     /* The long, nearly empty and nearly full ones are past the reach of the vectorised search. */
     trial trials[] = {
-        {1, 1, 1, {1, 1}},        {17, 1, 0.5, {1, 1}},      {1, 19, 0.5, {1, 2}},
-        {33, 21, 0.5, {1, 1}},    {40, 30, 0.02, {1, 2.7f}}, {31, 32, 0.97, {3.3f, 1}},
-        {9, 9, 0, {1, 1}},        {400, 4, 0.002, {1, 1}},   {330, 5, 0.001, {1.5f, 1}},
-        {300, 5, 0.999, {1, 90}}, {260, 6, 1, {1, 1000}},    {350, 3, 0.004, {1, 60}},
+        {1, 1, 1, {1, 1}},         {17, 1, 0.5, {1, 1}},        {1, 19, 0.5, {1, 2}},
+        {33, 21, 0.5, {1, 1}},     {40, 30, 0.02, {1, 2.7f}},   {31, 32, 0.97, {3.3f, 1}},
+        {9, 9, 0, {1, 1}},         {400, 4, 0.002, {1, 1}},     {330, 5, 0.001, {1.5f, 1}},
+        {300, 5, 0.999, {1, 90}},  {260, 6, 1, {1, 1000}},      {350, 3, 0.004, {1, 60}},
+        {3, 1300, 0.0003, {1, 1}}, {2, 1200, 0.9995, {900, 1}}, {18, 600, 0.0001, {1, 1.5f}},
     };
     sf_worker worker = {0};
     assert_int_equal(sf_parallel_for((sf_team){&worker, 1}, sizeof trials / sizeof *trials, compare,
