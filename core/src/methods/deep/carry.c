@@ -1,43 +1,76 @@
-/* Planes are walked as flat arrays, so small windows vectorise as well as large ones. What wraps
- * around a row's end stays within the border. */
+/* Works on small blocks, which stay in the first-level cache. Their rows are rounded up to whole
+ * vectors; what that adds stays within the border. */
 #include "methods/deep/carry.h"
 
 #include "base/numeric.h"
 
-#include <string.h>
+/* With 8 vectors to a row, votes and weights would lie 4096 bytes apart, which stalls loads. */
+enum { ROWS = SF_CARRY_ROWS, LANES = 16, WIDEST = 7 * LANES, REACH = SF_CARRY_PATCH / 2 };
 
-enum { BAND = 1024 }; /* pixels at a time, to stay in the first-level cache */
+typedef struct {
+    _Alignas(64) float votes[ROWS][WIDEST], weights[ROWS][WIDEST];
+} ballot;
 
+/* The pointers are at the block's first pixel, moved by the candidate's step if on a drawn slice.
+ */
 SF_VECTORISED static void vote(const float *restrict hidden, const float *restrict drawn,
-                               const float *restrict values, int width, int count, float nearness,
-                               float *restrict squares, float *restrict columns,
-                               float *restrict votes, float *restrict weights) {
-    for (int i = -2 * width - 2; i < count + 2 * width + 2; i++)
-        squares[i] = sf_carry_difference(hidden[i], drawn[i]);
-    for (int i = -2; i < count + 2; i++)
-        columns[i] = sf_carry_blur(squares + i, width);
-    for (int i = 0; i < count; i++)
-        sf_carry_vote(sf_carry_blur(columns + i, 1), nearness, values[i], votes + i, weights + i);
+                               const float *restrict values, ptrdiff_t width, int count,
+                               float nearness, ballot *restrict box) {
+    _Alignas(64) float columns[ROWS][WIDEST + LANES];
+    for (int u = 0; u < count + 2 * REACH; u += LANES)
+        SF_EACH_LANE (lane, LANES) {
+            float squares[ROWS + 2 * REACH];
+            for (int v = 0; v < ROWS + 2 * REACH; v++) {
+                const ptrdiff_t at = (v - REACH) * width + u + lane - REACH;
+                squares[v] = sf_carry_difference(hidden[at], drawn[at]);
+            }
+            for (int v = 0; v < ROWS; v++)
+                columns[v][u + lane] = sf_carry_blur(squares + v + REACH, 1);
+        }
+    for (int v = 0; v < ROWS; v++, values += width)
+        for (int u = 0; u < count; u += LANES)
+            SF_EACH_LANE (lane, LANES)
+                sf_carry_vote(sf_carry_blur(&columns[v][u + lane + REACH], 1), nearness,
+                              values[u + lane], &box->votes[v][u + lane],
+                              &box->weights[v][u + lane]);
 }
 
-void sf_carry(sf_arena *arena, const float *hidden, const float *drawn, const float *values,
-              int width, int height, float *votes, float *weights) {
-    const sf_arena_mark mark = arena->top;
-    const int band = sf_max(BAND, 6 * width);
-    float *squares = SF_NEW(arena, float, (size_t)(band + 4 * width + 4)) + 2 * width + 2;
-    float *columns = SF_NEW(arena, float, (size_t)band + 32) + 16;
-    const ptrdiff_t end = (ptrdiff_t)(height - SF_CARRY_BORDER) * width;
-    for (ptrdiff_t start = (ptrdiff_t)SF_CARRY_BORDER * width; start < end; start += band) {
-        const int count = end - start < band ? (int)(end - start) : band;
-        memset(votes + start, 0, (size_t)count * sizeof *votes);
-        memset(weights + start, 0, (size_t)count * sizeof *weights);
-        for (int i = 0; i < SF_CARRY_CANDIDATES; i++) {
-            const sf_carry_step step = sf_carry_step_at(i);
-            const ptrdiff_t from = start + step.dv * width + step.du;
-            if (step.nearness > 0)
-                vote(hidden + start, drawn + from, values + from, width, count, step.nearness,
-                     squares, columns, votes + start, weights + start);
+SF_VECTORISED static void count_votes(const ballot boxes[2], float *const carried[3],
+                                      ptrdiff_t start, ptrdiff_t width, int count) {
+    for (int v = 0; v < ROWS; v++, start += width)
+        for (int u = 0; u < count; u += ROWS)
+            SF_EACH_LANE (lane, ROWS) {
+                const int i = u + lane;
+                const float low = boxes[0].votes[v][i], low_weight = boxes[0].weights[v][i];
+                const float high = boxes[1].votes[v][i], high_weight = boxes[1].weights[v][i];
+                carried[0][start + i] = low / low_weight;
+                carried[1][start + i] = high / high_weight;
+                carried[2][start + i] = (low + high) / (low_weight + high_weight);
+            }
+}
+
+SF_VECTORISED void sf_carry_values(const float *restrict contour, size_t count,
+                                   float *restrict values) {
+    for (size_t i = 0; i < count; i++)
+        values[i] = sf_carry_value(contour[i]);
+}
+
+void sf_carry(const sf_carry_planes *planes, int width, int height) {
+    sf_carry_step steps[SF_CARRY_CANDIDATES];
+    int voters = 0;
+    for (int i = 0; i < SF_CARRY_CANDIDATES; i++)
+        voters += (steps[voters] = sf_carry_step_at(i)).nearness > 0;
+    for (int v = SF_CARRY_BORDER; v < height - SF_CARRY_BORDER; v += ROWS)
+        for (int u = SF_CARRY_BORDER; u < width - SF_CARRY_BORDER; u += WIDEST) {
+            const int count = sf_min(WIDEST, width - SF_CARRY_BORDER - u);
+            const ptrdiff_t start = (ptrdiff_t)v * width + u;
+            ballot boxes[2] = {0};
+            for (int side = 0; side < 2; side++)
+                for (const sf_carry_step *step = steps; step < steps + voters; step++) {
+                    const ptrdiff_t from = start + (ptrdiff_t)step->dv * width + step->du;
+                    vote(planes->hidden + start, planes->images[side] + from,
+                         planes->values[side] + from, width, count, step->nearness, &boxes[side]);
+                }
+            count_votes(boxes, planes->carried, start, width, count);
         }
-    }
-    arena->top = mark;
 }

@@ -3,12 +3,22 @@
 #ifndef SF_DEEP_CARRY_H
 #define SF_DEEP_CARRY_H
 
-#include "base/arena.h"
 #include "methods/deep/feature_pixel.h"
 
-/* All planes have `width` x `height` pixels, and answers are good SF_CARRY_BORDER from the edges.
- * `votes` / `weights` is the carried value. */
-void sf_carry(sf_arena *arena, const float *hidden, const float *drawn, const float *values,
-              int width, int height, float *votes, float *weights);
+#include <stddef.h>
+
+enum { SF_CARRY_ROWS = 8 };
+
+typedef struct {
+    const float *images[2], *values[2]; /* of the two drawn slices; values from sf_carry_values */
+    const float *hidden;
+    float *carried[3]; /* from each side, and from both */
+} sf_carry_planes;
+
+void sf_carry_values(const float *contour, size_t count, float *values);
+
+/* All planes have `width` x `height` pixels. Answers come for those that are not within
+ * SF_CARRY_BORDER of an edge, whose rows and columns must be multiples of SF_CARRY_ROWS. */
+void sf_carry(const sf_carry_planes *planes, int width, int height);
 
 #endif

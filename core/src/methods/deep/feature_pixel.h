@@ -101,11 +101,15 @@ SF_SHARED float sf_carry_blur(const float *middle, int stride) {
            (middle[-2 * stride] + middle[2 * stride]);
 }
 
+SF_SHARED float sf_carry_value(float contour) {
+    return sf_clampf(contour, -1, 1);
+}
+
 SF_SHARED void sf_carry_vote(float blurred, float nearness, float value, float *votes,
                              float *weights) {
     const float noise = 0.01f; /* keeps perfect matches finite */
     const float misfit = 0.01f * blurred + noise, weight = nearness / (misfit * misfit * misfit);
-    *votes += weight * sf_clampf(value, -1, 1);
+    *votes += weight * value;
     *weights += weight;
 }
 
@@ -139,7 +143,8 @@ SF_SHARED void sf_carry_pixel(const float *patch, const float *drawn, const floa
                                                  drawn[from + (v - 2) * width + u - 2]);
             columns[u] = sf_carry_blur(squares + 2, 1);
         }
-        sf_carry_vote(sf_carry_blur(columns + 2, 1), step.nearness, values[from], votes, weights);
+        sf_carry_vote(sf_carry_blur(columns + 2, 1), step.nearness, sf_carry_value(values[from]),
+                      votes, weights);
     }
 }
 

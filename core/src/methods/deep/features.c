@@ -169,25 +169,25 @@ static void add_derived_planes(sf_features *features, int near) {
     const int width = scene->padded.width, height = scene->padded.height;
     const size_t count = pixel_count(&scene->padded), border = (size_t)PAD * (size_t)width;
     const float **planes = features->planes, *image = planes[SF_IMAGE];
-    float *votes[2], *weights[2];
+    static_assert(SF_WINDOW_MULTIPLE % SF_CARRY_ROWS == 0, "carrying takes whole blocks");
+    float *values[2];
     for (int side = 0; side < 2; side++) {
-        votes[side] = SF_NEW(arena, float, count);
-        weights[side] = SF_NEW(arena, float, count);
-        sf_carry(arena, image, scene->images[side], scene->contours[side], width, height,
-                 votes[side], weights[side]);
+        values[side] = SF_NEW(arena, float, count);
+        sf_carry_values(scene->contours[side], count, values[side]);
     }
-    float *both = SF_NEW(arena, float, count), *evidence = SF_NEW(arena, float, count);
-    for (size_t i = border; i < count - border; i++) {
-        both[i] = (votes[0][i] + votes[1][i]) / (weights[0][i] + weights[1][i]);
-        votes[0][i] /= weights[0][i];
-        votes[1][i] /= weights[1][i];
-    }
+    const sf_carry_planes carry = {
+        {scene->images[0], scene->images[1]},
+        {values[0], values[1]},
+        image,
+        {SF_NEW(arena, float, count), SF_NEW(arena, float, count), SF_NEW(arena, float, count)}};
+    sf_carry(&carry, width, height);
+    float *evidence = SF_NEW(arena, float, count);
     for (size_t i = border; i < count - border; i++)
         evidence[i] = sf_evidence_feature(&scene->tones, image[i]);
     planes[SF_EVIDENCE] = evidence;
-    planes[SF_CARRIED_NEAR] = votes[near];
-    planes[SF_CARRIED_FAR] = votes[!near];
-    planes[SF_CARRIED_BOTH] = both;
+    planes[SF_CARRIED_NEAR] = carry.carried[near];
+    planes[SF_CARRIED_FAR] = carry.carried[!near];
+    planes[SF_CARRIED_BOTH] = carry.carried[2];
 }
 
 static float position_feature(float share_of_gap) {
