@@ -4,6 +4,7 @@
 #include "base/status.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 size_t slicefill_type_size(slicefill_type type) {
 #define SIZE(name, ctype) [name] = sizeof(ctype),
@@ -86,6 +87,17 @@ int slicefill_label_read(const void *voxel, slicefill_type type, int64_t *label)
         break;
     switch (type) { SF_FOR_EACH_TYPE(READ_LABEL) }
     return type != SLICEFILL_UINT64 || *label >= 0;
+}
+
+void sf_voxels_copy(char *to, int64_t to_stride, const char *from, int64_t from_stride,
+                    size_t voxel, int count) {
+#define COPY_VOXELS(bytes)                                                                         \
+    for (int n = 0; voxel == (bytes) && n < count; n++)                                            \
+        memcpy(to + n * to_stride, from + n * from_stride, bytes);
+    COPY_VOXELS(1)
+    COPY_VOXELS(2)
+    COPY_VOXELS(4)
+    COPY_VOXELS(8)
 }
 
 void sf_label_write(void *voxel, slicefill_type type, int64_t stride, int count, int64_t label) {

@@ -47,6 +47,10 @@ static inline double sf_volume_voxels(const slicefill_volume *volume) {
 void sf_volume_read_row(const slicefill_volume *volume, int i, int j, int k, int count,
                         float *values);
 
+/* Copies `count` voxels of `voxel` bytes each. The strides are in bytes. */
+void sf_voxels_copy(char *to, int64_t to_stride, const char *from, int64_t from_stride,
+                    size_t voxel, int count);
+
 /* Writes `count` voxels, `stride` bytes apart. */
 void sf_label_write(void *voxel, slicefill_type type, int64_t stride, int count, int64_t label);
 

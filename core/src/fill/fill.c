@@ -50,7 +50,7 @@ static slicefill_status advance(fill_state *filling, double voxels, bool on_own_
     /* A call can be slow, as when it waits for Python's lock. Those with no work always pass. */
     const double least_interval = 0.02;
     struct timespec clock = {0};
-    (void)timespec_get(&clock, TIME_UTC);
+    clock_gettime(CLOCK_MONOTONIC, &clock);
     const double now = (double)clock.tv_sec + 1e-9 * (double)clock.tv_nsec;
     if (voxels && fabs(now - filling->last_told) < least_interval)
         return SLICEFILL_OK;

@@ -36,11 +36,10 @@ static slicefill_status draw_label(void *shared, size_t index, sf_worker *worker
     return SLICEFILL_OK;
 }
 
-/* One byte a voxel, in the output's memory order. Pages that no job reaches are never touched. */
-static slicefill_volume ranks_like(const slicefill_volume *output) {
+/* One byte a voxel, slice by slice across `axis`. Pages that no job reaches are never touched. */
+static slicefill_volume ranks_like(const slicefill_volume *output, int axis) {
     slicefill_volume ranks = *output;
-    const int fastest = sf_fastest_axis(output);
-    const int order[3] = {fastest, sf_u_axis(fastest), sf_v_axis(fastest)};
+    const int order[3] = {sf_u_axis(axis), sf_v_axis(axis), axis};
     int64_t count = 1;
     for (int i = 0; i < 3; i++) {
         ranks.stride[order[i]] = count;
@@ -63,7 +62,7 @@ slicefill_status sf_merger_begin(sf_merger *merger, sf_team team, const slicefil
             merger->lock_count = 1;
     }
     if (several_labels) {
-        merger->ranks = ranks_like(output);
+        merger->ranks = ranks_like(output, plan->gaps[0].axis);
         if (!merger->ranks.data)
             return SF_NO_MEMORY(error);
     }
@@ -104,9 +103,9 @@ typedef struct {
 } standing;
 
 /* Depth alone would let an organ swallow a tumour inside it, so a structure 16 times smaller always
- * wins. Any label outranks one that may be painted over. */
+ * wins. Areas count from 16 to 65,536 pixels, which is what a rank's 8 bits leave room for. Any
+ * label outranks one that may be painted over. */
 static standing standing_of(const slicefill_options *options, const sf_gap_place *place) {
-
     const float halvings = sf_clampf(16 - log2f(0.5f * (float)(sf_gap_area(place) + 1)), 0, 12);
     const standing own = {1.37f + roundf(15.75f * halvings), 63};
     if (!options->over_count)
@@ -116,10 +115,10 @@ static standing standing_of(const slicefill_options *options, const sf_gap_place
 }
 
 /* 0 outside the structure. */
-SF_VECTORISED static void rank_scores(const float *restrict scores, int count, standing own,
+SF_VECTORISED static void rank_scores(const float *restrict scores, size_t count, standing own,
                                       uint8_t *restrict ranks) {
     const float half_way = 2; /* the depth that earns half of the range */
-    for (int i = 0; i < count; i++) {
+    for (size_t i = 0; i < count; i++) {
         float depth = sf_clampf(-scores[i], 0, 1e4f);
         ranks[i] =
             (uint8_t)(int)(depth > 0 ? own.base + own.range * depth / (depth + half_way) : 0);
@@ -132,37 +131,44 @@ typedef struct {
     int count;
     char *voxels;
     uint8_t *best; /* 0 marks a voxel that is drawn or free */
-    int64_t voxel_stride, best_stride;
-    char *label; /* one voxel of it */
+    char *label;   /* one voxel of it */
 } claim;
 
-/* A claim's outcome: it won a voxel; it met another label's drawn voxels. */
-enum { WON = 1, MET = 2 };
+/* A claim's outcome, in any of its bytes: it won a voxel; it met another label's drawn voxels. */
+enum { WON = 1, MET = 2, LANES = 16 };
+static const uint64_t EVERY_BYTE = 0x0101010101010101;
 
-#define CLAIM_LOOP(type, voxel_step, best_step)                                                    \
-    for (int i = 0; i < row.count; i++) {                                                          \
-        type held = voxels[i * (voxel_step)];                                                      \
-        uint8_t rank = ranks[i], rival = best[i * (best_step)];                                    \
-        uint8_t beats = (rival > 0) & ((rank > rival) | ((rank == rival) & (label < held)));       \
-        uint8_t wins = (rank > 0) & ((held == 0) | beats);                                         \
-        outcome |= wins * WON | ((rank > 0) & (rival == 0) & (held != 0) & (held != label)) * MET; \
-        voxels[i * (voxel_step)] = wins ? label : held;                                            \
-        best[i * (best_step)] = wins ? rank : rival;                                               \
+/* Whole vectors, of which the last may overlap the one before: a second claim changes nothing. */
+#define CLAIM_LOOP(lanes)                                                                          \
+    for (int next = 0; next < row.count; next += (lanes)) {                                        \
+        const size_t first = (size_t)sf_min(next, row.count - (lanes));                            \
+        SF_EACH_LANE (lane, lanes) {                                                               \
+            const voxel held = voxels[first + lane];                                               \
+            const uint8_t rank = ranks[first + lane], rival = best[first + lane];                  \
+            const uint8_t beats =                                                                  \
+                (rival > 0) & ((rank > rival) | ((rank == rival) & (label < held)));               \
+            const uint8_t wins = (rank > 0) & ((held == 0) | beats);                               \
+            const uint8_t meets = (rank > 0) & (rival == 0) & (held != 0) & (held != label);       \
+            outcomes[lane] |= wins * WON | meets * MET;                                            \
+            voxels[first + lane] = wins ? label : held;                                            \
+            best[first + lane] = wins ? rank : rival;                                              \
+        }                                                                                          \
     }
 
 #define DEFINE_CLAIM(name, type)                                                                   \
-    SF_VECTORISED static int name(claim row) {                                                     \
+    SF_VECTORISED static uint64_t name(claim row) {                                                \
         typedef type voxel;                                                                        \
         const uint8_t *restrict ranks = row.ranks;                                                 \
-        uint8_t *restrict best = row.best, outcome = 0;                                            \
+        uint8_t *restrict best = row.best, outcomes[LANES] = {0};                                  \
         voxel *restrict voxels = (voxel *)row.voxels, label;                                       \
         memcpy(&label, row.label, sizeof label);                                                   \
-        const int64_t step = row.voxel_stride / (int64_t)sizeof label;                             \
-        if (step == 1 && row.best_stride == 1)                                                     \
-            CLAIM_LOOP(voxel, 1, 1)                                                                \
+        if (row.count < LANES)                                                                     \
+            CLAIM_LOOP(1)                                                                          \
         else                                                                                       \
-            CLAIM_LOOP(voxel, step, row.best_stride)                                               \
-        return outcome;                                                                            \
+            CLAIM_LOOP(LANES)                                                                      \
+        uint64_t halves[2];                                                                        \
+        memcpy(halves, outcomes, sizeof halves);                                                   \
+        return halves[0] | halves[1];                                                              \
     }
 DEFINE_CLAIM(claim_8, uint8_t)
 DEFINE_CLAIM(claim_16, uint16_t)
@@ -172,15 +178,15 @@ DEFINE_CLAIM(claim_64, uint64_t)
 static void paint_over(const sf_merger *merger, claim row, sf_gap_place *place) {
     const int64_t label = place->label->label->value;
     for (int i = 0; i < row.count; i++) {
-        char *voxel = row.voxels + i * row.voxel_stride;
+        char *voxel = row.voxels + (size_t)i * slicefill_type_size(merger->output.type);
         int64_t held = 0;
-        if (!row.ranks[i] || row.best[i * row.best_stride] ||
+        if (!row.ranks[i] || row.best[i] ||
             !slicefill_label_read(voxel, merger->output.type, &held) || held == label)
             continue;
         if (may_paint_over(merger->options, held)) {
             place->gained = true;
             sf_label_write(voxel, merger->output.type, 0, 1, label);
-            row.best[i * row.best_stride] = row.ranks[i];
+            row.best[i] = row.ranks[i];
         } else if (!place->blocked_by) {
             place->blocked_by = held;
         }
@@ -197,47 +203,80 @@ static void limit_to_range(const sf_merger *merger, int axis, int u, int v, int 
             ranks[i] = 0;
 }
 
+static void claim_gapless(const sf_merger *merger, claim row, size_t voxel, sf_gap_place *place) {
+    const uint64_t outcome = (voxel == 1   ? claim_8
+                              : voxel == 2 ? claim_16
+                              : voxel == 4 ? claim_32
+                                           : claim_64)(row);
+    place->gained |= (outcome & WON * EVERY_BYTE) != 0;
+    if (outcome & MET * EVERY_BYTE)
+        paint_over(merger, row, place);
+}
+
+/* Leaves out the ends that claim nothing, but keeps a whole vector. False if nothing is claimed. */
+static bool trim(const uint8_t *ranks, int *first, int *end) {
+    static const uint8_t zeros[8];
+    const int width = *end, word = sizeof zeros;
+    if (!ranks[0] && !memcmp(ranks, ranks + 1, (size_t)width - 1))
+        return false;
+    while (*first + word + LANES <= width && !memcmp(ranks + *first, zeros, sizeof zeros))
+        *first += word;
+    while (*end - word - LANES >= *first && !memcmp(ranks + *end - word, zeros, sizeof zeros))
+        *end -= word;
+    return true;
+}
+
+/* A row of a volume as gapless voxels: where it is, or else copied to `spare`. */
+static char *take_row(char *first, int64_t stride, size_t voxel, int count, char *spare) {
+    if (stride == (int64_t)voxel)
+        return first;
+    sf_voxels_copy(spare, (int64_t)voxel, first, stride, voxel, count);
+    return spare;
+}
+
+static void return_row(char *first, int64_t stride, size_t voxel, int count, const char *taken) {
+    if (taken != first)
+        sf_voxels_copy(first, stride, taken, (int64_t)voxel, voxel, count);
+}
+
 void sf_merge(sf_merger *merger, sf_arena *arena, sf_gap_place *place, int axis, int slice,
               sf_field scores) {
-    const standing own = standing_of(merger->options, place);
     const slicefill_volume output = sf_volume_across(&merger->output, axis);
     const slicefill_volume best = sf_volume_across(&merger->ranks, axis);
     const sf_box box =
         sf_box_intersection(scores.box, (sf_box){0, 0, (int)output.size[0], (int)output.size[1]});
     const int width = sf_box_width(box);
     const size_t voxel = slicefill_type_size(output.type);
-    sf_arena_mark mark = arena->top;
-    uint8_t *ranks = SF_NEW(arena, uint8_t, sf_box_area(box));
-    uint8_t *no_rivals = SF_NEW(arena, uint8_t, (size_t)width);
+    const sf_arena_mark mark = arena->top;
+    uint8_t *ranks = SF_NEW(arena, uint8_t, sf_box_area(scores.box));
     float *intensities = SF_NEW(arena, float, (size_t)width);
-    for (int v = box.v0; v < box.v1; v++) {
-        uint8_t *row = ranks + sf_box_index(box, box.u0, v);
-        rank_scores(scores.values + sf_box_index(scores.box, box.u0, v), width, own, row);
-        if (merger->options->intensity_range)
-            limit_to_range(merger, axis, box.u0, v, slice, width, intensities, row);
-    }
-    claim row = {.count = width,
-                 .voxel_stride = output.stride[0],
-                 .best_stride = best.data ? best.stride[0] : 1};
-    row.label = SF_NEW(arena, char, voxel);
-    sf_label_write(row.label, output.type, 0, 1, place->label->label->value);
+    rank_scores(scores.values, sf_box_area(scores.box), standing_of(merger->options, place), ranks);
+    for (int v = box.v0; v < box.v1 && merger->options->intensity_range; v++)
+        limit_to_range(merger, axis, box.u0, v, slice, width, intensities,
+                       ranks + sf_box_index(scores.box, box.u0, v));
+    char *spare_voxels = sf_arena_alloc(arena, (size_t)width, voxel);
+    char *spare_best = SF_NEW(arena, char, (size_t)width), *label = SF_NEW(arena, char, voxel);
+    sf_label_write(label, output.type, 0, 1, place->label->label->value);
 
     pthread_mutex_t *lock = sf_merger_lock(merger, slice);
     pthread_mutex_lock(lock);
     for (int v = box.v0; v < box.v1; v++) {
-        row.ranks = ranks + sf_box_index(box, box.u0, v);
-        if (!row.ranks[0] && !memcmp(row.ranks, row.ranks + 1, (size_t)width - 1))
+        const uint8_t *own = ranks + sf_box_index(scores.box, box.u0, v);
+        int first = 0, end = width;
+        if (!trim(own, &first, &end))
             continue;
-        row.voxels = sf_voxel(&output, box.u0, v, slice);
-        row.best = best.data ? (uint8_t *)sf_voxel(&best, box.u0, v, slice)
-                             : memset(no_rivals, 0, (size_t)width);
-        const int outcome = (voxel == 1   ? claim_8
-                             : voxel == 2 ? claim_16
-                             : voxel == 4 ? claim_32
-                                          : claim_64)(row);
-        place->gained |= outcome & WON;
-        if (outcome & MET)
-            paint_over(merger, row, place);
+        const int count = end - first;
+        char *voxels = sf_voxel(&output, box.u0 + first, v, slice);
+        char *rivals = best.data ? sf_voxel(&best, box.u0 + first, v, slice) : NULL;
+        const claim row = {own + first, count,
+                           take_row(voxels, output.stride[0], voxel, count, spare_voxels),
+                           rivals ? (void *)take_row(rivals, best.stride[0], 1, count, spare_best)
+                                  : memset(spare_best, 0, (size_t)count),
+                           label};
+        claim_gapless(merger, row, voxel, place);
+        return_row(voxels, output.stride[0], voxel, count, row.voxels);
+        if (rivals)
+            return_row(rivals, best.stride[0], 1, count, (const char *)row.best);
     }
     pthread_mutex_unlock(lock);
     arena->top = mark;

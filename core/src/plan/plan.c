@@ -126,7 +126,7 @@ static slicefill_status make_plan(sf_team team, const slicefill_volume *labels,
     slicefill_plan *plan = planning->plan;
     if (planning->options->refill)
         SF_TRY(sf_refill_parse(planning->options->refill, plan->size, &plan->records, error));
-    SF_TRY(sf_runs_scan(team, labels, sf_fastest_axis(labels), &plan->runs, error));
+    SF_TRY(sf_runs_scan(team, labels, sf_best_run_axis(labels), &plan->runs, error));
     plan->labels = calloc(plan->runs.count + 1, sizeof *plan->labels);
     if (!plan->labels || !read_lists(planning))
         return SF_NO_MEMORY(error);

@@ -28,6 +28,9 @@ typedef struct {
 /* The axis along which voxels are nearest in memory. */
 int sf_fastest_axis(const slicefill_volume *volume);
 
+/* The fastest axis, unless the labels are drawn across it, which would make each voxel a run. */
+int sf_best_run_axis(const slicefill_volume *labels);
+
 /* Free the result with sf_runs_free, also after a failure. */
 slicefill_status sf_runs_scan(sf_team team, const slicefill_volume *volume, int along,
                               sf_runs *runs, slicefill_error *error);
