@@ -231,15 +231,14 @@ slicefill_status slicefill_fill(slicefill_context *context, const slicefill_volu
 
 typedef struct {
     sf_run_inputs inputs;
-    slicefill_sample_sink sink;
-    void *user;
+    sf_sample_taker taker;
 } sample_state;
 
 static slicefill_status sample_gap(void *shared, size_t gap, sf_worker *worker) {
     const sample_state *sampling = shared;
     if (sampling->inputs.plan->gaps[gap].verdict == SLICEFILL_GAP_FILL) {
         sf_job job = sf_job_create(&sampling->inputs, gap, worker);
-        sampling->inputs.method->sample(&job, sampling->sink, sampling->user);
+        sampling->inputs.method->sample(&job, sampling->taker);
     }
     return SLICEFILL_OK;
 }
@@ -249,7 +248,7 @@ slicefill_status slicefill_plan_sample(slicefill_context *context, slicefill_pla
                                        const slicefill_options *given, slicefill_sample_sink sink,
                                        void *user, slicefill_error *error) {
     slicefill_options options;
-    sample_state sampling = {.sink = sink, .user = user};
+    sample_state sampling = {.taker = {sink, user}};
     SF_TRY(sf_options_read(given, &options, error));
     SF_TRY(read_inputs(plan, image, &options, &sampling.inputs, error));
     if (!sampling.inputs.method->sample)

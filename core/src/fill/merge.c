@@ -46,8 +46,19 @@ static slicefill_volume ranks_like(const slicefill_volume *output, int axis) {
         count *= ranks.size[order[i]];
     }
     ranks.type = SLICEFILL_UINT8;
-    ranks.data = calloc((size_t)count, 1);
+    ranks.data = calloc((size_t)count + (size_t)(count / ranks.size[order[0]]), 1);
     return ranks;
+}
+
+/* Reading a fresh page before writing it would cost two page faults, of which the second interrupts
+ * every thread. So a row is first written, which a flag for each, after the ranks, records. */
+static void touch_ranks(const sf_merger *merger, const slicefill_volume *best, int v, int slice) {
+    uint8_t *flags = (uint8_t *)best->data + best->size[0] * best->size[1] * best->size[2];
+    uint8_t *is_touched = flags + slice * best->size[1] + v;
+    if (merger->lock_count > 1 && !*is_touched) {
+        memset(sf_voxel(best, 0, v, slice), 0, (size_t)best->size[0]);
+        *is_touched = true;
+    }
 }
 
 slicefill_status sf_merger_begin(sf_merger *merger, sf_team team, const slicefill_plan *plan,
@@ -268,6 +279,8 @@ void sf_merge(sf_merger *merger, sf_arena *arena, sf_gap_place *place, int axis,
         const int count = end - first;
         char *voxels = sf_voxel(&output, box.u0 + first, v, slice);
         char *rivals = best.data ? sf_voxel(&best, box.u0 + first, v, slice) : NULL;
+        if (rivals)
+            touch_ranks(merger, &best, v, slice);
         const claim row = {own + first, count,
                            take_row(voxels, output.stride[0], voxel, count, spare_voxels),
                            rivals ? (void *)take_row(rivals, best.stride[0], 1, count, spare_best)

@@ -76,29 +76,13 @@ static slicefill_status fill(const sf_job *job) {
     return sf_predictions_end(job);
 }
 
-typedef struct {
-    slicefill_sample_sink sink;
-    void *user;
-} recipient;
-
-static slicefill_status hand_over(const sf_job *job, const sf_patch *patch, void *user) {
-    const recipient *to = user;
-    const sf_box square = patch->crop.square;
-    const double step = (double)sf_box_width(square) / SIDE;
-    to->sink(to->user, &(slicefill_sample){job->gap,
-                                           -1,
-                                           {square.u0, square.v0},
-                                           {step, step},
-                                           PLANES,
-                                           SIDE,
-                                           SIDE,
-                                           patch->input.channels,
-                                           patch->input.values});
+static slicefill_status sample_patch(const sf_job *job, const sf_patch *patch, void *taker) {
+    sf_sample_hand_over(taker, job, -1, patch->crop.square, patch->input);
     return SLICEFILL_OK;
 }
 
-static void sample(const sf_job *job, slicefill_sample_sink sink, void *user) {
-    sf_for_each_patch(job, hand_over, &(recipient){sink, user});
+static void sample(const sf_job *job, sf_sample_taker taker) {
+    sf_for_each_patch(job, sample_patch, &taker);
 }
 
 static slicefill_status check_image(const slicefill_volume *image, slicefill_error *error) {

@@ -12,7 +12,14 @@ typedef struct {
 
 static inline float sf_chance_of_error(float score) {
     const float certain = 8;
-    return fabsf(score) < certain ? 1 / (1 + expf(fabsf(score))) : 0;
+    /* The odds are exp(|score|), by a series that vectorises and is good to 1 in 10^4. */
+    const float x = sf_minf(fabsf(score), certain) / 16;
+    float odds =
+        1 + x * (1 + x * (1 / 2.f +
+                          x * (1 / 6.f + x * (1 / 24.f + x * (1 / 120.f + x * (1 / 720.f))))));
+    for (int doubling = 0; doubling < 4; doubling++)
+        odds *= odds;
+    return fabsf(score) < certain ? 1 / (1 + odds) : 0;
 }
 
 /* Adds the scores within `box`, which they must cover. */

@@ -19,3 +19,20 @@ sf_field sf_job_image(const sf_job *job, int slice, sf_box box) {
     }
     return field;
 }
+
+void sf_sample_hand_over(const sf_sample_taker *taker, const sf_job *job, int slice, sf_box box,
+                         sf_tensor input) {
+    const slicefill_sample sample = {
+        .gap = job->gap,
+        .slice = slice,
+        .origin = {box.u0, box.v0},
+        .step = {(double)sf_box_width(box) / input.width,
+                 (double)sf_box_height(box) / input.height},
+        .depth = input.depth,
+        .height = input.height,
+        .width = input.width,
+        .channels = input.channels,
+        .values = input.values,
+    };
+    taker->sink(taker->user, &sample);
+}

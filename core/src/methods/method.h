@@ -38,6 +38,16 @@ struct sf_job {
     void *destination; /* emit's own */
 };
 
+/* Who takes a network's inputs, for training. */
+typedef struct {
+    slicefill_sample_sink sink;
+    void *user;
+} sf_sample_taker;
+
+/* `input` covers the voxels of `box`. `slice` is -1 if it stands for several. */
+void sf_sample_hand_over(const sf_sample_taker *taker, const sf_job *job, int slice, sf_box box,
+                         sf_tensor input);
+
 typedef struct {
     const char *name;
     slicefill_status (*fill)(const sf_job *job);
@@ -48,7 +58,7 @@ typedef struct {
     /* Only for a method with a network, whose shipped model is NAME.safetensors. */
     int features;
     double least_pixels; /* what any gap costs, in the time that `deep` takes for a pixel */
-    void (*sample)(const sf_job *job, slicefill_sample_sink sink, void *user);
+    void (*sample)(const sf_job *job, sf_sample_taker taker);
 } sf_method;
 
 /* NULL names the default. */

@@ -129,15 +129,9 @@ static void find_slopes(const sf_gap_shapes *shapes, sf_morph *morph) {
     }
 }
 
-static float deepest(sf_field field) {
-    float lowest = 0;
-    for (size_t i = 0; i < sf_box_area(field.box); i++)
-        lowest = sf_minf(lowest, field.values[i]);
-    return -lowest;
-}
-
 /* Half the width of a shape that is far longer than it is thick; 0 for any other. */
-static float wall_half_width(const sf_job *job, sf_field field, float depth, int64_t area) {
+SF_VECTORISED static float wall_half_width(const sf_job *job, sf_field field, float depth,
+                                           int64_t area) {
     const float size = (float)area * job->pixel[0] * job->pixel[1];
     if (size < WALL_LENGTH * depth * depth)
         return 0;
@@ -163,13 +157,13 @@ sf_morph sf_morph_create(const sf_gap_shapes *shapes, int index, const int margi
         if (group->sides[side].area)
             morph.ends[side] = sf_outline_distance(job->scratch, masks[side], box, job->pixel);
     if (morph.only_side >= 0) {
-        morph.depth = deepest(morph.ends[morph.only_side]);
+        morph.depth = sf_field_depth(morph.ends[morph.only_side]);
         return morph;
     }
     find_slopes(shapes, &morph);
     const double shared = (double)sf_mask_overlap(masks[0], masks[1]);
     morph.rigid = 2 * shared == (double)(group->sides[0].area + group->sides[1].area);
-    const float depths[2] = {deepest(morph.ends[0]), deepest(morph.ends[1])};
+    const float depths[2] = {sf_field_depth(morph.ends[0]), sf_field_depth(morph.ends[1])};
     for (int side = 0; side < 2; side++)
         morph.half_width[side] =
             wall_half_width(job, morph.ends[side], depths[side], group->sides[side].area);
@@ -221,7 +215,8 @@ static void add_moving_wall(const sf_job *job, const sf_morph *morph, float t, f
 }
 
 /* Moves the scores `numerator` / `denominator` pixels along one axis. */
-static sf_field slide(sf_arena *arena, sf_field field, int axis, int numerator, int denominator) {
+SF_VECTORISED static sf_field slide(sf_arena *arena, sf_field field, int axis, int numerator,
+                                    int denominator) {
     const int whole = (int)floor((double)numerator / denominator);
     const int rest = numerator - whole * denominator, du = axis == 0, dv = axis == 1;
     field.box = sf_box_move(field.box, du * whole, dv * whole);

@@ -72,6 +72,8 @@ size_t sf_mask_overlap(sf_mask a, sf_mask b);
 /* Values not yet set. */
 sf_field sf_field_create(sf_arena *arena, sf_box box);
 sf_field sf_field_constant(sf_arena *arena, sf_box box, float value);
+/* How far its lowest value is below 0, or 0. */
+float sf_field_depth(sf_field field);
 /* Lowers `field` to `other` wherever that is lower: for signed distances, the union. */
 void sf_field_lower(sf_field field, sf_field other);
 

@@ -47,27 +47,6 @@ static slicefill_status visit_windows(const sf_job *job, visitor visit, void *us
     return sf_predictions_end(job);
 }
 
-/* From the window's pixels to voxels, bilinearly. */
-static sf_field enlarge(sf_arena *arena, sf_field coarse, const sf_window *window) {
-    if (window->step[0] == 1 && window->step[1] == 1)
-        return (sf_field){window->box, coarse.values};
-    const sf_field fine = sf_field_create(arena, window->box);
-    float *to = fine.values, *row = SF_NEW(arena, float, (size_t)window->width);
-    for (int v = 0; v < sf_box_height(fine.box); v++) {
-        const float y = ((float)v + 0.5f) / (float)window->step[1] - 0.5f;
-        const int top = sf_clamp((int)y, 0, window->height - 2);
-        const float *above = coarse.values + sf_box_index(coarse.box, 0, top);
-        for (int u = 0; u < window->width; u++)
-            row[u] = above[u] + (y - (float)top) * (above[u + window->width] - above[u]);
-        for (int u = 0; u < sf_box_width(fine.box); u++) {
-            const float x = ((float)u + 0.5f) / (float)window->step[0] - 0.5f;
-            const int left = sf_clamp((int)x, 0, window->width - 2);
-            *to++ = row[left] + (x - (float)left) * (row[left + 1] - row[left]);
-        }
-    }
-    return fine;
-}
-
 static bool keeps_its_area(const sf_contour *outer, const sf_contour *inner) {
     return !outer || outer->area == inner->area;
 }
@@ -125,10 +104,11 @@ static void lean_inside(sf_field scores) {
 
 static void hand_in_views(const task *done) {
     const sf_scene *scene = done->features.scene;
-    const sf_field scores = enlarge(scene->job->scratch, done->views[0], &scene->window);
+    const sf_field scores = sf_window_enlarge(scene->job->scratch, &scene->window, done->views[0]);
     if (done->views[1].values) {
         const float share = share_of_mirrored_view(scene->job, done->slice);
-        const sf_field other = enlarge(scene->job->scratch, done->views[1], &scene->window);
+        const sf_field other =
+            sf_window_enlarge(scene->job->scratch, &scene->window, done->views[1]);
         for (size_t i = 0; i < sf_box_area(other.box); i++)
             scores.values[i] += share * (other.values[i] - scores.values[i]);
     }
@@ -219,30 +199,16 @@ static slicefill_status fill(const sf_job *job) {
     return visit_windows(job, fill_window, NULL);
 }
 
-typedef struct {
-    slicefill_sample_sink sink;
-    void *user;
-} receiver;
-
-static slicefill_status sample_window(task *next, void *user) {
-    const receiver *to = user;
-    const sf_window *window = &next->features.scene->window;
-    const sf_tensor input =
-        sf_features_tensor(&next->features, (sf_box){0, 0, window->width, window->height});
-    to->sink(to->user, &(slicefill_sample){next->features.scene->job->gap,
-                                           next->slice,
-                                           {window->box.u0, window->box.v0},
-                                           {window->step[0], window->step[1]},
-                                           input.depth,
-                                           input.height,
-                                           input.width,
-                                           input.channels,
-                                           input.values});
+static slicefill_status sample_window(task *next, void *taker) {
+    const sf_scene *scene = next->features.scene;
+    const sf_box all = {0, 0, scene->window.width, scene->window.height};
+    sf_sample_hand_over(taker, scene->job, next->slice, scene->window.box,
+                        sf_features_tensor(&next->features, all));
     return SLICEFILL_OK;
 }
 
-static void sample(const sf_job *job, slicefill_sample_sink sink, void *user) {
-    visit_windows(job, sample_window, &(receiver){sink, user});
+static void sample(const sf_job *job, sf_sample_taker taker) {
+    visit_windows(job, sample_window, &taker);
 }
 
 const sf_method sf_deep = {.name = "deep",

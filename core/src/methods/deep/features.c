@@ -14,9 +14,14 @@ static size_t pixel_count(const sf_window *window) {
     return (size_t)window->width * (size_t)window->height;
 }
 
-/* The mean over each of the window's pixels, times `gain`. The field must cover the window. */
-static float *reduce(sf_arena *arena, sf_field field, const sf_window *window, float gain) {
+/* The mean over each of the window's pixels, times `gain`. The field must cover the window, and its
+ * values may serve as the result. */
+SF_VECTORISED static float *reduce(sf_arena *arena, sf_field field, const sf_window *window,
+                                   float gain) {
     const int step_u = window->step[0], step_v = window->step[1];
+    if (step_u == 1 && step_v == 1 && gain == 1 &&
+        !memcmp(&field.box, &window->box, sizeof field.box))
+        return field.values;
     float *plane = SF_ZEROED(arena, float, pixel_count(window));
     gain /= (float)(step_u * step_v);
     for (int v = 0; v < window->height * step_v; v++) {
@@ -25,7 +30,9 @@ static float *reduce(sf_arena *arena, sf_field field, const sf_window *window, f
         float *to = plane + (size_t)(v / step_v) * (size_t)window->width;
         for (int u = 0; step_u == 1 && u < window->width; u++)
             to[u] += gain * from[u];
-        for (int i = 0; step_u > 1 && i < step_u; i++)
+        for (int u = 0; step_u == 2 && u < window->width; u++)
+            to[u] = to[u] + gain * from[2 * u] + gain * from[2 * u + 1];
+        for (int i = 0; step_u > 2 && i < step_u; i++)
             for (int u = 0; u < window->width; u++)
                 to[u] += gain * from[u * step_u + i];
     }
@@ -33,10 +40,11 @@ static float *reduce(sf_arena *arena, sf_field field, const sf_window *window, f
 }
 
 /* Keeps the fine scale near the outline. */
-SF_VECTORISED static void squash(float *distances, size_t count, float farthest) {
+SF_VECTORISED static void squash(const float *distances, size_t count, float farthest,
+                                 float *squashed) {
     for (size_t i = 0; i < count; i++) {
         float distance = sf_clampf(distances[i], -farthest, farthest);
-        distances[i] = 0.7f * distance / sqrtf(1 + fabsf(distance));
+        squashed[i] = 0.7f * distance / sqrtf(1 + fabsf(distance));
     }
 }
 
@@ -76,7 +84,7 @@ static void add_morphs(sf_scene *scene, const sf_clusters *clusters) {
 }
 
 /* The logarithm of the width of what is inside, in pixels. */
-static float log_size(const float *distances, size_t count) {
+SF_VECTORISED static float log_size(const float *distances, size_t count) {
     unsigned area = 1;
     for (size_t i = 0; i < count; i++)
         area += distances[i] < 0;
@@ -102,11 +110,11 @@ sf_scene sf_scene_create(const sf_clusters *clusters, int index) {
         scene.tones = sf_tones_fit(job->scratch, scene.images,
                                    (const float *[]){scene.contours[0], scene.contours[1]}, count);
     for (int side = 0; side < 2; side++) {
-        squash(scene.contours[side], count, FARTHEST);
+        squash(scene.contours[side], count, FARTHEST, scene.contours[side]);
         scene.outer_contours[side] = scene.contours[side];
         if (outer[side]) {
             scene.outer_contours[side] = contour_distances(&scene, outer[side]->mask);
-            squash(scene.outer_contours[side], count, FARTHEST);
+            squash(scene.outer_contours[side], count, FARTHEST, scene.outer_contours[side]);
         }
         const float size = log_size(scene.contours[side], count);
         scene.sizes[side] = sf_minf(size, 5) - 2.5f;
@@ -130,8 +138,9 @@ static void add_prior(sf_features *features, int slice) {
         sf_field_lower(features->prior, sf_morph_at(scene->job, &scene->morphs[i], slice));
         arena->top = mark;
     }
-    float *plane = reduce(arena, features->prior, &scene->padded, 1 / scene->window.scale);
-    squash(plane, pixel_count(&scene->padded), PRIOR_FARTHEST);
+    float *plane = SF_NEW(arena, float, pixel_count(&scene->padded));
+    squash(reduce(arena, features->prior, &scene->padded, 1 / scene->window.scale),
+           pixel_count(&scene->padded), PRIOR_FARTHEST, plane);
     features->planes[SF_PRIOR] = plane;
 }
 

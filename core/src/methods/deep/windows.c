@@ -59,20 +59,19 @@ static float choose_scale(const sf_job *job, sf_box box) {
     const float pixels_moved = 9, pixels_deep = 5, coarsest = 16;
     const sf_arena_mark mark = job->scratch->top;
     const sf_mask masks[2] = {job->low.mask, job->high.mask};
-    const float *maps[2];
+    sf_field maps[2];
     for (int i = 0; i < 2; i++)
-        maps[i] = sf_signed_distance(job->scratch, sf_mask_crop(job->scratch, masks[i], box), box,
-                                     job->pixel)
-                      .values;
-    float depth = 0;
+        maps[i] = sf_signed_distance(
+            job->scratch,
+            sf_mask_crop(job->scratch, masks[i], sf_box_intersection(masks[i].box, box)), box,
+            job->pixel);
+    const float depth = sf_maxf(sf_field_depth(maps[0]), sf_field_depth(maps[1]));
     double moved = 0, changed = 1;
-    for (size_t i = 0; i < sf_box_area(box); i++) {
-        depth = sf_maxf(depth, -sf_minf(maps[0][i], maps[1][i]));
-        if (maps[0][i] * maps[1][i] < 0) {
-            moved += fabsf(maps[0][i] - maps[1][i]);
+    for (size_t i = 0; i < sf_box_area(box); i++)
+        if (maps[0].values[i] * maps[1].values[i] < 0) {
+            moved += fabsf(maps[0].values[i] - maps[1].values[i]);
             changed++;
         }
-    }
     job->scratch->top = mark;
     const float size = sqrtf((float)sf_box_area(box) * job->pixel[0] * job->pixel[1]);
     const float wanted = sf_maxf((float)(moved / changed) / pixels_moved, size / USUAL_SIZE);
@@ -100,6 +99,37 @@ sf_window sf_cluster_window(const sf_clusters *clusters, int index) {
     window.box = (sf_box){start[0], start[1], start[0] + size[0] * window.step[0],
                           start[1] + size[1] * window.step[1]};
     return window;
+}
+
+/* Where a voxel lies between two of `count` pixels. */
+static int pixel_before(int voxel, int step, int count, float *share) {
+    const float position = ((float)voxel + 0.5f) / (float)step - 0.5f;
+    const int before = sf_clamp((int)position, 0, count - 2);
+    *share = position - (float)before;
+    return before;
+}
+
+SF_VECTORISED sf_field sf_window_enlarge(sf_arena *arena, const sf_window *window,
+                                         sf_field coarse) {
+    if (window->step[0] == 1 && window->step[1] == 1)
+        return (sf_field){window->box, coarse.values};
+    const int width = sf_box_width(window->box);
+    const sf_field wide = sf_field_create(arena, (sf_box){0, 0, width, window->height});
+    for (int u = 0; u < width; u++) {
+        float share;
+        const float *left = coarse.values + pixel_before(u, window->step[0], window->width, &share);
+        for (int v = 0; v < window->height; v++, left += window->width)
+            wide.values[sf_box_index(wide.box, u, v)] = left[0] + share * (left[1] - left[0]);
+    }
+    const sf_field fine = sf_field_create(arena, window->box);
+    for (int v = 0; v < sf_box_height(fine.box); v++) {
+        float share, *to = fine.values + sf_box_index(wide.box, 0, v);
+        const int top = pixel_before(v, window->step[1], window->height, &share);
+        const float *above = wide.values + sf_box_index(wide.box, 0, top);
+        for (int u = 0; u < width; u++)
+            to[u] = above[u] + share * (above[u + width] - above[u]);
+    }
+    return fine;
 }
 
 void sf_cluster_keep_own(const sf_clusters *clusters, int index, sf_field scores) {

@@ -32,6 +32,9 @@ typedef struct {
 sf_clusters sf_clusters_find(const sf_job *job);
 sf_window sf_cluster_window(const sf_clusters *clusters, int index);
 
+/* From the window's pixels to voxels, bilinearly. */
+sf_field sf_window_enlarge(sf_arena *arena, const sf_window *window, sf_field coarse);
+
 /* Gives up the scores that lie near other clusters, which have windows of their own. */
 void sf_cluster_keep_own(const sf_clusters *clusters, int index, sf_field scores);
 

@@ -6,7 +6,8 @@
  * linear in the spans. */
 enum { FIRST_STEP = 2, MOST_ROUNDS = 48 };
 
-int sf_clusters_intersect(const sf_cluster pair[2], sf_shift shift, sf_shared_span *shared) {
+int sf_span_clusters_intersect(const sf_span_cluster pair[2], sf_shift shift,
+                               sf_shared_span *shared) {
     const sf_span *low = pair[0].spans, *low_end = low + pair[0].span_count;
     const sf_span *high = pair[1].spans, *high_end = high + pair[1].span_count;
     int count = 0;
@@ -23,8 +24,8 @@ int sf_clusters_intersect(const sf_cluster pair[2], sf_shift shift, sf_shared_sp
     return count;
 }
 
-static bool touches_every_region(const sf_cluster *cluster, int side, const sf_shared_span *shared,
-                                 int count) {
+static bool touches_every_region(const sf_span_cluster *cluster, int side,
+                                 const sf_shared_span *shared, int count) {
     if (cluster->region_count == 1)
         return true;
     int touched = 0;
@@ -42,9 +43,9 @@ typedef struct {
     int64_t overlap; /* pixels; 0 if the shift leaves a region untouched */
 } trial;
 
-static trial try_shift(const sf_cluster pair[2], sf_shift shift, sf_shared_span *shared) {
+static trial try_shift(const sf_span_cluster pair[2], sf_shift shift, sf_shared_span *shared) {
     trial result = {shift, 0};
-    const int count = sf_clusters_intersect(pair, shift, shared);
+    const int count = sf_span_clusters_intersect(pair, shift, shared);
     if (touches_every_region(&pair[0], 0, shared, count) &&
         touches_every_region(&pair[1], 1, shared, count))
         for (int i = 0; i < count; i++)
@@ -64,7 +65,7 @@ static int centroid_difference(const sf_region pair[2], int axis) {
 
 /* The best of the eight shifts `step` away. Where several tie, none may be preferred, so the answer
  * is the direction that they agree on. */
-static trial best_neighbour(const sf_cluster pair[2], trial from, int step,
+static trial best_neighbour(const sf_span_cluster pair[2], trial from, int step,
                             sf_shared_span *shared) {
     int64_t most = from.overlap;
     sf_shift votes = {0, 0};
@@ -87,7 +88,8 @@ static trial best_neighbour(const sf_cluster pair[2], trial from, int step,
     return votes.u || votes.v ? try_shift(pair, shift, shared) : from;
 }
 
-sf_shift sf_clusters_align(sf_arena *arena, const sf_cluster pair[2], const sf_region totals[2]) {
+sf_shift sf_span_clusters_align(sf_arena *arena, const sf_span_cluster pair[2],
+                                const sf_region totals[2]) {
     const sf_arena_mark mark = arena->top;
     sf_shared_span *shared =
         SF_NEW(arena, sf_shared_span, (size_t)pair[0].span_count + (size_t)pair[1].span_count);

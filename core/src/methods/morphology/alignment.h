@@ -9,7 +9,7 @@ typedef struct {
     sf_span *spans;
     int span_count, region_count;
     bool *touched; /* scratch, by region of the whole slice */
-} sf_cluster;
+} sf_span_cluster;
 
 /* In pixels, from the lower slice to the higher. */
 typedef struct {
@@ -24,11 +24,13 @@ typedef struct {
 } sf_shared_span;
 
 /* Stores what two clusters share under a shift, and returns the count: fewer than their spans. */
-int sf_clusters_intersect(const sf_cluster pair[2], sf_shift shift, sf_shared_span *shared);
+int sf_span_clusters_intersect(const sf_span_cluster pair[2], sf_shift shift,
+                               sf_shared_span *shared);
 
 /* A shift with locally the most overlap, among those that leave no region untouched. Mirroring,
  * transposing or swapping the clusters does the same to it. Neither may be empty. `totals` are the
  * sums over each one's regions. */
-sf_shift sf_clusters_align(sf_arena *arena, const sf_cluster pair[2], const sf_region totals[2]);
+sf_shift sf_span_clusters_align(sf_arena *arena, const sf_span_cluster pair[2],
+                                const sf_region totals[2]);
 
 #endif

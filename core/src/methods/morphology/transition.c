@@ -43,23 +43,23 @@ static sf_matching match_sides(const sf_job *job, const sf_mask drawn[2], gap_si
 }
 
 /* One cluster for each group. */
-static sf_cluster *gather_clusters(sf_arena *arena, const gap_side *side, int group_count) {
+static sf_span_cluster *gather_clusters(sf_arena *arena, const gap_side *side, int group_count) {
     const sf_regions *all = &side->regions;
-    sf_cluster *clusters = SF_ZEROED(arena, sf_cluster, (size_t)group_count);
+    sf_span_cluster *clusters = SF_ZEROED(arena, sf_span_cluster, (size_t)group_count);
     for (int i = 0; i < all->count; i++)
         clusters[side->group_of[i]].region_count++;
     for (int i = 0; i < all->span_count; i++)
         clusters[side->group_of[all->spans[i].region]].span_count++;
     sf_span *spans = SF_NEW(arena, sf_span, (size_t)all->span_count);
     bool *touched = SF_ZEROED(arena, bool, (size_t)all->count);
-    for (sf_cluster *cluster = clusters; cluster < clusters + group_count; cluster++) {
+    for (sf_span_cluster *cluster = clusters; cluster < clusters + group_count; cluster++) {
         cluster->touched = touched;
         cluster->spans = spans;
         spans += cluster->span_count;
         cluster->span_count = 0;
     }
     for (int i = 0; i < all->span_count; i++) {
-        sf_cluster *cluster = &clusters[side->group_of[all->spans[i].region]];
+        sf_span_cluster *cluster = &clusters[side->group_of[all->spans[i].region]];
         cluster->spans[cluster->span_count++] = all->spans[i];
     }
     return clusters;
@@ -93,7 +93,7 @@ static void find_cores(sf_transition *transition, const sf_matching *matching) {
     sf_arena *arena = transition->job->scratch;
     const sf_arena_mark mark = arena->top;
     gap_side *sides = transition->sides;
-    sf_cluster *clusters[2];
+    sf_span_cluster *clusters[2];
     bool *has_core[2];
     for (int i = 0; i < 2; i++) {
         clusters[i] = gather_clusters(arena, &sides[i], matching->count);
@@ -103,13 +103,13 @@ static void find_cores(sf_transition *transition, const sf_matching *matching) {
         SF_NEW(arena, sf_shared_span,
                (size_t)sides[0].regions.span_count + (size_t)sides[1].regions.span_count);
     for (int group = 0; group < matching->count; group++) {
-        const sf_cluster pair[2] = {clusters[0][group], clusters[1][group]};
+        const sf_span_cluster pair[2] = {clusters[0][group], clusters[1][group]};
         if (!pair[0].region_count || !pair[1].region_count)
             continue;
-        const sf_shift shift = sf_clusters_align(arena, pair, matching->groups[group].sides);
+        const sf_shift shift = sf_span_clusters_align(arena, pair, matching->groups[group].sides);
         transition->shifts[group] = shift;
         transition->has_odd_shift |= shift.u % 2 || shift.v % 2;
-        const int count = sf_clusters_intersect(pair, shift, shared);
+        const int count = sf_span_clusters_intersect(pair, shift, shared);
         for (const sf_shared_span *span = shared; span < shared + count; span++) {
             for (int i = 0; i < 2; i++) {
                 paint_row(sides[i].core, span->u0 + i * shift.u, span->v + i * shift.v,
