@@ -11,13 +11,18 @@ static int padded_length(int length, const sf_layer *layer, int axis) {
     return length + 2 * layer->padding[axis];
 }
 
+/* A band of rows may have more zeros below it than above (backend.h). */
+static int padded_height(const sf_step *step) {
+    return (step->output->height - 1) * step->layer->stride[1] + step->layer->kernel[1];
+}
+
 bool sf_windows_start(sf_windows *windows, const sf_step *step, sf_number_type type, int most,
                       sf_buffer *memory) {
     const sf_tensor *input = step->inputs[0];
     const sf_layer *layer = step->layer;
     const size_t pixel = (size_t)input->channels * type;
     const size_t line = pixel * (size_t)padded_length(input->width, layer, 2);
-    const size_t plane = line * (size_t)padded_length(input->height, layer, 1);
+    const size_t plane = line * (size_t)padded_height(step);
     const size_t whole = plane * (size_t)padded_length(input->depth, layer, 0);
     const size_t rows = (size_t)most * (size_t)sf_volume_of(layer->kernel) * pixel;
     const size_t rows_room = (rows / CHUNK + 2) * CHUNK;
@@ -41,7 +46,7 @@ static inline void to_bfloat16(const float *restrict values, size_t count,
 SF_VECTORISED static void pad_ahead(sf_windows *windows) {
     const sf_layer *layer = windows->step->layer;
     const sf_tensor *input = windows->step->inputs[0];
-    const int height = padded_length(input->height, layer, 1);
+    const int height = padded_height(windows->step);
     const int needed = (windows->z * layer->stride[0] + layer->kernel[0] - 1) * height +
                        windows->y * layer->stride[1] + layer->kernel[1];
     const size_t count = (size_t)input->width * (size_t)input->channels;
