@@ -12,12 +12,19 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from distributed import Client
 
-SOME_CASES_FAILED = " cases failed; the first: "
+BAD_INPUT = 1  # the exit status, also if only some cases failed
 
 
-def _run(command: list[str]) -> None:
+def _stamp(path: Path) -> tuple[int, int] | None:
+    return (path.stat().st_ino, path.stat().st_mtime_ns) if path.exists() else None
+
+
+def _run(command: list[str], summary: Path | None = None) -> None:
+    """A shard leaves its failures to the last run, which has got through if it wrote `summary`."""
+    before = summary and _stamp(summary)
     done = subprocess.run(command, capture_output=True, text=True, errors="replace")
-    if done.returncode and SOME_CASES_FAILED not in done.stderr:
+    got_through = summary is None or _stamp(summary) != before
+    if done.returncode and not (done.returncode == BAD_INPUT and got_through):
         raise RuntimeError(done.stderr.strip() or f"slicefill ended with status {done.returncode}")
 
 
@@ -47,6 +54,7 @@ def batch(
     parts = [[*command, "--shard", f"{shard + 1}/{shards}"] for shard in range(shards)]
     client.gather(client.map(_run, parts, pure=False, retries=1))
     # This finds the cases done, and writes their summary.
-    client.submit(_run, command, pure=False, retries=1).result()
-    with (folder / "summary.csv").open(encoding="utf-8", newline="") as summary:
-        return list(csv.DictReader(summary))
+    summary = folder / "summary.csv"
+    client.submit(_run, command, summary, pure=False, retries=1).result()
+    with summary.open(encoding="utf-8", newline="") as rows:
+        return list(csv.DictReader(rows))
