@@ -275,7 +275,7 @@ typedef struct {
     { sizeof(slicefill_summary), NULL, {0}, 0, 0, 0, NULL }
 
 /* Writes the real slices, bit for bit, and generated ones between them to `output`, which has the
- * scan's type and the denser grid's size, and shares no memory with it. `summary` may be NULL. */
+ * scan's type and the denser grid's size. `summary` may be NULL. */
 SLICEFILL_API slicefill_status slicefill_upsample(
     slicefill_context *context, const slicefill_volume *scan, const slicefill_volume *output,
     const slicefill_denser_options *options, slicefill_summary *summary, slicefill_error *error);

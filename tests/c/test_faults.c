@@ -1,5 +1,5 @@
 /* The library when memory runs out, among threads, and with more than 2048^3 voxels. */
-#include "slicefill.h"
+#include "liver_phantom.h"
 
 #include <jansson.h>
 #include <pthread.h>
@@ -126,6 +126,57 @@ static void a_failed_allocation_gives_an_error_or_the_right_result(void **state)
     }
 }
 
+typedef struct {
+    int16_t denser[DENSER_SLICES * AREA];
+    uint8_t tree[DENSER_SLICES * AREA];
+    int64_t pieces;
+} thick_results;
+
+static slicefill_status upsample_and_segment(slicefill_context *context, thick_results *results,
+                                             slicefill_error *error) {
+    int16_t voxels[SLICES * AREA];
+    const slicefill_volume scan = phantom_scan(voxels);
+    const slicefill_volume denser =
+        slicefill_volume_dense(results->denser, SLICEFILL_INT16, WIDTH, HEIGHT, DENSER_SLICES);
+    const slicefill_volume tree =
+        slicefill_volume_dense(results->tree, SLICEFILL_UINT8, WIDTH, HEIGHT, DENSER_SLICES);
+    const slicefill_denser_options options = phantom_options();
+    memset(results, 0, sizeof *results);
+    slicefill_status status = slicefill_ducts(context, &scan, &tree, &options, NULL, error);
+    if (status == SLICEFILL_OK)
+        status = slicefill_upsample(context, &scan, &denser, &options, NULL, error);
+    return status ? status : slicefill_count_pieces(context, &tree, &results->pieces, error);
+}
+
+static void thick_slices_survive_every_failed_allocation(void **state) {
+    (void)state;
+    json_set_alloc_funcs(__real_malloc,
+                         free); /* past the wrappers, as the test above covers parsing */
+    thick_results expected, found;
+    slicefill_context *context = slicefill_context_create(1);
+    assert_int_equal(upsample_and_segment(context, &expected, NULL), SLICEFILL_OK);
+    slicefill_context_free(context);
+    assert_true(expected.pieces > 0);
+    int refusals = 0;
+    bool has_failed = true;
+    for (long failing = 0; has_failed; failing++) {
+        slicefill_error error = {""};
+        context = slicefill_context_create(2);
+        countdown = failing;
+        slicefill_status status = upsample_and_segment(context, &found, &error);
+        has_failed = atomic_exchange(&countdown, -1) < 0;
+        if (status != SLICEFILL_OK) {
+            refusals++;
+            assert_true(has_failed && status == SLICEFILL_NO_MEMORY && error.message[0]);
+            status = upsample_and_segment(context, &found, &error); /* the context still works */
+        }
+        slicefill_context_free(context);
+        assert_int_equal(status, SLICEFILL_OK);
+        assert_memory_equal(&found, &expected, sizeof found);
+    }
+    assert_true(refusals > 50);
+}
+
 static void threads_with_their_own_contexts_get_the_same_result(void **state) {
     (void)state;
     const char *methods[] = {"deep", "smooth", "mbi", "sbi"};
@@ -179,6 +230,8 @@ static void the_far_corner_of_a_huge_volume_is_filled(void **state) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_failed_allocation_gives_an_error_or_the_right_result),
+        cmocka_unit_test_setup_teardown(thick_slices_survive_every_failed_allocation,
+                                        write_phantom_model, remove_phantom_model),
         cmocka_unit_test(threads_with_their_own_contexts_get_the_same_result),
 #ifdef __linux__
         cmocka_unit_test(the_far_corner_of_a_huge_volume_is_filled),

@@ -95,7 +95,7 @@ def test_the_vessel_of_a_phantom(plain, factor):
     assert tree.dtype == np.uint8 and np.array_equal(tree, expected)
     assert (summary.pieces, summary.tree_mm3) == (1, expected.sum() * 4 / factor)
     assert summary.liver_mm3 == liver.sum() * 4 and np.array_equal(summary.liver, liver)
-    assert summary.notes == [] and "not the shipped one" in summary.validation
+    assert summary.notes == [] and "never on real ducts" in summary.validation
 
 
 def test_contrast_is_judged_from_the_livers_median_in_any_unit(plain):

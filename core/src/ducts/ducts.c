@@ -13,6 +13,11 @@
 /* mm. Outside these, the spacing is in another unit or the subject is no human liver. */
 static const double FINEST_SPACING = 0.1, COARSEST_SPACING = 50;
 
+#define GIVEN_MODEL "The model file that was given is only as good as its maker's checks. "
+#define SHIPPED_MODEL                                                                              \
+    "The shipped model has been checked on real vessels and on simulated ducts, never on real "    \
+    "ducts."
+
 static const struct {
     const char *name;
     int logit;
@@ -210,11 +215,7 @@ slicefill_status slicefill_ducts(slicefill_context *context, const slicefill_vol
                        "taken as -160 to 240 HU",
                        (-160 - call->scan.offset) / call->scan.gain,
                        (240 - call->scan.offset) / call->scan.gain);
-    call->summary.validation =
-        call->options.model
-            ? "This model is not the shipped one: its maker knows what it has been checked on."
-            : "The shipped model has been checked on real vessels and on simulated ducts, never on "
-              "real ducts.";
+    call->summary.validation = call->options.model ? GIVEN_MODEL SHIPPED_MODEL : SHIPPED_MODEL;
     const slicefill_status status = find_tree(&self, error);
     free(self.liver.voxels);
     free(self.wide.voxels);

@@ -12,8 +12,12 @@ SF_VECTORISED static void read_doubles(const char *first, slicefill_type type, i
                                        int count, double *restrict values) {
 #define READ_DOUBLES(name, ctype)                                                                  \
     case name:                                                                                     \
-        for (int n = 0; n < count; n++)                                                            \
-            values[n] = (double)*(const ctype *)(first + n * stride);                              \
+        if (stride == sizeof(ctype))                                                               \
+            for (int n = 0; n < count; n++)                                                        \
+                values[n] = (double)((const ctype *)first)[n];                                     \
+        else                                                                                       \
+            for (int n = 0; n < count; n++)                                                        \
+                values[n] = (double)*(const ctype *)(first + n * stride);                          \
         break;
     switch (type) { SF_FOR_EACH_TYPE(READ_DOUBLES) }
 }
@@ -118,20 +122,27 @@ slicefill_status sf_scan_open(sf_team team, const slicefill_volume *volume, cons
     return SLICEFILL_OK;
 }
 
+SF_VECTORISED static void normalise(const sf_scan *scan, const double *restrict voxels, int count,
+                                    sf_channel to, float *restrict values) {
+    const double lowest = scan->lowest;
+    for (int i = 0; i < count; i++) {
+        const double voxel = sf_scan_is_measured(scan, voxels[i]) ? voxels[i] : lowest;
+        values[i] = (float)(sf_scan_hounsfield(scan, voxel) - to.centre) / to.unit;
+    }
+}
+
 void sf_scan_read(const sf_scan *scan, sf_arena *arena, int slice, sf_box box, sf_channel to) {
     const sf_arena_mark mark = arena->top;
     const int from = sf_clamp(box.u0, 0, scan->size[0] - 1);
     const int count = sf_clamp(box.u1 - 1, 0, scan->size[0] - 1) - from + 1;
     double *row = SF_NEW(arena, double, (size_t)count);
+    float *values = SF_NEW(arena, float, (size_t)count);
     slice = sf_clamp(slice, 0, (int)scan->voxels.size[2] - 1);
     for (int v = box.v0; v < box.v1; v++) {
         sf_row_read(&scan->voxels, from, sf_clamp(v, 0, scan->size[1] - 1), slice, count, row);
-        for (int i = 0; i < count; i++) {
-            const double voxel = sf_scan_is_measured(scan, row[i]) ? row[i] : scan->lowest;
-            row[i] = (sf_scan_hounsfield(scan, voxel) - to.centre) / to.unit;
-        }
+        normalise(scan, row, count, to, values);
         for (int u = box.u0; u < box.u1; u++, to.first += to.channels)
-            *to.first = (float)row[sf_clamp(u - from, 0, count - 1)];
+            *to.first = values[sf_clamp(u - from, 0, count - 1)];
     }
     arena->top = mark;
 }

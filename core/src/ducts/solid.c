@@ -96,6 +96,8 @@ static slicefill_status write_slice(void *shared, size_t slice, sf_worker *worke
     for (int v = 0; v < to->size[1]; v++)
         sf_label_write(sf_voxel(to, 0, v, (int64_t)slice), to->type, to->stride[0],
                        (int)to->size[0], 0);
+    if ((int)slice < self->solid->first || (int)slice >= self->solid->end)
+        return SLICEFILL_OK;
     const sf_regions set =
         sf_regions_find(&worker->scratch, sf_solid_slice(self->solid, (int)slice));
     for (const sf_span *span = set.spans; span < set.spans + set.span_count; span++)

@@ -16,10 +16,8 @@ typedef struct {
 /* Gives the solid its voxels, all 0. */
 slicefill_status sf_solid_allocate(sf_solid *solid, slicefill_error *error);
 
-/* A view, which is empty for a slice that the solid lacks. */
+/* A view of one of its slices. */
 static inline sf_mask sf_solid_slice(const sf_solid *solid, int slice) {
-    if (slice < solid->first || slice >= solid->end)
-        return (sf_mask){{0}, NULL};
     return (sf_mask){solid->box,
                      solid->voxels + (size_t)(slice - solid->first) * sf_box_area(solid->box)};
 }

@@ -109,7 +109,9 @@ static bool has_tissue_peak(sample all, double water) {
 
 static bool shows_fat_or_air(sample all) {
     const sample body = between(all, -250, INFINITY);
+    const sample too_dark = between(all, -1900, LOWEST_HU); /* yet no uneven padding */
     return at_share(all, 0.005) <= FAT && at_share(all, 0.1) >= 3 * LOWEST_HU &&
+           too_dark.count < 0.05 * all.count &&
            (body.count < 0.02 * all.count || at_share(body, 0.5) <= HIGHEST_HU);
 }
 
