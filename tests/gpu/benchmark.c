@@ -5,7 +5,6 @@
 #include "harness.h"
 #include "phantom.h"
 
-#include <string.h>
 #include <time.h>
 
 static double milliseconds(void) {
@@ -39,8 +38,9 @@ static slicefill_status time_fills(slicefill_context *context, const phantom *sc
 }
 
 typedef struct {
-    const char *method;
+    const char *method, *graph;
     int count, size[3], runs;
+    const char *path;
     sf_lane *lane;
     sf_network *network;
     sf_card_model *model;
@@ -59,9 +59,9 @@ static slicefill_status time_batch(const timing *timed, const sf_batch *batch,
         status = sf_batch_repeat_layers(timed->model, timed->lane, batch, error);
     SF_TRY(sf_lane_finish(timed->lane, status, error));
     const double alone = (milliseconds() - start) / timed->runs;
-    printf("network %s %d %d %d %d: %.4f ms a batch, %.4f ms an input, %.4f with copies\n",
-           timed->method, batch->count, timed->size[0], timed->size[1], timed->size[2], alone,
-           alone / batch->count, with_copies / batch->count);
+    printf("network %s %s %d %d %d %d: %.4f ms a batch, %.4f ms an input, %.4f with copies\n",
+           timed->method, timed->graph, batch->count, timed->size[0], timed->size[1],
+           timed->size[2], alone, alone / batch->count, with_copies / batch->count);
     return SLICEFILL_OK;
 }
 
@@ -95,7 +95,7 @@ static slicefill_status time_model(void *shared, size_t index, sf_worker *worker
 static slicefill_status time_network(slicefill_context *context, timing timed,
                                      slicefill_error *error) {
     timed.lane = sf_context_gpu(context)->lanes;
-    SF_TRY(open_shipped(timed.method, &timed.network, error));
+    SF_TRY(open_graph(timed.path, timed.method, timed.graph, &timed.network, error));
     slicefill_status status =
         sf_card_model_create(timed.lane, sf_network_graph(timed.network), &timed.model, error);
     if (status == SLICEFILL_OK)
@@ -115,8 +115,9 @@ int main(int argc, char **argv) {
            sf_context_team(context).count);
 
     const int runs = small ? 1 : 20, side = small ? 24 : 120, patch = small ? 16 : 128;
-    const timing networks[] = {{"deep", small ? 2 : 64, {1, side, side}, .runs = runs},
-                               {"deep-paper", 8, {8, patch, patch}, .runs = runs}};
+    const timing networks[] = {
+        {"deep", SF_MAIN_GRAPH, small ? 2 : 64, {1, side, side}, .runs = runs},
+        {"deep-paper", SF_MAIN_GRAPH, 8, {8, patch, patch}, .runs = runs}};
     slicefill_error error;
     slicefill_status status = SLICEFILL_OK;
     for (int i = 0; status == SLICEFILL_OK && i < 2; i++)

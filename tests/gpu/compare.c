@@ -4,10 +4,6 @@
 #include "harness.h"
 #include "phantom.h"
 
-#include <string.h>
-
-#define COUNT(array) (sizeof(array) / sizeof *(array))
-
 /* It follows three convolutions of the input, which make gutters matter: layers 1 and 2 have this
  * many channels, and layer 3 has one. */
 typedef struct {
@@ -22,7 +18,7 @@ static void verdict(const char *name, const char *where, slicefill_status status
                     const char *measure, double value, const slicefill_error *error) {
     good &= status == SLICEFILL_OK;
     failures += !good;
-    printf("%-6s %-34s %-9s ", good ? "ok" : "FAILED", name, where);
+    printf("%-6s %-34s %-10s ", good ? "ok" : "FAILED", name, where);
     if (status == SLICEFILL_OK)
         printf("%s %.5f\n", measure, value);
     else
@@ -126,11 +122,12 @@ static void compare_slice_operations(sf_gpu *gpu, const char *where, sf_trial_in
         compare_operation(gpu, next, where, inputs);
 }
 
-static void compare_shipped(sf_gpu *gpu, const char *method, sf_trial_inputs inputs) {
+static void compare_shipped(sf_gpu *gpu, const char *method, const char *graph,
+                            sf_trial_inputs inputs) {
     sf_network *network = NULL;
     slicefill_error error;
-    const slicefill_status status = open_shipped(method, &network, &error);
-    compare_network(gpu, method, "network", network, status, inputs, &error);
+    const slicefill_status status = open_graph(NULL, method, graph, &network, &error);
+    compare_network(gpu, graph, method, network, status, inputs, &error);
 }
 
 static void compare_fills(slicefill_context *context, const char *name, const char *method,
@@ -159,15 +156,17 @@ int main(int argc, char **argv) {
     failures = gpu->status != SLICEFILL_OK;
 
     static const int flat[][3] = {{1, 8, 12}, {1, 16, 4}, {1, 16, 20}, {1, 4, 472}, {1, 7, 9}};
-    static const int solid[][3] = {{4, 6, 8}, {4, 6, 8}, {4, 6, 8}, {5, 7, 6}};
+    static const int solid[][3] = {{4, 6, 8}, {4, 6, 8}, {4, 6, 8}, {5, 7, 6}, {4, 4, 7}};
     static const int windows[][3] = {{1, 24, 24}, {1, 32, 56}, {1, 24, 384}, {1, 384, 376}};
     static const int patches[][3] = {{8, 16, 24}, {8, 16, 24}, {8, 128, 128}};
     compare_operations(gpu, "2D", 0, (sf_trial_inputs){flat, COUNT(flat), 1});
     compare_operations(gpu, "3D", 1, (sf_trial_inputs){solid, COUNT(solid), 1});
     static const int sequences[][3] = {{1, 8, 32}, {3, 7, 39}, {3, 7, 39}};
     compare_slice_operations(gpu, "slices", (sf_trial_inputs){sequences, COUNT(sequences), 1});
-    compare_shipped(gpu, "deep", (sf_trial_inputs){windows, COUNT(windows) - small, 1});
-    compare_shipped(gpu, "deep-paper", (sf_trial_inputs){patches, COUNT(patches) - small, 1000});
+    compare_shipped(gpu, "deep", SF_MAIN_GRAPH,
+                    (sf_trial_inputs){windows, COUNT(windows) - small, 1});
+    compare_shipped(gpu, "deep-paper", SF_MAIN_GRAPH,
+                    (sf_trial_inputs){patches, COUNT(patches) - small, 1000});
 
     const double dice = 0.999;
     const int side = small ? 64 : 256, slices = small ? 5 : 17, organs = small ? 1 : 4;

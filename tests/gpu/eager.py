@@ -80,7 +80,7 @@ def main() -> None:
         print("eager PyTorch: skipped, it sees no GPU")
         return
     torch.backends.cudnn.benchmark = True
-    for method, shape, ours in re.findall(r"network (\S+) ([\d ]+): ([\d.]+)", sys.stdin.read()):
+    for method, shape, ours in re.findall(r"network (\S+) main ([\d ]+): ([\d.]+)", sys.stdin.read()):
         count, *size = map(int, shape.split())
         with torch.inference_mode():
             theirs = milliseconds(Path(sys.argv[1], f"{method}.safetensors"), count, size)

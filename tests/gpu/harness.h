@@ -8,6 +8,9 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
+
+#define COUNT(array) (sizeof(array) / sizeof *(array))
 
 enum { EXIT_SKIPPED = 77 };
 
@@ -26,14 +29,17 @@ static inline sf_gpu *start_gpu(slicefill_context *context) {
     return gpu;
 }
 
-/* The shipped model on the plain C back end. */
-static inline slicefill_status open_shipped(const char *method, sf_network **network,
-                                            slicefill_error *error) {
-    char *path = sf_shipped_model_path(method);
-    const slicefill_status status = sf_network_open_on(
-        &sf_plain_backend, path, method, slicefill_method_features(method), 1, network, error);
-    free(path);
+/* A graph of a model on the plain C back end. Without a `path`, it is the shipped one. */
+static inline slicefill_status open_graph(const char *path, const char *method, const char *graph,
+                                          sf_network **network, slicefill_error *error) {
+    char *shipped = sf_shipped_model_path(method);
+    const int features = strcmp(method, "ducts") ? slicefill_method_features(method) : 1;
+    const slicefill_status status = sf_network_open_graph_on(
+        &sf_plain_backend, path ? path : shipped, method, features, graph, 1, network, error);
+    free(shipped);
     return status;
 }
+
+static const char *const DUCT_GRAPHS[] = {"interpolate", "segment_real", "segment_generated"};
 
 #endif

@@ -1,6 +1,6 @@
 /* Gathers inputs into batches. Those of one size can be stacked. 2D inputs of many sizes are laid
- * side by side on a sheet, with gutters between them that are cleared after each layer, so that
- * each sees the zeros that it would be padded with alone. */
+ * side by side on a sheet, with gutters between them that are cleared before each layer that pads,
+ * so that each sees the zeros that it would be padded with alone. */
 #ifndef SF_BATCH_H
 #define SF_BATCH_H
 

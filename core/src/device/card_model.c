@@ -6,55 +6,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* In groups: every tensor starts on 256 bytes, as it would if it were allocated by itself. */
-static size_t aligned(size_t groups) {
-    return (groups + 15) / 16 * 16;
-}
-
-/* Returns the groups that all of them take. */
-static size_t place_parameters(sf_card_model *model) {
-    const sf_graph *graph = model->graph;
-    size_t end = aligned(1);
-    for (int i = 1; i < graph->count; i++) {
-        const sf_layer *layer = &graph->layers[i];
-        if (!layer->weights)
-            continue;
-        const size_t given = (size_t)sf_groups_for(layer->channels);
-        const size_t taken = (size_t)sf_groups_for(graph->layers[layer->inputs[0]].channels);
-        model->biases[i] = end;
-        model->weights[i] = end += aligned(given);
-        end += aligned(layer->op == SF_OP_NORM
-                           ? given
-                           : given * SF_GROUP * (size_t)sf_volume_of(layer->kernel) * taken);
-    }
-    return end;
-}
-
-static void convert_layer(const sf_layer *layer, int taken, sf_half *weights, sf_half *bias) {
-    const size_t taps = (size_t)sf_volume_of(layer->kernel);
-    const size_t padded = layer->op == SF_OP_NORM ? 1 : (size_t)sf_groups_for(taken) * SF_GROUP;
-    if (layer->op == SF_OP_NORM)
-        taken = 1;
-    const float *next = layer->weights;
-    for (size_t tap = 0; tap < taps; tap++)
-        for (int from = 0; from < taken; from++)
-            for (int to = 0; to < layer->channels; to++)
-                weights[(to * taps + tap) * padded + from] = sf_to_half(*next++);
-    for (int to = 0; to < layer->channels; to++)
-        bias[to] = sf_to_half(layer->bias[to]);
-}
-
 static slicefill_status upload(sf_card_model *model, sf_lane *lane, slicefill_error *error) {
-    const sf_layer *layers = model->graph->layers;
-    const size_t bytes = place_parameters(model) * sizeof(sf_channel_group);
+    const size_t bytes =
+        sf_parameters_place(model->graph, model->places) * sizeof(sf_channel_group);
     SF_TRY(sf_lane_start(lane, error));
     SF_TRY(sf_lane_reserve(lane, SF_PINNED_UPLOAD, bytes, error));
-    sf_half *halves = memset(lane->memory[SF_PINNED_UPLOAD], 0, bytes);
-    for (int i = 1; i < model->graph->count; i++)
-        if (layers[i].weights)
-            convert_layer(&layers[i], layers[layers[i].inputs[0]].channels,
-                          halves + model->weights[i] * SF_GROUP,
-                          halves + model->biases[i] * SF_GROUP);
+    sf_channel_group *halves = memset(lane->memory[SF_PINNED_UPLOAD], 0, bytes);
+    sf_parameters_write(model->graph, model->places, halves);
     SF_TRY(lane->driver->allocate(lane->stream, SF_ON_CARD, bytes, &model->parameters, error));
     return lane->driver->copy(lane->stream, SF_ON_CARD, model->parameters, halves, bytes, error);
 }
@@ -80,9 +38,8 @@ static slicefill_status prepare(sf_card_model *model, sf_lane *lane, slicefill_e
     const size_t layers = (size_t)model->graph->count;
     model->lead_in = find_lead_in(model->graph);
     model->homes = calloc(layers, sizeof *model->homes);
-    model->weights = calloc(layers, sizeof *model->weights);
-    model->biases = calloc(layers, sizeof *model->biases);
-    if (model->lead_in < 0 || !model->homes || !model->weights || !model->biases ||
+    model->places = calloc(layers, sizeof *model->places);
+    if (model->lead_in < 0 || !model->homes || !model->places ||
         !sf_sheet_rule_find(model->graph, &model->rule))
         return SF_NO_MEMORY(error);
     SF_TRY(sf_graph_homes(model->graph, SF_ADD_APART, model->homes, error));
@@ -116,7 +73,6 @@ void sf_card_model_free(sf_card_model *model) {
         model->driver->release(SF_ON_CARD, model->parameters);
     model->driver->leave(entered);
     free(model->homes);
-    free(model->weights);
-    free(model->biases);
+    free(model->places);
     free(model);
 }

@@ -4,6 +4,7 @@
 
 #include "device/batch.h"
 #include "device/lane.h"
+#include "device/parameters.h"
 
 #include <stdatomic.h>
 
@@ -16,9 +17,8 @@ typedef struct sf_card_model {
     sf_sheet_rule rule;
     int lead_in; /* how many slices before its own an output depends on */
     int *homes;
-    void *parameters; /* on the card */
-    size_t *weights;  /* for each layer, where they start in `parameters`, in groups */
-    size_t *biases;
+    void *parameters;                 /* on the card */
+    sf_parameter_places *places;      /* each layer's, in `parameters` */
     sf_schedule *schedules[SF_LANES]; /* each lane's own list */
     atomic_bool trusted;              /* it has agreed with the CPU on a real input */
 } sf_card_model;

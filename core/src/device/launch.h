@@ -53,6 +53,7 @@ typedef struct {
     const sf_channel_group
         *weights; /* a convolution's are [output channel][z][y][x][input group] */
     const sf_channel_group *bias, *addend;
+    int fold;           /* of a convolution's weights (parameters.h) */
     const char *upload; /* begins with the placements */
     const int *owners;  /* the placement in each cell of a sheet, or -1; NULL for a stack */
     int cell[2];        /* a cell's height and width, in the pixels of `output` */

@@ -3,6 +3,7 @@
 #include "base/status.h"
 #include "device/kernels/norms.h"
 #include "device/kernels/softmax.h"
+#include "device/parameters.h"
 
 /* With a ReLU, cuDNN does in one pass what would take cuBLAS and a kernel two. */
 static bool is_matrix_product(const sf_layer *layer) {
@@ -24,7 +25,8 @@ slicefill_status sf_operation_plan(const sf_lane *lane, const sf_launch *layer, 
         *workspace_bytes =
             (size_t)sf_norm_sets(layer) * sizeof(sf_moments) + sums * sizeof(sf_sums);
     } else if (layer->layer.op == SF_OP_CONV && !is_matrix_product(&layer->layer)) {
-        return lane->driver->plan_create(lane->stream, layer, plan, workspace_bytes, error);
+        const sf_launch folded = sf_folded(layer);
+        return lane->driver->plan_create(lane->stream, &folded, plan, workspace_bytes, error);
     }
     return SLICEFILL_OK;
 }
@@ -43,18 +45,19 @@ static sf_matrices pixel_rows(const sf_card_tensor *tensor, int plane, int first
 
 static slicefill_status start_conv(const sf_lane *lane, sf_conv_plan *plan, const sf_launch *conv,
                                    slicefill_error *error) {
+    const sf_launch folded = sf_folded(conv);
     bool fused = false;
     if (plan) {
-        SF_TRY(lane->driver->convolve(lane->stream, plan, conv, &fused, error));
+        SF_TRY(lane->driver->convolve(lane->stream, plan, &folded, &fused, error));
     } else {
-        const int taken = conv->inputs[0].groups * SF_GROUP;
+        const int taken = folded.inputs[0].groups * SF_GROUP;
         const sf_product product = {.count = 1,
-                                    .rows = (int)sf_card_pixels(&conv->output),
-                                    .columns = conv->output.groups * SF_GROUP,
+                                    .rows = (int)sf_card_pixels(&folded.output),
+                                    .columns = folded.output.groups * SF_GROUP,
                                     .terms = taken,
-                                    .left = pixel_rows(conv->inputs, 0, 0, 0),
-                                    .right = {(sf_half *)conv->weights, taken, 0},
-                                    .result = pixel_rows(&conv->output, 0, 0, 0),
+                                    .left = pixel_rows(folded.inputs, 0, 0, 0),
+                                    .right = {(sf_half *)folded.weights, taken, 0},
+                                    .result = pixel_rows(&folded.output, 0, 0, 0),
                                     .right_is_turned = true,
                                     .scale = 1};
         SF_TRY(lane->driver->multiply(lane->stream, &product, error));

@@ -13,6 +13,8 @@ typedef struct {
     sf_card_tensor result; /* without its values, which move when the lane's memory grows */
     size_t offset;         /* in SF_CARD_LAYERS */
     sf_conv_plan *plan;
+    int fold;
+    bool shows_gutters; /* to a layer that pads */
 } stage;
 
 struct sf_schedule {
@@ -38,12 +40,16 @@ static sf_card_tensor result_of(const batch_pass *pass, int index) {
 static sf_launch launch_for(const batch_pass *pass, sf_kernel kernel, int index) {
     const sf_layer *layer = &pass->model->graph->layers[index];
     const sf_channel_group *parameters = pass->model->parameters;
+    const sf_parameter_places *places = &pass->model->places[index];
+    const stage *own = &pass->schedule->stages[index];
     const sf_batch *batch = pass->batch;
     sf_launch launch = {.kernel = kernel,
                         .layer = *layer,
                         .output = result_of(pass, index),
-                        .weights = parameters + pass->model->weights[index],
-                        .bias = parameters + pass->model->biases[index],
+                        .weights =
+                            parameters + (own->fold > 1 ? places->folded_weights : places->weights),
+                        .bias = parameters + places->bias,
+                        .fold = own->fold,
                         .upload = pass->lane->memory[SF_CARD_UPLOAD],
                         .floats = pass->lane->memory[SF_CARD_DOWNLOAD],
                         .workspace = pass->lane->memory[SF_CARD_WORKSPACE]};
@@ -51,7 +57,7 @@ static sf_launch launch_for(const batch_pass *pass, sf_kernel kernel, int index)
         launch.inputs[i] = result_of(pass, layer->inputs[i]);
     if (index > 0 && layer->addend != SF_NO_LAYER)
         launch.addend = result_of(pass, layer->addend).values;
-    if (batch->cell) {
+    if (batch->cell && (index == 0 || own->shows_gutters)) {
         launch.owners = (const int *)(launch.upload + batch->owners_offset);
         for (int i = 0; i < 2; i++)
             launch.cell[i] = batch->cell * launch.output.size[1 + i] / batch->shape.size[1 + i];
@@ -110,11 +116,14 @@ static slicefill_status make_schedule(const batch_pass *pass, slicefill_error *e
     set_offsets(pass);
     for (int i = 1; i < graph->count; i++) {
         const sf_layer *layer = &graph->layers[i];
-        const sf_launch sized = {.layer = *layer,
-                                 .output = schedule->stages[i].result,
-                                 .inputs = {schedule->stages[layer->inputs[0]].result}};
+        stage *own = &schedule->stages[i], *before = &schedule->stages[layer->inputs[0]];
+        const int fold = pass->model->places[i].fold;
+        own->fold = before->result.size[2] % (fold * layer->stride[2]) ? 1 : fold;
+        before->shows_gutters |= layer->padding[1] || layer->padding[2];
+        const sf_launch sized = {
+            .layer = *layer, .output = own->result, .inputs = {before->result}, .fold = own->fold};
         size_t bytes = 0;
-        SF_TRY(sf_operation_plan(pass->lane, &sized, &schedule->stages[i].plan, &bytes, error));
+        SF_TRY(sf_operation_plan(pass->lane, &sized, &own->plan, &bytes, error));
         if (bytes > schedule->workspace_bytes)
             schedule->workspace_bytes = bytes;
     }
