@@ -1,6 +1,7 @@
 """Trees from thick slices, against PyTorch and SciPy, and on phantoms."""
 
 import ctypes
+import sys
 
 import numpy as np
 import pytest
@@ -13,17 +14,21 @@ from denser_support import (
     SPACING,
     abdomen,
     ball,
+    by_brightness,
     mix,
     texture,
     tuned,
     write_model,
 )
 from scipy import ndimage
+from test_devices import STAND_IN, in_new_context
+from torch import nn
 
 import slicefill
 from slicefill import _calls
 from slicefill_train.ducts.network import WShapedNet
 from slicefill_train.ducts.segmenter import DUCTS, UNIT, VESSELS
+from slicefill_train.layers import Previous
 
 ALL_NEIGHBOURS = np.ones((3, 3, 3))
 
@@ -217,6 +222,16 @@ def test_images_with_a_cropped_mask_and_given_slices(plain):
     mask.SetOrigin((3.5, 4, 5))
     with pytest.raises(ValueError, match=r"the mask .* is not on the grid of the scan"):
         slicefill.ducts(image, mask, model=plain)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="CUDA is used only on Linux")
+def test_the_stand_in_gpu_carries_a_sequence_from_batch_to_batch(tmp_path, monkeypatch):
+    monkeypatch.setenv("SLICEFILL_GPU_LIBRARY", str(STAND_IN))
+    model = write_model(tmp_path / "m", segment_real=nn.Sequential(by_brightness(), Previous()))
+    scan = np.where(texture((140, 24, 40)) > 0, LIVER, DUCT)
+    tree, summary = in_new_context(lambda: run(model, scan, scan, factor=4, device="cuda"))
+    assert summary.backend == "stand-in" and tree[::4].any()
+    assert np.array_equal(tree, run(model, scan, scan, factor=4, device="cpu")[0])
 
 
 def test_progress_rises_and_can_cancel(untrained):
