@@ -30,8 +30,9 @@ SF_SHARED void sf_strip_vote(sf_strip *strip, int side, const float *drawn, cons
     }
     SF_UNROLLED
     for (int v = 0; v < SF_STRIP; v++)
-        sf_carry_vote(sf_carry_blur(columns[v] + SF_PATCH_REACH, 1), nearness, values[v * width],
-                      &strip->votes[side][v], &strip->weights[side][v]);
+        sf_carry_vote(sf_carry_blur(columns[v] + SF_PATCH_REACH, 1), nearness,
+                      sf_carry_value(values[v * width]), &strip->votes[side][v],
+                      &strip->weights[side][v]);
 }
 
 /* `at` is the index in the planes of the strip's first pixel. */

@@ -1,5 +1,5 @@
-/* The features of one pixel. The CPU applies these steps to whole planes, and the card runs
- * sf_feature_pixel once for each pixel, with the same results. */
+/* The features of one pixel. The CPU applies these steps to whole planes, and the card to strips
+ * (device/kernels/features.h). */
 #ifndef SF_DEEP_FEATURE_PIXEL_H
 #define SF_DEEP_FEATURE_PIXEL_H
 
@@ -113,7 +113,7 @@ SF_SHARED void sf_carry_vote(float blurred, float nearness, float value, float *
     *weights += weight;
 }
 
-/* ---- One pixel from start to end ---- */
+/* ---- What the card is given ---- */
 
 enum { SF_GIVEN_PLANES = SF_EVIDENCE }; /* the rest are derived from these */
 
@@ -125,59 +125,5 @@ typedef struct {
     sf_tones tones;
     float constants[SF_FEATURE_COUNT - SF_PLANE_COUNT];
 } sf_feature_recipe;
-
-/* `patch` is the hidden slice around the pixel at which `drawn` and `values` point. */
-SF_SHARED void sf_carry_pixel(const float *patch, const float *drawn, const float *values,
-                              int width, float *votes, float *weights) {
-    for (int candidate = 0; candidate < SF_CARRY_CANDIDATES; candidate++) {
-        const sf_carry_step step = sf_carry_step_at(candidate);
-        if (step.nearness == 0)
-            continue;
-        const int from = step.dv * width + step.du;
-        float squares[SF_CARRY_PATCH], columns[SF_CARRY_PATCH];
-        SF_UNROLLED
-        for (int u = 0; u < SF_CARRY_PATCH; u++) {
-            SF_UNROLLED
-            for (int v = 0; v < SF_CARRY_PATCH; v++)
-                squares[v] = sf_carry_difference(patch[v * SF_CARRY_PATCH + u],
-                                                 drawn[from + (v - 2) * width + u - 2]);
-            columns[u] = sf_carry_blur(squares + 2, 1);
-        }
-        sf_carry_vote(sf_carry_blur(columns + 2, 1), step.nearness, sf_carry_value(values[from]),
-                      votes, weights);
-    }
-}
-
-/* Without an image, the image planes may be NULL. */
-SF_SHARED void sf_feature_pixel(const sf_feature_recipe *recipe, const float *const *planes, int u,
-                                int v, float features[SF_FEATURE_COUNT]) {
-    const int width = recipe->width, at = recipe->corner + v * width + u;
-    SF_UNROLLED
-    for (int i = 0; i < SF_FEATURE_COUNT; i++)
-        features[i] = i < SF_IMAGE         ? planes[i][at]
-                      : i < SF_PLANE_COUNT ? 0
-                                           : recipe->constants[i - SF_PLANE_COUNT];
-    if (!recipe->has_image)
-        return;
-    const float centre = recipe->tones.centre, scale = 1 / recipe->tones.spread;
-    SF_UNROLLED
-    for (int i = SF_IMAGE; i < SF_GIVEN_PLANES; i++)
-        features[i] = recipe->raw[i] ? sf_tone(planes[i][at], centre, scale) : planes[i][at];
-    features[SF_EVIDENCE] = sf_evidence_feature(&recipe->tones, features[SF_IMAGE]);
-
-    float patch[SF_CARRY_PATCH * SF_CARRY_PATCH], votes[2] = {0}, weights[2] = {0};
-    SF_UNROLLED
-    for (int i = 0; i < SF_CARRY_PATCH * SF_CARRY_PATCH; i++) {
-        const int around = (i / SF_CARRY_PATCH - 2) * width + i % SF_CARRY_PATCH - 2;
-        patch[i] = sf_tone(planes[SF_IMAGE][at + around], centre, scale);
-    }
-    SF_UNROLLED
-    for (int side = 0; side < 2; side++) {
-        sf_carry_pixel(patch, planes[SF_NEAR_IMAGE + side] + at,
-                       planes[SF_NEAR_CONTOUR + side] + at, width, &votes[side], &weights[side]);
-        features[SF_CARRIED_NEAR + side] = votes[side] / weights[side];
-    }
-    features[SF_CARRIED_BOTH] = (votes[0] + votes[1]) / (weights[0] + weights[1]);
-}
 
 #endif
