@@ -6,9 +6,9 @@
 #include <math.h>
 
 enum { ROUNDS = 24, SPREADINGS = 4, SETTLINGS = 4 };
-static const float PULL = 0.8F; /* of the way to the neighbours' mean, in one round */
-static const float REACH =
-    0.75F; /* voxels that a point may stray from its anchor, along each axis */
+static const float PULL = 0.8F;   /* of the way to the neighbours' mean, in one round */
+static const float REACH = 0.75F; /* voxels that a point may stray, along each axis */
+static const float SHORT_REACH = 0.15F;
 
 typedef struct {
     float debt; /* voxels of volume to be paid back */
@@ -21,9 +21,10 @@ typedef struct {
 
 typedef struct {
     triangle_mesh *mesh;
-    int32_t *first_neighbour, *neighbours, *shell_of;
+    int32_t *first_neighbour, *neighbours, *shell_of, *order;
     GArray *shells;
-    float (*anchors)[3], (*pulls)[3];
+    float (*pulls)[3];
+    float (*bounds)[3][2]; /* of each point, along each axis */
     burden *own, *spread;
 } smoothing;
 
@@ -46,6 +47,21 @@ static void find_neighbours(smoothing *job) {
 /* They end where those of the next point start. */
 static const int32_t *neighbours_of(const smoothing *job, int32_t point) {
     return job->neighbours + job->first_neighbour[point];
+}
+
+/* Within each block, points with equally many neighbours follow each other. The processor can then
+ * foresee where the loops over neighbours end. */
+static void find_order(smoothing *job) {
+    enum { BLOCK = 1024 };
+    const int32_t count = job->mesh->point_count;
+    int32_t *end = job->order = g_new0(int32_t, (guint)count);
+    for (int32_t first = 0; first < count; first += BLOCK) {
+        const int32_t stop = MIN(first + BLOCK, count);
+        for (int wanted = 0; end < job->order + stop; wanted++)
+            for (int32_t n = first; n < stop; n++)
+                if (neighbours_of(job, n + 1) - neighbours_of(job, n) == wanted)
+                    *end++ = n;
+    }
 }
 
 /* Numbers the shells from 1. */
@@ -74,16 +90,30 @@ static shell *shell_at(const smoothing *job, int32_t point) {
     return &g_array_index(job->shells, shell, job->shell_of[point]);
 }
 
-static void read_faces(smoothing *job, const solid *shape) {
+static void set_bounds(float bounds[3][2], const float point[3], voxel_face face, bool is_coarse) {
+    for (int axis = 0; axis < 3; axis++) {
+        bounds[axis][0] = point[axis] - REACH;
+        bounds[axis][1] = point[axis] + REACH;
+    }
+    /* The body that a thread leaves would otherwise drain it at its root. */
+    if (face.is_of_thread)
+        bounds[face.axis][face.outwards < 0] = point[face.axis];
+    /* And across thick slices, narrow parts would swell into long spikes. */
+    if (face.is_narrow && is_coarse)
+        bounds[face.axis][face.outwards > 0] =
+            point[face.axis] + SHORT_REACH * (float)face.outwards;
+}
+
+static void read_faces(smoothing *job, const solid *shape, const voxel_grid *grid) {
+    const double spacing[3] = {grid_spacing(grid, 0), grid_spacing(grid, 1), grid_spacing(grid, 2)};
+    const double coarse = 2 * fmin(fmin(spacing[0], spacing[1]), spacing[2]);
     double unshared = (double)shape->labelled;
     for (int32_t n = 0; n < job->mesh->point_count; n++) {
         const voxel_face face = solid_face_at(shape, job->mesh->points[n]);
         job->own[n].debt = face.loss;
         shell_at(job, n)->wanted += face.share;
         unshared -= face.share;
-        /* These may not move in, or the body that a thread leaves would drain it at its root. */
-        if (face.is_of_thread)
-            job->anchors[n][face.axis] += REACH * (float)face.outwards;
+        set_bounds(job->bounds[n], job->mesh->points[n], face, spacing[face.axis] > coarse);
     }
     /* A bridge that others have buried has no face to account for it. */
     shell *shells = (shell *)job->shells->data, *largest = shells;
@@ -94,7 +124,8 @@ static void read_faces(smoothing *job, const solid *shape) {
 
 static void find_pulls(smoothing *job, float strength) {
     const triangle_mesh *mesh = job->mesh;
-    for (int32_t n = 0; n < mesh->point_count; n++) {
+    for (int32_t step = 0; step < mesh->point_count; step++) {
+        const int32_t n = job->order[step];
         float sum[3] = {0}, count = 0;
         for (const int32_t *other = neighbours_of(job, n); other < neighbours_of(job, n + 1);
              other++) {
@@ -115,7 +146,7 @@ static void spread_burdens(smoothing *job) {
     memcpy(job->spread, job->own, count * sizeof *job->own);
     for (int pass = 0; pass < SPREADINGS; pass++) {
         for (int32_t step = 0; step < count; step++) {
-            const int32_t n = pass % 2 ? count - 1 - step : step;
+            const int32_t n = job->order[pass % 2 ? count - 1 - step : step];
             burden sum = job->spread[n];
             for (const int32_t *other = neighbours_of(job, n); other < neighbours_of(job, n + 1);
                  other++) {
@@ -157,25 +188,26 @@ static void move_points(smoothing *job) {
             push_at(job, n) + (float)((whole->wanted - whole->enclosed) / whole->area);
         job->own[n].debt = 0;
         for (int axis = 0; axis < 3; axis++) {
-            const float normal = mesh->normals[n][axis], anchor = job->anchors[n][axis];
+            const float normal = mesh->normals[n][axis], *bounds = job->bounds[n][axis];
             const float aim =
                 mesh->points[n][axis] + job->pulls[n][axis] + push * normal / job->own[n].area;
-            mesh->points[n][axis] = CLAMP(aim, anchor - REACH, anchor + REACH);
+            mesh->points[n][axis] = CLAMP(aim, bounds[0], bounds[1]);
             job->own[n].debt += (aim - mesh->points[n][axis]) * normal;
         }
     }
 }
 
-void mesh_smooth(triangle_mesh *mesh, const solid *shape) {
+void mesh_smooth(triangle_mesh *mesh, const solid *shape, const voxel_grid *grid) {
     const int32_t count = mesh->point_count;
     smoothing job = {.mesh = mesh,
-                     .anchors = g_memdup2(mesh->points, count * sizeof *mesh->points),
+                     .bounds = g_malloc0_n(count, sizeof *job.bounds),
                      .pulls = g_malloc_n(count, sizeof *mesh->points),
                      .own = g_new0(burden, count),
                      .spread = g_new(burden, count)};
     find_neighbours(&job);
+    find_order(&job);
     find_shells(&job);
-    read_faces(&job, shape);
+    read_faces(&job, shape, grid);
     for (int round = 0; round < ROUNDS + SETTLINGS; round++) {
         mesh_find_normals(mesh);
         find_pulls(&job, round < ROUNDS ? PULL : 0);
@@ -184,8 +216,8 @@ void mesh_smooth(triangle_mesh *mesh, const solid *shape) {
         move_points(&job);
     }
     g_array_unref(job.shells);
-    void *arrays[] = {job.first_neighbour, job.neighbours, job.shell_of, job.anchors,
-                      job.pulls,           job.own,        job.spread};
+    void *arrays[] = {job.first_neighbour, job.neighbours, job.order, job.shell_of,
+                      job.bounds,          job.pulls,      job.own,   job.spread};
     for (size_t n = 0; n < G_N_ELEMENTS(arrays); n++)
         g_free(arrays[n]);
 }

@@ -130,6 +130,7 @@ voxel_face solid_face_at(const solid *shape, const float point[3]) {
         const int bare = !inside[stride[axis]] + !inside[-stride[axis]];
         faces += bare;
         thin_axes += bare == 2;
+        face.is_narrow |= bare == 2 && axis != across;
     }
     face.is_of_thread = *inside == SOLID_LABELLED && thin_axes == 2 && faces == 4;
     if (*inside == SOLID_BRIDGE) {

@@ -31,6 +31,7 @@ typedef struct {
     double share;       /* of the labelled voxels: those of a closed shell add up to its volume */
     float loss;         /* voxels that marching cubes cut off here, less those that bridges added */
     int axis, outwards; /* it faces along that axis, in the direction 1 or -1 */
+    bool is_narrow;     /* its voxel is bare on two opposite sides beside this one */
     bool is_of_thread;  /* a side of a branch that is one voxel thick */
 } voxel_face;
 

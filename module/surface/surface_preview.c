@@ -41,7 +41,14 @@ static bool is_centred_in(const camera *inner, const camera *outer) {
     return is_within;
 }
 
-/* A structure round a much smaller one, as a liver is round its vessels, is drawn as glass. */
+static double millilitres_in(const camera *box) {
+    const float *low = box->low, *high = box->high;
+    return (high[0] - low[0]) * (high[1] - low[1]) * (high[2] - low[2]) / 1000;
+}
+
+/* A structure round a much smaller one, as a liver is round its vessels, is drawn as glass.
+ * It must outweigh all smaller ones together, which the parts of an atlas do not, and take up some
+ * of its box, which a tree does not. */
 static GArray *parts_to_show(const surface *surfaces, guint count) {
     g_autofree camera *boxes = g_new(camera, count + 1);
     for (guint n = 0; n < count; n++) {
@@ -51,10 +58,15 @@ static GArray *parts_to_show(const surface *surfaces, guint count) {
     GArray *parts = g_array_new(FALSE, FALSE, sizeof(shown_part));
     for (guint n = 0; n < count; n++) {
         shown_part shown = {.part = &surfaces[n].part};
-        for (guint other = 0; other < count; other++)
-            shown.is_glass |= surfaces[other].pieces &&
-                              surfaces[n].millilitres > 5 * surfaces[other].millilitres &&
+        double smaller = 0; /* mL */
+        for (guint other = 0; other < count; other++) {
+            if (!surfaces[other].pieces || surfaces[other].millilitres >= surfaces[n].millilitres)
+                continue;
+            smaller += surfaces[other].millilitres;
+            shown.is_glass |= surfaces[n].millilitres > 5 * surfaces[other].millilitres &&
                               is_centred_in(&boxes[other], &boxes[n]);
+        }
+        shown.is_glass &= surfaces[n].millilitres > MAX(smaller, millilitres_in(&boxes[n]) / 12);
         g_array_append_vals(parts, &shown, surfaces[n].pieces > 0);
     }
     return parts;

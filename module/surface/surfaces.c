@@ -45,7 +45,7 @@ static void make_one(void *shared, int index) {
         (void)FAIL(&job->errors[index], "%s has too large a surface", made->description);
         return;
     }
-    mesh_smooth(&made->part.mesh, &shape);
+    mesh_smooth(&made->part.mesh, &shape, job->grid);
     nifti_dmat44 to_lps = job->grid->to_lps;
     double origin[3];
     affine_apply(&to_lps, (double[]){shape.first[0], shape.first[1], shape.first[2]}, origin);

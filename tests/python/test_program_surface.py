@@ -144,6 +144,12 @@ def test_each_piece_and_cavity_keeps_its_own_volume(mesh_of):
     assert listed["pieces"] == 3
 
 
+def test_a_speck_in_a_thick_slice_does_not_become_a_spike(mesh_of):
+    mesh, _ = mesh_of(np.ones((1, 1, 1)), affine=np.diag([0.7, 0.7, 5, 1]))
+    assert np.ptp(mesh.points[:, 2]) < 6.6
+    assert_allclose(mesh.shell_volumes(), [0.7 * 0.7 * 5], rtol=0.01)
+
+
 def test_labels_can_be_chosen_and_threads_change_nothing(mesh_of):
     one, listed = mesh_of(columns(), "--threads", 1)
     assert [(entry["label"], entry["name"]) for entry in listed] == [(1, "Label 1"), (7, "Label 7")]
