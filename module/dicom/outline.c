@@ -1,6 +1,7 @@
 #include "dicom/outline.h"
 
 #include "support/ordering.h"
+#include "support/voxels.h"
 
 #include <math.h>
 #include <stdbool.h>
@@ -25,10 +26,12 @@ void outline_toggle(const GArray *outline, slice_mask mask, uint8_t value) {
         }
     }
     g_array_sort(crossings, compare_doubles);
-    for (guint n = 0; n + 1 < crossings->len; n += 2)
-        for (int at = (int)g_array_index(crossings, double, n);
-             at < g_array_index(crossings, double, n + 1); at++)
-            mask.pixels[at - at / pitch] ^= value;
+    for (guint n = 0; n + 1 < crossings->len; n += 2) {
+        const int start = (int)g_array_index(crossings, double, n);
+        const int end = (int)g_array_index(crossings, double, n + 1), row = start / pitch;
+        for (int at = start - row; at < end - row; at++)
+            mask.pixels[at] ^= value;
+    }
 }
 
 static bool is_inside(slice_mask mask, int x, int y) {
@@ -49,11 +52,15 @@ static void smooth(GArray *outline, const rail *rails) {
     outline_point *points = (outline_point *)outline->data;
     const guint count = outline->len;
     for (int step = 0; step < STEPS && count > 8; step++) {
-        g_autofree outline_point *before = g_memdup2(points, count * sizeof *points);
+        /* Each point moves by where its neighbours were before this step. */
+        const outline_point first = points[0];
+        outline_point behind = points[count - 1];
         for (guint n = 0; n < count; n++) {
             const int axis = rails[n].axis;
-            const double *a = before[(n + count - 1) % count].at, *b = before[(n + 1) % count].at;
-            const double *own = before[n].at;
+            const double *own = points[n].at, *b = n + 1 < count ? points[n + 1].at : first.at;
+            const double a[2] = {behind.at[0], behind.at[1]};
+            behind.at[0] = own[0];
+            behind.at[1] = own[1];
             /* Towards the line through its neighbours, along that line's normal. */
             const double normal[2] = {a[1] - b[1], b[0] - a[0]};
             const double offset = (a[0] - own[0]) * normal[0] + (a[1] - own[1]) * normal[1];
@@ -94,10 +101,13 @@ static GArray *follow(slice_mask mask, int x, int y, bool *is_top_seen) {
 GPtrArray *outlines_trace(slice_mask mask) {
     GPtrArray *outlines = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
     g_autofree bool *is_top_seen = g_new0(bool, (size_t)mask.width *mask.height);
-    for (int y = 0; y < mask.height; y++)
+    for (int y = 0; y < mask.height; y++) {
+        if (is_all_zero((const char *)mask.pixels + y * mask.width, mask.width))
+            continue;
         for (int x = 0; x < mask.width; x++)
             if (is_inside(mask, x, y) && !is_inside(mask, x, y - 1) &&
                 !is_top_seen[y * mask.width + x])
                 g_ptr_array_add(outlines, follow(mask, x, y, is_top_seen));
+    }
     return outlines;
 }

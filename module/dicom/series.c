@@ -251,30 +251,60 @@ static void keep_contoured_run(volume_file *volume, GArray *slices, dicom_item *
         }
 }
 
-static bool read_values(const series_slice *slice, size_t count, double *values, GError **error) {
+/* How a slice's stored pixels become values. */
+typedef struct {
+    int bits;
+    int64_t mask, sign;
+    double slope, intercept;
+} pixel_code;
+
+static GBytes *read_pixels(const series_slice *slice, size_t count, pixel_code *code,
+                           GError **error) {
     dicom_item *file = slice->file;
     const int bits = dicom_integer(file, "BitsAllocated", 0);
     const int stored = dicom_integer(file, "BitsStored", bits);
     if (dicom_integer(file, "SamplesPerPixel", 1) != 1 || (bits != 8 && bits != 16 && bits != 32) ||
-        stored < 1 || stored > bits || dicom_count(file, "ModalityLUTSequence"))
-        return FAIL(error, "its pixels are not plain grey values");
-    g_autoptr(GBytes) pixels = dicom_pixels(file, slice->path, error);
-    if (!pixels)
-        return false;
-    if (g_bytes_get_size(pixels) < count * bits / 8)
-        return FAIL(error, "is truncated: it has too few pixels");
-    voxels_get(voxels_in(pixels),
-               bits == 8    ? SLICEFILL_UINT8
-               : bits == 16 ? SLICEFILL_UINT16
-                            : SLICEFILL_UINT32,
-               bits / 8, count, values);
-    const double slope = dicom_number(file, "RescaleSlope", 1);
-    const double intercept = dicom_number(file, "RescaleIntercept", 0);
+        stored < 1 || stored > bits || dicom_count(file, "ModalityLUTSequence")) {
+        (void)FAIL(error, "its pixels are not plain grey values");
+        return NULL;
+    }
     const int64_t mask = (INT64_C(1) << stored) - 1;
-    const int64_t sign = dicom_integer(file, "PixelRepresentation", 0) ? (mask + 1) / 2 : 0;
+    *code = (pixel_code){
+        bits, mask, dicom_integer(file, "PixelRepresentation", 0) ? (mask + 1) / 2 : 0,
+        dicom_number(file, "RescaleSlope", 1), dicom_number(file, "RescaleIntercept", 0)};
+    g_autoptr(GBytes) pixels = dicom_pixels(file, slice->path, error);
+    const bool is_whole = pixels && (g_bytes_get_size(pixels) >= count * bits / 8 ||
+                                     FAIL(error, "is truncated: it has too few pixels"));
+    return is_whole ? g_steal_pointer(&pixels) : NULL;
+}
+
+static void decode(GBytes *pixels, pixel_code code, size_t count, double *values) {
+    voxels_get(voxels_in(pixels),
+               code.bits == 8    ? SLICEFILL_UINT8
+               : code.bits == 16 ? SLICEFILL_UINT16
+                                 : SLICEFILL_UINT32,
+               code.bits / 8, count, values);
     for (size_t n = 0; n < count; n++)
-        values[n] = (double)((((int64_t)values[n] & mask) ^ sign) - sign) * slope + intercept;
-    return true;
+        values[n] =
+            (double)((((int64_t)values[n] & code.mask) ^ code.sign) - code.sign) * code.slope +
+            code.intercept;
+}
+
+/* The quick way for nearly every CT and MR: 16 bits plus a whole number. False if it does not do.
+ */
+static bool decode_to_int16(GBytes *pixels, pixel_code code, size_t count, int16_t *voxels) {
+    if (code.bits != 16 || code.slope != 1 || !(fabs(code.intercept) < 1e6) ||
+        code.intercept != rint(code.intercept))
+        return false;
+    const uint16_t *stored = voxels_in(pixels);
+    const int mask = (int)code.mask, sign = (int)code.sign, shift = (int)code.intercept - sign;
+    int lost = 0;
+    for (size_t n = 0; n < count; n++) {
+        const int value = ((stored[n] & mask) ^ sign) + shift;
+        voxels[n] = (int16_t)value;
+        lost |= value ^ voxels[n];
+    }
+    return !lost;
 }
 
 static bool fits_int16(const double *values, size_t count) {
@@ -306,14 +336,20 @@ static bool read_voxels(volume_file *volume, const series_slice *all, GError **e
         return false;
     double *values = voxels_in(buffer);
     for (int z = 0; z < volume->grid.size[2]; z++) {
-        if (!read_values(&all[z], area, values, error))
+        pixel_code code;
+        g_autoptr(GBytes) pixels = read_pixels(&all[z], area, &code, error);
+        if (!pixels)
             return BLAME(error, all[z].path);
+        g_ptr_array_add(volume->other_paths, g_strdup(all[z].path));
+        if (volume->type == SLICEFILL_INT16 &&
+            decode_to_int16(pixels, code, area, (int16_t *)voxels_in(volume->voxels) + z * area))
+            continue;
+        decode(pixels, code, area, values);
         if (volume->type == SLICEFILL_INT16 && !fits_int16(values, area) &&
             !widen(volume, z * area, error))
             return false;
         const slicefill_volume view = volume_frame(volume, 0);
         voxels_put(voxel_at(&view, (int[]){0, 0, z}), volume->type, area, values);
-        g_ptr_array_add(volume->other_paths, g_strdup(all[z].path));
     }
     return true;
 }

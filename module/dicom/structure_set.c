@@ -12,6 +12,7 @@ typedef struct {
     int slice; /* or one of the above */
     bool is_cut_off;
     GArray *outline;
+    int number; /* -1 if contours are not numbered */
 } contour;
 
 static void clear_contour(void *data) {
@@ -20,7 +21,8 @@ static void clear_contour(void *data) {
 
 static contour read_contour(dicom_item *item, const voxel_grid *grid) {
     const double allowed = 0.2; /* slices */
-    contour own = {NOT_CLOSED, false, g_array_new(FALSE, FALSE, sizeof(outline_point))};
+    contour own = {NOT_CLOSED, false, g_array_new(FALSE, FALSE, sizeof(outline_point)),
+                   dicom_integer(item, "ContourNumber", -1)};
     g_autofree char *type = dicom_text(item, "ContourGeometricType");
     g_autoptr(GArray) numbers = dicom_number_list(item, "ContourData");
     if (!*type || g_str_equal(type, "OPEN_PLANAR")) /* unlike points, perhaps meant as an outline */
@@ -256,11 +258,9 @@ static void replace_slice(dicom_item *drawing, GArray *contours, const volume_fi
                           int layer, int slice) {
     const bool is_xor = dicom_is(dicom_child(drawing, "ContourSequence", 0), "ContourGeometricType",
                                  "CLOSEDPLANAR_XOR");
-    int last_number = -1; /* contours need not be numbered */
+    int last_number = -1;
     for (int n = (int)contours->len - 1; n >= 0; n--) {
-        const int number =
-            dicom_integer(dicom_child(drawing, "ContourSequence", n), "ContourNumber", -1);
-        last_number = MAX(last_number, number);
+        last_number = MAX(last_number, g_array_index(contours, contour, n).number);
         if (g_array_index(contours, contour, n).slice == slice) {
             dicom_remove_child(drawing, "ContourSequence", n);
             g_array_remove_index(contours, n);
@@ -271,11 +271,12 @@ static void replace_slice(dicom_item *drawing, GArray *contours, const volume_fi
     for (guint n = 0; n < outlines->len; n++) {
         dicom_item *item = dicom_insert(drawing, "ContourSequence", (int)(first + n));
         dicom_set(item, "ContourGeometricType", is_xor ? "CLOSEDPLANAR_XOR" : "CLOSED_PLANAR");
-        if (last_number >= 0)
-            dicom_set(item, "ContourNumber", "%u", last_number + n + 1);
+        const int number = last_number >= 0 ? (int)(last_number + n + 1) : -1;
+        if (number >= 0)
+            dicom_set(item, "ContourNumber", "%d", number);
         write_contour(item, outlines->pdata[n], volume, slice);
         g_array_insert_vals(contours, first + n,
-                            &(contour){slice, false, g_array_ref(outlines->pdata[n])}, 1);
+                            &(contour){slice, false, g_array_ref(outlines->pdata[n]), number}, 1);
     }
 }
 
@@ -298,14 +299,17 @@ static bool update_structure(dicom_item *file, const volume_file *volume, const 
     g_autoptr(GArray) contours = read_contours(drawing, &volume->grid);
     g_autoptr(GArray) replaceable = record_generated_slices(volume->earlier_record, volume, named);
     const size_t area = volume->grid.size[0] * volume->grid.size[1];
-    g_autofree uint8_t *before = g_malloc(area);
+    g_autofree uint8_t *before = g_malloc0(area);
     bool is_changed = false;
     for (int slice = 0; slice < volume->grid.size[2]; slice++) {
         const slice_mask now = mask_of(volume, named->frame, slice);
         const bool is_drawn = paint_slice(
-            contours, slice, (slice_mask){memset(before, 0, area), now.width, now.height},
-            (uint8_t)named->label);
-        if (!memcmp(before, now.pixels, area))
+            contours, slice, (slice_mask){before, now.width, now.height}, (uint8_t)named->label);
+        const bool is_same = is_drawn ? !memcmp(before, now.pixels, area)
+                                      : is_all_zero((const char *)now.pixels, area);
+        if (is_drawn)
+            memset(before, 0, area);
+        if (is_same)
             continue;
         if (is_drawn && !number_list_has(replaceable, slice))
             return FAIL(error,

@@ -11,7 +11,7 @@ bool layers_allocate(volume_file *volume, int count, GError **error) {
     volume->type = SLICEFILL_UINT8;
     volume->frames = count;
     volume->is_layered = volume->is_separated = true;
-    volume->voxels = voxels_allocate_zeros(volume_byte_count(volume), error);
+    volume->voxels = voxels_allocate_sparse(volume_byte_count(volume), error);
     return volume->voxels != NULL;
 }
 
@@ -153,8 +153,12 @@ typedef struct {
 
 static void erase_unless_kept(void *user, voxel_run run) {
     const erasing *job = user;
-    if (!number_list_has(job->kept, run.label))
+    if (!job->kept || !number_list_has(job->kept, run.label))
         paint(&job->view, run, 0);
+}
+
+void layers_erase(const slicefill_volume *labels) {
+    voxels_each_run(labels, erase_unless_kept, &(erasing){*labels, NULL});
 }
 
 void layers_keep_only(volume_file *volume, int frame, const GArray *kept) {

@@ -15,6 +15,9 @@ volume_file *layers_separate(const volume_file *volume, const voxel_grid *grid, 
  * two labels that overlap, if that is more than one and `may_overlap` is false. */
 volume_file *layers_pack(const volume_file *volume, bool may_overlap, GError **error);
 
+/* Writes only where there is a label, so that empty pages of a layer still take no memory. */
+void layers_erase(const slicefill_volume *labels);
+
 /* Erases every label of a frame but those in `kept`, an array of int64_t, and drops their names. */
 void layers_keep_only(volume_file *volume, int frame, const GArray *kept);
 

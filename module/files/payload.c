@@ -9,10 +9,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-enum {
-    BEST_RATIO = 1032, /* deflate's limit */
-    LEVEL = 6          /* on label maps, as quick as level 1 and a quarter smaller */
-};
+enum { BEST_RATIO = 1032 }; /* deflate's limit */
 
 GBytes *payload_map_open_file(int descriptor, size_t start, GError **error) {
     struct stat status;
@@ -101,6 +98,27 @@ GBytes *payload_unpack(GBytes *packed, packing how, size_t least, GError **error
     return g_steal_pointer(&plain);
 }
 
+static size_t deflate_at(int level, packing how, const char *plain, size_t size, GBytes *packed) {
+    struct libdeflate_compressor *deflater = libdeflate_alloc_compressor(level);
+    if (!deflater)
+        g_error("out of memory");
+    const size_t used = (how == PACKING_GZIP ? libdeflate_gzip_compress : libdeflate_zlib_compress)(
+        deflater, plain, size, voxels_in(packed), g_bytes_get_size(packed));
+    libdeflate_free_compressor(deflater);
+    return used;
+}
+
+/* On label maps level 6 is as quick as level 1, and a quarter smaller. On noisy scans it is several
+ * times slower, and gains little. A few samples tell them apart. */
+static int choose_level(const char *plain, size_t size, GBytes *spare) {
+    enum { SAMPLES = 13, SAMPLE_BYTES = 16384 };
+    size_t packed = 0;
+    for (size_t n = 0; n < SAMPLES && size / SAMPLES > (size_t)4 * SAMPLE_BYTES; n++)
+        packed += deflate_at(1, PACKING_ZLIB, plain + size / (2 * SAMPLES + 1) * (2 * n + 1),
+                             SAMPLE_BYTES, spare);
+    return packed > SAMPLES * SAMPLE_BYTES / 10 ? 1 : 6;
+}
+
 GBytes *payload_pack(GBytes *plain, packing how, GError **error) {
     if (how == PACKING_NONE)
         return g_bytes_ref(plain);
@@ -110,11 +128,7 @@ GBytes *payload_pack(GBytes *plain, packing how, GError **error) {
     g_autoptr(GBytes) packed = voxels_allocate(room, error);
     if (!packed)
         return NULL;
-    struct libdeflate_compressor *deflater = libdeflate_alloc_compressor(LEVEL);
-    if (!deflater)
-        g_error("out of memory");
-    size_t used = (how == PACKING_GZIP ? libdeflate_gzip_compress : libdeflate_zlib_compress)(
-        deflater, voxels_in(plain), size, voxels_in(packed), room);
-    libdeflate_free_compressor(deflater);
-    return g_bytes_new_from_bytes(packed, 0, used);
+    const int level = choose_level(voxels_in(plain), size, packed);
+    return g_bytes_new_from_bytes(packed, 0,
+                                  deflate_at(level, how, voxels_in(plain), size, packed));
 }

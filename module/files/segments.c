@@ -78,19 +78,10 @@ void segments_describe(Nrrd *header, const volume_file *volume) {
         nrrdKeyValueAdd(header, "Segmentation_MasterRepresentation", "Binary labelmap");
 }
 
-typedef struct {
-    const GArray *names;
-    int frame;
-    voxel_box *boxes; /* one for each name */
-} box_search;
-
-static void add_to_its_segment(void *user, voxel_run run) {
-    const box_search *search = user;
-    for (guint n = 0; n < search->names->len; n++) {
-        const named_label *named = &g_array_index(search->names, named_label, n);
-        if (named->label == run.label && named->frame == search->frame)
-            voxel_box_add(&search->boxes[n], run);
-    }
+static void add_to_its_box(void *boxes, voxel_run run) {
+    voxel_box *box = g_hash_table_lookup(boxes, &run.label);
+    if (box)
+        voxel_box_add(box, run);
 }
 
 static void widen_extent(Nrrd *header, guint segment, voxel_box found) {
@@ -110,14 +101,18 @@ static void widen_extent(Nrrd *header, guint segment, voxel_box found) {
 }
 
 void segments_widen_extents(Nrrd *header, const volume_file *volume) {
-    const guint count = volume->names->len;
-    g_autofree voxel_box *boxes = g_new(voxel_box, count);
-    for (guint n = 0; n < count; n++)
-        boxes[n] = VOXEL_BOX_EMPTY;
-    for (int frame = 0; frame < volume->frames && count; frame++) {
-        slicefill_volume labels = volume_frame(volume, frame);
-        voxels_each_run(&labels, add_to_its_segment, &(box_search){volume->names, frame, boxes});
+    const named_label *names = (const named_label *)volume->names->data;
+    for (int frame = 0; frame < volume->frames && volume->names->len; frame++) {
+        g_autoptr(GHashTable) boxes =
+            g_hash_table_new_full(g_int64_hash, g_int64_equal, NULL, g_free);
+        for (guint n = 0; n < volume->names->len; n++)
+            if (names[n].frame == frame)
+                g_hash_table_insert(boxes, (void *)&names[n].label,
+                                    g_memdup2(&VOXEL_BOX_EMPTY, sizeof(voxel_box)));
+        const slicefill_volume labels = volume_frame(volume, frame);
+        voxels_each_run(&labels, add_to_its_box, boxes);
+        for (guint n = 0; n < volume->names->len; n++)
+            if (names[n].frame == frame)
+                widen_extent(header, n, *(voxel_box *)g_hash_table_lookup(boxes, &names[n].label));
     }
-    for (guint n = 0; n < count; n++)
-        widen_extent(header, n, boxes[n]);
 }

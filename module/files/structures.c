@@ -15,20 +15,26 @@ static void add_structure(GArray *structures, named_label named) {
 typedef struct {
     GArray *structures;
     int frame;
+    guint guesses[1024]; /* by a label's low bits: the structure that it was last found in */
 } sorting;
 
+static bool takes(const sorting *into, guint n, int64_t label) {
+    const named_label *named = &g_array_index(into->structures, structure, n).named;
+    return named->label == label && is_named_in(named, into->frame);
+}
+
 static void sort_run(void *user, voxel_run run) {
-    const sorting *into = user;
-    guint n = 0;
-    if (into->structures->len > MOST_STRUCTURES)
+    sorting *into = user;
+    const guint count = into->structures->len;
+    if (count > MOST_STRUCTURES)
         return;
-    for (; n < into->structures->len; n++) {
-        const named_label *named = &g_array_index(into->structures, structure, n).named;
-        if (named->label == run.label && is_named_in(named, into->frame))
-            break;
-    }
-    if (n == into->structures->len)
+    guint *guess = &into->guesses[(uint64_t)run.label % G_N_ELEMENTS(into->guesses)], n = *guess;
+    if (n >= count || !takes(into, n, run.label))
+        for (n = 0; n < count && !takes(into, n, run.label);)
+            n++;
+    if (n == count)
         add_structure(into->structures, (named_label){.frame = into->frame, .label = run.label});
+    *guess = n;
     structure *own = &g_array_index(into->structures, structure, n);
     g_array_append_val(own->runs, run);
     own->voxels += run.length;
@@ -49,7 +55,7 @@ GArray *structures_find(const volume_file *volume) {
         add_structure(structures, g_array_index(volume->names, named_label, n));
     for (int frame = 0; frame < volume->frames; frame++) {
         const slicefill_volume labels = volume_frame(volume, frame);
-        if (!voxels_each_run(&labels, sort_run, &(sorting){structures, frame}))
+        if (!voxels_each_run(&labels, sort_run, &(sorting){structures, frame, {0}}))
             return NULL;
     }
     g_array_sort(structures, compare_structures);

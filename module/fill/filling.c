@@ -1,5 +1,6 @@
 #include "fill/filling.h"
 
+#include "files/layers.h"
 #include "fill/choice.h"
 
 slicefill_options study_options(const study *pair, progress_bar *bar) {
@@ -41,6 +42,8 @@ static json_t *fill_frame(slicefill_context *context, const study *pair, int fra
     const char *text = NULL;
     slicefill_error cause;
     slicefill_status status = slicefill_plan_create(context, &labels, options, &plan, &cause);
+    if (status == SLICEFILL_OK && options->output_is_zero)
+        layers_erase(&labels);
     if (status == SLICEFILL_OK)
         status =
             slicefill_plan_run(context, plan, study_image(pair, frame), &labels, options, &cause);
@@ -78,6 +81,7 @@ json_t *fill_study(slicefill_context *context, const study *pair, const fill_set
     options.slices = (const int64_t *)settings->slices->data;
     options.slice_count = settings->slices->len;
     options.intensity_range = settings->intensity_range;
+    options.output_is_zero = volume->is_separated;
 
     g_autoptr(json_t) reports = json_array();
     for (int frame = 0; frame < volume->frames; frame++) {

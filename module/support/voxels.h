@@ -32,6 +32,8 @@ typedef struct {
 GBytes *voxels_allocate(size_t bytes, GError **error);
 /* Pages of it that are never written take no memory. */
 GBytes *voxels_allocate_zeros(size_t bytes, GError **error);
+/* The same, for a volume that is read whole but stays mostly empty. It may exceed the memory. */
+GBytes *voxels_allocate_sparse(size_t bytes, GError **error);
 
 bool is_all_zero(const char *bytes, size_t count);
 

@@ -1,4 +1,5 @@
 /* Runs a plan: one job for each gap, on all cores. */
+#include "base/progress.h"
 #include "base/status.h"
 #include "base/volume.h"
 #include "context.h"
@@ -6,9 +7,7 @@
 #include "fill/doubt.h"
 #include "fill/fuse.h"
 
-#include <stdatomic.h>
 #include <stdlib.h>
-#include <time.h>
 
 typedef struct {
     size_t gap;
@@ -17,13 +16,10 @@ typedef struct {
 
 typedef struct {
     sf_run_inputs inputs;
-    const slicefill_options *options;
     sf_merger merger;
     queued *queue;
     size_t *task_ends; /* in `queue` */
-    double total;
-    atomic_uint_least64_t done; /* in the same unit as `total` */
-    double last_told;           /* when progress was last called, in seconds */
+    sf_progress progress;
 } fill_state;
 
 typedef struct {
@@ -39,25 +35,6 @@ static double gap_voxels(const slicefill_plan *plan, size_t gap) {
         return 0;
     return (double)(sf_box_area(sf_box_union(low->box, low[1].box)) + overhead) *
            (sf_stack_step(place->stack, place->index) - 1);
-}
-
-static slicefill_status advance(fill_state *filling, double voxels, bool on_own_thread,
-                                slicefill_error *error) {
-    const double done = (double)atomic_fetch_add(&filling->done, (uint64_t)voxels) + voxels;
-    const slicefill_options *options = filling->options;
-    if (!on_own_thread || !options->progress)
-        return SLICEFILL_OK;
-    /* A call can be slow, as when it waits for Python's lock. Those with no work always pass. */
-    const double least_interval = 0.02;
-    struct timespec clock = {0};
-    clock_gettime(CLOCK_MONOTONIC, &clock);
-    const double now = (double)clock.tv_sec + 1e-9 * (double)clock.tv_nsec;
-    if (voxels && fabs(now - filling->last_told) < least_interval)
-        return SLICEFILL_OK;
-    filling->last_told = now;
-    if (options->progress(options->progress_user, filling->total ? done / filling->total : 1))
-        return SF_FAIL(error, SLICEFILL_CANCELLED, "cancelled");
-    return SLICEFILL_OK;
 }
 
 static void emit(const sf_job *job, int slice, sf_field scores) {
@@ -85,7 +62,7 @@ static slicefill_status run_task(void *shared, size_t task, sf_worker *worker) {
         SF_TRY(filling->inputs.method->fill(job));
         voxels += next->voxels;
     }
-    return advance(filling, voxels, worker->index == 0, &worker->error);
+    return sf_progress_add(&filling->progress, voxels, worker->index == 0, &worker->error);
 }
 
 static double network_pixels(const sf_run_inputs *inputs, double voxels) {
@@ -116,17 +93,18 @@ static int largest_first(const void *a, const void *b) {
 static slicefill_status fill_gaps(sf_team team, fill_state *filling, slicefill_error *error) {
     slicefill_plan *plan = filling->inputs.plan;
     size_t count = 0;
+    double total = 0;
     for (size_t gap = 0; gap < plan->gap_count; gap++) {
         const double voxels = gap_voxels(plan, gap);
         plan->places[gap].blocked_by = 0;
         plan->places[gap].gained = false;
-        filling->total += voxels;
+        total += voxels;
         if (voxels && plan->places[gap].label->stack_count == 1)
             filling->queue[count++] = (queued){gap, voxels};
     }
     qsort(filling->queue, count, sizeof *filling->queue, largest_first);
-    team = sf_team_for(team, filling->total * (filling->inputs.network ? 300 : 4));
-    SF_TRY(advance(filling, 0, true, error));
+    team = sf_team_for(team, total * (filling->inputs.network ? 300 : 4));
+    SF_TRY(sf_progress_stage(&filling->progress, 1, total, error));
     SF_TRY(sf_parallel_for(team, divide_into_tasks(filling, count), run_task, filling, error));
 
     for (const sf_label_plan *label = plan->labels; label < plan->labels + plan->runs.count;
@@ -136,10 +114,10 @@ static slicefill_status fill_gaps(sf_team team, fill_state *filling, slicefill_e
             voxels += gap_voxels(plan, label->first_gap + i);
         if (voxels) {
             SF_TRY(sf_fuse_label(team, &filling->inputs, label, &filling->merger, error));
-            SF_TRY(advance(filling, voxels, true, error));
+            SF_TRY(sf_progress_add(&filling->progress, voxels, true, error));
         }
     }
-    return advance(filling, 0, true, error);
+    return sf_progress_end(&filling->progress, error);
 }
 
 static slicefill_status read_inputs(slicefill_plan *plan, const slicefill_volume *image,
@@ -181,11 +159,13 @@ slicefill_status slicefill_plan_run(slicefill_context *context, slicefill_plan *
                                     const slicefill_volume *image, const slicefill_volume *output,
                                     const slicefill_options *given, slicefill_error *error) {
     slicefill_options options;
-    fill_state filling = {.options = &options};
+    fill_state filling = {0};
     sf_run_inputs *inputs = &filling.inputs;
     const sf_team team = sf_context_team(context);
     plan->method = NULL;
     SF_TRY(sf_options_read(given, &options, error));
+    filling.progress.callback = options.progress;
+    filling.progress.user = options.progress_user;
     SF_TRY(read_inputs(plan, image, &options, inputs, error));
     SF_TRY(check_run(inputs, output, &options, error));
     if (inputs->method->features)
