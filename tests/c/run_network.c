@@ -4,6 +4,7 @@
  *     run_network BACKEND MODEL METHOD        runs the model (features version 1) on each input
  *     run_network BACKEND MODEL METHOD GRAPH  likewise that graph, with the inputs as a sequence
  *     run_network BACKEND MODEL METHOD GRAPH remember    gives no output for the first of them
+ *     run_network BACKEND MODEL METHOD GRAPH time        gives a line of CPU seconds for each
  *
  * Tensors come on stdin and go to stdout: four ints (depth, height, width, channels), then floats.
  */
@@ -12,26 +13,32 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 
 static size_t value_count(const sf_tensor *tensor) {
     return sf_tensor_pixels(tensor) * (size_t)tensor->channels;
 }
 
 static slicefill_status run_one(sf_network *network, const sf_tensor *input, bool follows,
-                                slicefill_error *error) {
+                                const char *mode, slicefill_error *error) {
+    if (!follows && strcmp(mode, "remember") == 0)
+        return sf_network_remember(network, 0, input, error);
     sf_tensor output;
+    const clock_t start = clock();
     const slicefill_status status =
         (follows ? sf_network_run_next : sf_network_run)(network, 0, input, &output, error);
-    if (status == SLICEFILL_OK) {
+    if (status == SLICEFILL_OK && strcmp(mode, "time") == 0) {
+        printf("%f\n", (double)(clock() - start) / CLOCKS_PER_SEC);
+    } else if (status == SLICEFILL_OK) {
         const int size[4] = {output.depth, output.height, output.width, output.channels};
         fwrite(size, sizeof size, 1, stdout);
         fwrite(output.values, sizeof(float), value_count(&output), stdout);
-        fflush(stdout);
     }
+    fflush(stdout);
     return status;
 }
 
-static slicefill_status run_inputs(sf_network *network, bool sequence, bool remember,
+static slicefill_status run_inputs(sf_network *network, bool sequence, const char *mode,
                                    slicefill_error *error) {
     slicefill_status status = SLICEFILL_OK;
     int size[4];
@@ -40,8 +47,7 @@ static slicefill_status run_inputs(sf_network *network, bool sequence, bool reme
         input.values = malloc(value_count(&input) * sizeof(float));
         if (!input.values || !fread(input.values, value_count(&input) * sizeof(float), 1, stdin))
             abort();
-        status = remember && i == 0 ? sf_network_remember(network, 0, &input, error)
-                                    : run_one(network, &input, sequence && i > 0, error);
+        status = run_one(network, &input, sequence && i > 0, mode, error);
         free(input.values);
     }
     return status;
@@ -63,7 +69,7 @@ int main(int argc, char **argv) {
     slicefill_status status =
         sf_network_open_graph_on(backend, argv[2], argv[3], 1, graph, 1, &network, &error);
     if (status == SLICEFILL_OK)
-        status = run_inputs(network, argc > 4, argc > 5, &error);
+        status = run_inputs(network, argc > 4, argc > 5 ? argv[5] : "", &error);
     sf_network_close(network);
     if (status != SLICEFILL_OK)
         fprintf(stderr, "%s\n", error.message);
