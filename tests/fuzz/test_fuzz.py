@@ -23,20 +23,31 @@ def compact(value) -> str:
 
 def model() -> bytes:
     window = {"stride": [1, 1, 1], "padding": [0, 0, 0]}
+    groups = {"over": "group", "groups": 1, "epsilon": 0.1}
     layers = [
         {"op": "conv", "inputs": [0], "weights": "w", "bias": "b", "add": 0, **window},
         {"op": "max_pool", "inputs": [1], "kernel": [1, 2, 2], "stride": [1, 2, 2]},
         {"op": "upsample", "inputs": [2], "scale": [1, 2, 2]},
         {"op": "concat", "inputs": [0, 3], "relu": True},
         {"op": "depth_to_space", "inputs": [4], "scale": [1, 1, 2]},
+        {"op": "mean_pool", "inputs": [5], "kernel": [1, 2, 2], "stride": [1, 2, 2]},
+        {"op": "bilinear", "inputs": [6], "scale": [1, 2, 1]},
+        {"op": "norm", "inputs": [7], "weights": "b", "bias": "b", **groups},
+        {"op": "concat", "inputs": [0, 7, 8]},
+        {"op": "slice", "inputs": [9], "first": 1, "count": 2},
+        {"op": "attention", "inputs": [9], "heads": 1},
+        {"op": "previous", "inputs": [11]},
+        {"op": "product", "inputs": [11, 12]},
+        {"op": "local_separable", "inputs": [13, 10, 0], "taps": 1},
+        {"op": "function", "inputs": [14], "function": "clamp", "low": -1, "high": 0.5},
     ]
-    graph = compact({"channels": 1, "layers": layers})
+    graphs = compact({"main": {"channels": 1, "layers": layers}})
     header = {
         "__metadata__": {
-            "slicefill_format": "1",
+            "slicefill_format": "2",
             "method": "test",
             "features": "1",
-            "graph": graph,
+            "graphs": graphs,
         },
         "b": {"dtype": "F16", "shape": [1], "data_offsets": [0, 2]},
         "w": {"dtype": "F32", "shape": [1, 1, 1, 1, 1], "data_offsets": [2, 6]},

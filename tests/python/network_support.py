@@ -76,10 +76,10 @@ def graphs(path):
     return json.loads(split(path)[0]["__metadata__"]["graphs"])
 
 
-def assert_close(backend, found, expected):
+def assert_close(found, expected, tolerance):
     expected = expected.detach().numpy()
     assert found.shape == expected.shape
-    assert np.abs(found - expected).max() < TOLERANCES[backend] * np.ptp(expected)
+    assert np.abs(found - expected).max() < tolerance * np.ptp(expected)
 
 
 def make_version_1(path):

@@ -29,14 +29,15 @@ def backend(request):
     return skip_if_absent(request.param)
 
 
-def assert_matches_pytorch(backend, network, shapes, folder, batch=1):
+def assert_matches_pytorch(backend, network, shapes, folder, batch=1, slack=1):
     export(randomise(network), folder / "model", "test", 1)
     inputs = [torch.randn(batch, *shape) for shape in shapes]
     result = run(backend, folder / "model", inputs)
     assert result.returncode == 0, result.stderr
     for tensor, found in zip(inputs, outputs(result.stdout), strict=True):
         expected = network(tensor)
-        assert_close(backend, found, expected[0] if tensor.dim() == 5 else expected.transpose(0, 1))
+        expected = expected[0] if tensor.dim() == 5 else expected.transpose(0, 1)
+        assert_close(found, expected, slack * TOLERANCES[backend])
 
 
 def block(taken, given, stride=1):
@@ -173,6 +174,69 @@ def test_each_change_of_size_matches_pytorch(backend, step, tmp_path):
     assert_matches_pytorch(backend, network, [(4, 9, 14), (4, 3, 2)], tmp_path, batch=2)
 
 
+class Braid(nn.Module):
+    """Random steps, each on earlier results, at up to three resolutions. Some have many readers."""
+
+    WIDTH = 16
+
+    def __init__(self, seed, length):
+        super().__init__()
+        random, width = np.random.default_rng(seed), self.WIDTH
+        choices = [  # the change of resolution, the number of inputs, and the step
+            (0, 1, lambda: nn.Conv2d(width, width, 3, padding=1)),
+            (0, 1, lambda: nn.Conv2d(width, width, (7, 1), padding=(3, 0))),
+            (0, 2, lambda: nn.Conv2d(2 * width, width, 1)),
+            (0, 1, nn.Softsign),
+            (0, 1, lambda: nn.GroupNorm(2, width)),
+            (0, 1, lambda: nn.Sequential(Filtered(1, 7), nn.Conv2d(1, width, 1))),
+            (1, 1, lambda: nn.AvgPool2d(2)),
+            (1, 1, lambda: nn.Conv2d(width, width, 3, 2, 1)),
+            (1, 1, lambda: nn.MaxPool2d(1, 2)),
+            (-1, 1, lambda: nn.Upsample(scale_factor=2, mode="bilinear")),
+            (-1, 1, lambda: nn.Upsample(scale_factor=2)),
+            (-1, 1, lambda: nn.ConvTranspose2d(width, width, 2, 2)),
+        ]
+        self.first, self.steps, self.wiring = nn.Conv2d(2, width, 1), nn.ModuleList(), []
+        levels = np.array([0])
+        while len(self.steps) < length:
+            change, count, make = choices[random.integers(len(choices))]
+            if 0 <= levels[-1] + change <= 2:
+                others = random.choice(np.flatnonzero(levels == levels[-1]), count - 1).tolist()
+                addends = random.permutation(np.flatnonzero(levels == levels[-1] + change))
+                self.wiring.append(([-1, *others], addends[: random.integers(2)].tolist()))
+                self.steps.append(make())
+                levels = np.append(levels, levels[-1] + change)
+
+    def forward(self, x):
+        results = [self.first(x)]
+        for step, (inputs, addends) in zip(self.steps, self.wiring, strict=True):
+            result = step(torch.cat([results[i] for i in inputs], 1))
+            for addend in addends:
+                result = result + results[addend]
+            results.append(result.tanh())
+        return results[-1]
+
+
+# These networks magnify rounding errors, too much for bfloat16.
+@pytest.mark.parametrize("backend", ["plain", "onednn"], indirect=True)
+@pytest.mark.parametrize("seed", range(8))
+def test_large_planes_run_in_bands_with_the_same_result(backend, seed, tmp_path):
+    shapes = [(2, *size) for size in [(260, 268), (8, 2052), (12, 12), (844, 20)]]
+    assert_matches_pytorch(backend, Braid(seed, 14), shapes, tmp_path, slack=20)
+
+
+def test_bands_through_a_long_chain_and_uneven_windows(backend, tmp_path):
+    network = nn.Sequential(
+        nn.Conv2d(2, 3, (4, 2), (3, 1), (3, 0)),
+        nn.Upsample(scale_factor=(3, 1), mode="bilinear"),
+        *(nn.Softsign() for _ in range(70)),
+        nn.Conv2d(3, 3, 1, padding=(2, 0)),
+        nn.AvgPool2d((5, 1), 1),
+        nn.Upsample(scale_factor=(5, 1)),
+    )
+    assert_matches_pytorch(backend, network, [(2, 211, 301), (2, 1, 9001)], tmp_path, slack=3)
+
+
 def unchanged(channels):
     conv = nn.Conv2d(channels, channels, 1, bias=False)
     nn.init.dirac_(conv.weight)
@@ -197,7 +261,7 @@ def test_large_values_lose_no_accuracy(step, spread, offset, tmp_path):
     values = torch.randn(1, 6, 15, 15, generator=torch.manual_seed(0)) * spread + offset
     export(nn.Sequential(unchanged(6), step), tmp_path / "model", "test", 1)
     (found,) = outputs(run("plain", tmp_path / "model", [values]).stdout)
-    assert_close("plain", found, step.double()(values.double()).transpose(0, 1))
+    assert_close(found, step.double()(values.double()).transpose(0, 1), TOLERANCES["plain"])
 
 
 def test_a_sequence_goes_on_from_run_to_run(tmp_path):

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 import torch
-from network_support import TOLERANCES, graphs, outputs, run, skip_if_absent, split
+from network_support import TOLERANCES, assert_close, graphs, outputs, run, skip_if_absent, split
 from torch import nn
 
 from slicefill_train.ducts.network import PRESETS, WShapedNet
@@ -11,7 +11,7 @@ from slicefill_train.export import export
 
 # The largest error allowed, as a share of the output's range, after some hundred layers.
 DEEP_TOLERANCES = {"plain": 1e-4, "onednn": 1e-4, "onednn-bf16": 2e-2}
-SLICES = {"compact": (3, 64, 96), "paper": (2, 32, 64)}
+SLICES = {"compact": (3, 256, 288), "paper": (2, 32, 64)}  # the first are run in bands
 
 
 @pytest.fixture(scope="module", params=PRESETS)
@@ -32,7 +32,7 @@ def exported(request, tmp_path_factory):
     cases = {}
     for name, part in network.parts().items():
         slices = torch.randn(count, graphs(path)[name]["channels"], *size)
-        cases[name] = slices, part(slices).transpose(0, 1).numpy()
+        cases[name] = slices, part(slices).transpose(0, 1)
     yield path, cases
     path.unlink()
 
@@ -45,8 +45,7 @@ def test_slice_by_slice_it_matches_pytorch_on_the_whole_batch(exported, graph, b
     result = run(skip_if_absent(backend), path, slices.split(1), graph)
     assert result.returncode == 0, result.stderr
     found = np.concatenate(list(outputs(result.stdout)), 1)
-    assert found.shape == expected.shape
-    assert np.abs(found - expected).max() < DEEP_TOLERANCES[backend] * np.ptp(expected)
+    assert_close(found, expected, DEEP_TOLERANCES[backend])
 
 
 @pytest.mark.parametrize("exported", ["compact"], indirect=True)

@@ -1,5 +1,5 @@
-target_sources(slicefill_objects PRIVATE attention.c graph.c graph_reading.c local_separable.c
-  network.c norm.c plain.c safetensors.c)
+target_sources(slicefill_objects PRIVATE attention.c bands.c graph.c graph_reading.c
+  local_separable.c network.c norm.c plain.c safetensors.c walk.c)
 # These are long sums of products, and networks need not agree to the last bit between CPUs.
 set_source_files_properties(attention.c local_separable.c TARGET_DIRECTORY slicefill_objects
   PROPERTIES COMPILE_OPTIONS -ffp-contract=fast)

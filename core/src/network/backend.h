@@ -4,7 +4,9 @@
 
 #include "network/graph.h"
 
-/* One layer's work. If the layer has an addend, `output` already holds it, to be added to. */
+/* One layer's work. If the layer has an addend, `output` already holds it, to be added to.
+ * The tensors may be bands (bands.h). A convolution then gets a copy of its layer, whose padding
+ * along y is the rows of zeros above the input; below are as many as the output needs. */
 typedef struct {
     const sf_layer *layer;
     int index; /* of the layer */
@@ -14,6 +16,7 @@ typedef struct {
     int worker;
     slicefill_error *error;
     float *remembered; /* the plane before the input's first; a `previous` layer leaves its last */
+    int above;         /* rows of the first input above the one that the output starts at */
 } sf_step;
 
 typedef slicefill_status sf_operation(const sf_step *step);

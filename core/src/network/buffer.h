@@ -4,6 +4,7 @@
 
 #include <stdint.h>
 #include <stdlib.h>
+#include <string.h>
 
 typedef struct {
     char *allocation; /* the owner frees this */
@@ -19,6 +20,19 @@ static inline void *sf_buffer_reserve(sf_buffer *buffer, size_t size) {
     }
     return buffer->allocation ? buffer->allocation + -(uintptr_t)buffer->allocation % alignment
                               : NULL;
+}
+
+/* Likewise, but keeps the first `kept` bytes. */
+static inline void *sf_buffer_extend(sf_buffer *buffer, size_t kept, size_t size) {
+    if (!kept || size <= buffer->size)
+        return sf_buffer_reserve(buffer, size);
+    sf_buffer larger = {0};
+    void *start = sf_buffer_reserve(&larger, size + size / 2);
+    if (start)
+        memcpy(start, sf_buffer_reserve(buffer, kept), kept);
+    free(buffer->allocation);
+    *buffer = larger;
+    return start;
 }
 
 #endif

@@ -61,7 +61,7 @@ static bool is_input_of(const sf_layer *layer, int index) {
     return false;
 }
 
-static int last_reader(const sf_graph *graph, int index) {
+int sf_graph_last_reader(const sf_graph *graph, int index) {
     int reader = graph->count - 1;
     while (reader > index && graph->layers[reader].addend != index &&
            !is_input_of(&graph->layers[reader], index))
@@ -69,23 +69,30 @@ static int last_reader(const sf_graph *graph, int index) {
     return reader;
 }
 
-slicefill_status sf_graph_homes(const sf_graph *graph, sf_adding adding, int *homes,
-                                slicefill_error *error) {
+slicefill_status sf_graph_homes_in_chains(const sf_graph *graph, sf_adding adding,
+                                          const int *starts, int *homes, slicefill_error *error) {
     int *busy_until = calloc((size_t)graph->count, sizeof *busy_until);
     if (!busy_until)
         return SF_NO_MEMORY(error);
     for (int i = 1; i < graph->count; i++) {
         const sf_layer *layer = &graph->layers[i];
+        const int start = starts ? starts[i] : i;
+        const bool alone = start == i && !(starts && i + 1 < graph->count && starts[i + 1] == i);
         int home = 0;
-        if (adding == SF_ADD_IN_PLACE && layer->addend > 0 &&
-            last_reader(graph, layer->addend) == i && !is_input_of(layer, layer->addend))
+        if (adding == SF_ADD_IN_PLACE && alone && layer->addend > 0 &&
+            sf_graph_last_reader(graph, layer->addend) == i && !is_input_of(layer, layer->addend))
             home = homes[layer->addend];
         else
-            while (busy_until[home] >= i)
+            while (busy_until[home] >= start)
                 home++;
         homes[i] = home;
-        busy_until[home] = last_reader(graph, i);
+        busy_until[home] = sf_graph_last_reader(graph, i);
     }
     free(busy_until);
     return SLICEFILL_OK;
+}
+
+slicefill_status sf_graph_homes(const sf_graph *graph, sf_adding adding, int *homes,
+                                slicefill_error *error) {
+    return sf_graph_homes_in_chains(graph, adding, NULL, homes, error);
 }

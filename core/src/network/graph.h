@@ -80,6 +80,13 @@ typedef enum { SF_ADD_IN_PLACE, SF_ADD_APART } sf_adding;
 slicefill_status sf_graph_homes(const sf_graph *graph, sf_adding adding, int *homes,
                                 slicefill_error *error);
 
+/* Likewise, where the layers of a chain (bands.h) run by turns. `starts` may be NULL. */
+slicefill_status sf_graph_homes_in_chains(const sf_graph *graph, sf_adding adding,
+                                          const int *starts, int *homes, slicefill_error *error);
+
+/* The last layer that takes this one's result, or this one if none does. */
+int sf_graph_last_reader(const sf_graph *graph, int index);
+
 const sf_graph *sf_network_graph(const sf_network *network);
 
 static inline int sf_volume_of(const int triple[3]) {

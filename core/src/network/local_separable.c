@@ -15,10 +15,11 @@ typedef struct {
 } tile;
 
 /* One channel of the images under a tile's kernels. Edge pixels repeat outwards. */
-static inline void copy_patch(const sf_tensor *images, int channel, tile at, int taps,
-                              patch_row *patch) {
+static inline void copy_patch(const sf_step *step, int channel, tile at, patch_row *patch) {
+    const sf_tensor *images = step->inputs[0];
+    const int taps = step->layer->taps;
     for (int j = 0; j < at.height + taps - 1; j++) {
-        const int y = sf_clamp(at.y + j - taps / 2, 0, images->height - 1);
+        const int y = sf_clamp(step->above + at.y + j - taps / 2, 0, images->height - 1);
         const float *row = sf_tensor_at(images, at.z, y, 0) + channel;
         for (int i = 0; i < TILE_WIDTH + taps - 1; i++)
             patch[j][i] =
@@ -54,7 +55,7 @@ SF_VECTORISED static void filter_tile(const sf_step *step, tile at) {
     patch_row patch[TILE_HEIGHT + MARGINS];
     alignas(64) lanes own[2 * SF_MAX_TAPS] = {0}, level = {0}, sums[TILE_HEIGHT] = {0};
     for (int image = 0; image < images->channels; image++) {
-        copy_patch(images, image, at, taps, patch);
+        copy_patch(step, image, at, patch);
         for (int j = 0; j < at.height; j++) {
             const float *first = sf_tensor_at(kernels, at.z, at.y + j, at.x) + image * 2 * taps;
             transpose(first, kernels->channels, at.width, 2 * taps, own);

@@ -100,7 +100,8 @@ SF_VECTORISED slicefill_status sf_plain_bilinear(const sf_step *step) {
     const sf_layer *layer = step->layer;
     const sf_tensor *input = step->inputs[0];
     FOR_EACH_IN_TENSOR (z, y, x, step->output) {
-        const sf_between down = sf_bilinear_source(y, layer->scale[1], input->height);
+        const sf_between down =
+            sf_bilinear_source(step->above * layer->scale[1] + y, layer->scale[1], input->height);
         const sf_between across = sf_bilinear_source(x, layer->scale[2], input->width);
         const float *above = sf_tensor_at(input, z, down.before, across.before);
         const float *below = sf_tensor_at(input, z, down.after, across.before);
