@@ -84,7 +84,9 @@ static slicefill_status run_tasks(sf_network *network, int threads) {
 
 static sf_network *open_on(const sf_backend *backend) {
     sf_network *network;
-    assert_int_equal(sf_network_open_on(backend, path, "test", 1, WORKERS, &network, NULL), 0);
+    assert_int_equal(
+        sf_network_open_graph_on(backend, path, "test", 1, SF_MAIN_GRAPH, WORKERS, &network, NULL),
+        0);
     return network;
 }
 

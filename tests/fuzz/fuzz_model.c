@@ -24,9 +24,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     const sf_graph *graph = sf_network_graph(network);
     sf_tensor input = {2, SIDE, SIDE, graph->layers[0].channels, NULL}, output;
     if (is_quick(graph, input)) {
-        g_autofree float *zeros = input.values =
-            g_new0(float, sf_tensor_pixels(&input) * (size_t)input.channels);
+        input.values = g_new0(float, sf_tensor_pixels(&input) * (size_t)input.channels);
         g_assert(sf_network_run(network, 0, &input, &output, &error) == SLICEFILL_OK);
+        g_free(input.values);
     }
     sf_network_close(network);
     return 0;

@@ -34,12 +34,7 @@ typedef struct {
  * The first is the fastest, and the last is the plain C reference. */
 const sf_backend *sf_backend_at(size_t index);
 
-/* As sf_network_open, which takes the fastest back end. */
-slicefill_status sf_network_open_on(const sf_backend *backend, const char *path, const char *method,
-                                    int features, int workers, sf_network **network,
-                                    slicefill_error *error);
-
-/* As sf_network_open_graph, likewise. */
+/* As sf_network_open_graph, which takes the fastest back end. */
 slicefill_status sf_network_open_graph_on(const sf_backend *backend, const char *path,
                                           const char *method, int features, const char *graph,
                                           int workers, sf_network **network,

@@ -52,7 +52,7 @@ SF_VECTORISED static void filter(patch_row *restrict patch, lanes *restrict kern
 SF_VECTORISED static void filter_tile(const sf_step *step, tile at) {
     const sf_tensor *images = step->inputs[0], *kernels = step->inputs[1];
     const int taps = step->layer->taps;
-    patch_row patch[TILE_HEIGHT + MARGINS];
+    patch_row patch[TILE_HEIGHT + MARGINS] = {0};
     alignas(64) lanes own[2 * SF_MAX_TAPS] = {0}, level = {0}, sums[TILE_HEIGHT] = {0};
     for (int image = 0; image < images->channels; image++) {
         copy_patch(step, image, at, patch);

@@ -90,18 +90,6 @@ slicefill_status sf_network_open_graph(const char *path, const char *method, int
                                     network, error);
 }
 
-slicefill_status sf_network_open_on(const sf_backend *backend, const char *path, const char *method,
-                                    int features, int workers, sf_network **network,
-                                    slicefill_error *error) {
-    return sf_network_open_graph_on(backend, path, method, features, SF_MAIN_GRAPH, workers,
-                                    network, error);
-}
-
-slicefill_status sf_network_open(const char *path, const char *method, int features, int workers,
-                                 sf_network **network, slicefill_error *error) {
-    return sf_network_open_on(sf_backend_at(0), path, method, features, workers, network, error);
-}
-
 void sf_network_trim(sf_network *network) {
     for (int i = 0; i < network->workers; i++)
         sf_walk_trim(network->walks[i]);

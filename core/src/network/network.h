@@ -4,7 +4,7 @@
 
 #include "slicefill.h"
 
-#define SF_MAIN_GRAPH "main"
+#define SF_MAIN_GRAPH "main" /* that of a network in one part */
 
 typedef struct sf_network sf_network;
 
@@ -14,11 +14,9 @@ typedef struct {
     float *values;
 } sf_tensor;
 
-/* Refuses a model made for another method, or for another version of that method's features.
- * Up to `workers` threads may then run it at once, each under its own index. */
-slicefill_status sf_network_open(const char *path, const char *method, int features, int workers,
-                                 sf_network **network, slicefill_error *error);
-/* Likewise, for one of a file's named graphs. That of a file with just one is SF_MAIN_GRAPH. */
+/* Opens one of a file's named graphs. Refuses a model made for another method, or for another
+ * version of that method's features. Up to `workers` threads may then run it at once, each under
+ * its own index. */
 slicefill_status sf_network_open_graph(const char *path, const char *method, int features,
                                        const char *graph, int workers, sf_network **network,
                                        slicefill_error *error);
