@@ -140,8 +140,8 @@ static bool place_on_scan(liver_mask *liver, const GArray *structures, const vol
                            affine_volume(&to_mask) / (double)shape.labelled;
     g_autofree char *labels = list_labels(structures, mask);
     liver->description =
-        g_strdup_printf(covered < 0.9 ? "%s of %s, and only %.0f%% lies in the scan" : "%s of %s",
-                        labels, mask->path, 100 * covered);
+        g_strdup_printf(covered < 0.9 ? "%s: %s; only %.0f%% lies in the scan" : "%s: %s",
+                        mask->path, labels, 100 * covered);
     g_autofree char *own = grid_describe(&mask->grid), *other = grid_describe(&scan->grid);
     return covered >= 0.5 ||
            FAIL(error, "only %.0f%% of its liver lies in the scan: it has %s, but %s has %s",

@@ -7,7 +7,7 @@
 typedef struct {
     GBytes *bytes;
     slicefill_volume voxels;
-    char *description; /* the labels that were taken, and how much of them the scan misses */
+    char *description; /* the file, the labels taken, and how much of them the scan misses */
 } liver_mask;
 
 /* Takes the labels that the words mean (fill/choice.h). With no words, it takes those that can only

@@ -166,7 +166,7 @@ static bool find_tree(ducts_arguments *arguments, const study *inputs, const vol
     if (inputs->labels) {
         if (!liver_mask_make(&mask, inputs->labels, arguments->mask_labels, inputs->image, error))
             return false;
-        task_say(&denser->job, "  the liver is %s", mask.description);
+        task_say(&denser->job, "  the liver is from %s", mask.description);
         settings.mask = &mask.voxels;
     }
     if (liver) {
