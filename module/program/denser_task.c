@@ -106,10 +106,11 @@ void denser_report(denser_task *denser, const volume_file *result,
                    const slicefill_summary *summary) {
     const slicefill_grid *grid = &denser->grid;
     const int axis = grid->axis, factor = denser->options.factor;
-    task_say(&denser->job,
-             "  along %c, %" PRId64 " slices %.3g mm apart became %" PRId64 ", %.3g mm apart",
-             "xyz"[axis], (grid->size[axis] - 1) / factor + 1, grid->spacing[axis] * factor,
-             grid->size[axis], grid->spacing[axis]);
+    if (factor > 1)
+        task_say(&denser->job,
+                 "  along %c, %" PRId64 " slices %.3g mm apart became %" PRId64 ", %.3g mm apart",
+                 "xyz"[axis], (grid->size[axis] - 1) / factor + 1, grid->spacing[axis] * factor,
+                 grid->size[axis], grid->spacing[axis]);
     json_t *notes = json_array();
     g_auto(GStrv) lines = g_strsplit(summary->notes, "\n", -1);
     for (char **line = lines; *line && **line; line++) {

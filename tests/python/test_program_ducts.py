@@ -62,6 +62,7 @@ def test_every_output_describes_the_same_tree(folder, target, value):
     assert (report["volume_ml"], report["pieces"]) == (pytest.approx(volume / 1000), pieces)
     assert summary.startswith(f"Found {volume / 1000:.3g} mL of {target} in {pieces} piece")
     assert summary.endswith(report["validation"] + "\n")
+    assert "checked on real vessels and on simulated ducts, never on real ducts" in summary
     assert header["Segment0_Name"].lower() == target
     assert "slices 0, 2, 4... are real" in header["slicefill_generated"]
 
