@@ -100,6 +100,24 @@ def make_series(folder: Path, name: str = "planning") -> Series:
     return series
 
 
+def save_series(folder: Path, scan: np.ndarray, spacing: tuple[float, ...]) -> Path:
+    """Any scan, indexed [z, y, x], along the axes of LPS from their origin."""
+    small = make_series(folder)
+    for path in small.paths:
+        path.unlink()
+    image = small.images[0]
+    image.ImageOrientationPatient = [1, 0, 0, 0, 1, 0]
+    image.PixelSpacing = list(spacing[1:])
+    image.Rows, image.Columns = scan.shape[1:]
+    image.BitsStored, image.HighBit = 16, 15
+    for z, values in enumerate(scan):
+        image.SOPInstanceUID = f"2.25.{100 + z}"
+        image.ImagePositionPatient = [0, 0, z * spacing[0]]
+        image.PixelData = np.maximum(values + 1024, 0).astype("<u2").tobytes()
+        write(image, folder / f"{z}.dcm")
+    return folder
+
+
 def circle(x: float, y: float, radius: float, z: float) -> np.ndarray:
     angles = np.linspace(0, 2 * np.pi, 60, endpoint=False)
     return np.column_stack([x + radius * np.cos(angles), y + radius * np.sin(angles), [z] * 60])

@@ -3,6 +3,8 @@
 import json
 import re
 import shutil
+import subprocess
+import sys
 
 import highdicom
 import nrrd
@@ -22,12 +24,13 @@ from dicom_support import (
     make_structure_set,
     points_of,
     rasterise,
+    save_series,
     slice_of,
     tool,
     violations,
 )
 from numpy.testing import assert_allclose, assert_array_equal
-from program_support import SHARED, fail, fill_arguments, load, run, save, succeed
+from program_support import PROGRAM, SHARED, fail, fill_arguments, load, run, save, succeed
 
 DRAWN = (1, 5, 9)
 STRUCTURES = {
@@ -84,6 +87,31 @@ def test_a_series_is_placed_and_rescaled_whatever_else_is_in_the_folder(series, 
     series.voxels = series.voxels.astype(float)
     series.voxels[:, :, 6] = (series.voxels[:, :, 6] + 1024) / 2 - 1024
     assert_is_read(series)
+
+
+def test_values_past_16_signed_bits_are_kept(tmp_path):
+    scan = np.random.default_rng(0).integers(-1000, 1000, (4, 6, 8))
+    scan[2, 3, 5] = 40000
+    succeed("convert", save_series(tmp_path / "ct", scan, (2, 1, 1)), tmp_path / "scan.nii")
+    assert_array_equal(load(tmp_path / "scan.nii")[0].T, scan)
+
+
+def test_structures_take_memory_only_where_they_are_drawn(tmp_path):
+    labels = np.zeros((256, 256, 40), np.uint8)
+    for label in range(1, 121):
+        labels[10:20, 2 * label, [1, 5]] = label
+    scan = save_series(tmp_path / "ct", np.zeros(labels.T.shape, np.int16), (2, 1, 1))
+    drawn = save(tmp_path / "drawn.nii", labels, np.diag([-1, -1, 2, 1]))
+    succeed("convert", drawn, tmp_path / "drawn.dcm", "--image", scan)
+    fill = fill_arguments(tmp_path / "drawn.dcm", tmp_path / "filled.dcm", "--image", scan)
+    # A small parent, since a child starts with its parent's peak.
+    parent = (
+        "import os, sys; child = os.spawnv(os.P_NOWAIT, sys.argv[1], sys.argv[1:]);"
+        "print(os.wait4(child, 0)[2].ru_maxrss)"
+    )
+    printed = subprocess.check_output([sys.executable, "-c", parent, PROGRAM, *fill], text=True)
+    assert (tmp_path / "filled.dcm").exists()
+    assert 1024 * int(printed.split()[-1]) < 120 * labels.size / 2
 
 
 @pytest.mark.parametrize("codec", ["--rle", "--jpeg", "--jpegls", "--j2k", "--implicit"])

@@ -80,6 +80,8 @@ def readable(array: np.ndarray, name: str) -> np.ndarray:
     """The array itself, unless C cannot read its type, byte order or alignment."""
     if array.ndim != 3:
         raise ValueError(f"{name} must have three dimensions, not the shape {array.shape}")
+    if array.dtype in _library.VOXEL_TYPES and array.flags.aligned:
+        return array
     if array.dtype.kind not in "buif":
         raise TypeError(f"{name} must hold real numbers, not {array.dtype}")
     if array.dtype.kind == "b":
@@ -96,15 +98,18 @@ def view(array: np.ndarray | None) -> _library.Volume | None:
 
 
 def _integers(values: int | Iterable[int] | None) -> tuple[Any, int]:
-    listed = [] if values is None else list(values) if isinstance(values, Iterable) else [values]
+    if values is None:
+        return None, 0
+    listed = list(values) if isinstance(values, Iterable) else [values]
     array = np.array([operator.index(value) for value in listed], np.int64)
     return (c.c_int64 * len(array))(*array), len(array)
 
 
 def zeros_ordered_like(array: np.ndarray, shape: Sequence[int], dtype: DTypeLike) -> np.ndarray:
     # np.zeros leaves untouched pages unmapped, which np.zeros_like does not.
-    order = np.argsort(np.abs(array.strides))[::-1]
-    return np.zeros(np.take(shape, order), dtype).transpose(np.argsort(order))
+    order = sorted(range(array.ndim), key=lambda axis: -abs(array.strides[axis]))
+    zeros = np.zeros([shape[axis] for axis in order], dtype)
+    return zeros.transpose([order.index(axis) for axis in range(array.ndim)])
 
 
 def set_geometry(

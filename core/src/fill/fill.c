@@ -103,7 +103,7 @@ static slicefill_status fill_gaps(sf_team team, fill_state *filling, slicefill_e
             filling->queue[count++] = (queued){gap, voxels};
     }
     qsort(filling->queue, count, sizeof *filling->queue, largest_first);
-    team = sf_team_for(team, total * (filling->inputs.network ? 300 : 4));
+    team = sf_team_for(team, total * (filling->inputs.network ? 300 : 2));
     SF_TRY(sf_progress_stage(&filling->progress, 1, total, error));
     SF_TRY(sf_parallel_for(team, divide_into_tasks(filling, count), run_task, filling, error));
 
