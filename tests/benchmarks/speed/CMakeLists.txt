@@ -1,0 +1,3 @@
+add_executable(fill_in_c fill_in_c.c)
+target_link_libraries(fill_in_c PRIVATE slicefill)
+set_target_properties(fill_in_c PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY})
