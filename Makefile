@@ -5,7 +5,7 @@ PROGRAM_NEEDS := pkg-config libglib2.0-dev libcairo2-dev libpng-dev libdeflate-d
 	libnifti2-dev libinsighttoolkit5-dev libmicrohttpd-dev libxml2-dev libgdcm-dev \
 	libdcmtk-dev libvtk9-dev libcsv-dev libbz2-dev fonts-dejavu-core
 DEB_NEEDS := dpkg-dev file help2man
-WINDOWS_NEEDS := cmake dpkg-dev gcc-mingw-w64-x86-64-posix wine wine64
+WINDOWS_NEEDS := cmake dpkg-dev gcc-mingw-w64-x86-64-posix python3-venv wine wine64
 TEST_NEEDS := $(DEB_NEEDS) git patchelf libcmocka-dev mricron-data xvfb xauth libxcb-cursor0 libxkbcommon-x11-0 libxcb-icccm4 \
 	libxcb-keysyms1 libxcb-shape0 libxcb-image0 libxcb-render-util0 libegl1 libgl1 libdbus-1-3 \
 	dicom3tools libgdcm-tools plastimatch clang libclang-rt-dev
@@ -14,7 +14,7 @@ C_FILES = $(shell find core gpu module tests -name '*.[ch]' -o -name '*.cxx' -o 
 # The GPU library's own C is compiled, and so can be analysed, only where CUDA is installed.
 UNCOMPILED = %.h %.cu $(if $(shell command -v nvcc),,gpu/%)
 
-.PHONY: all demo wheel deb slicer windows python test lint
+.PHONY: all demo wheel deb slicer windows python test lint bench
 .NOTPARALLEL:
 
 all:
@@ -67,3 +67,9 @@ lint: python
 	.venv/bin/ruff check
 	.venv/bin/ruff format --check
 	.venv/bin/mypy
+
+bench: python
+	@tools/need time libcmocka-dev
+	.venv/bin/pip install --quiet '.[test,benchmark]'
+	$(MAKE) CMAKE_OPTIONS=-DSLICEFILL_TESTS=ON
+	.venv/bin/python tests/benchmarks/speed $(PARTS)
