@@ -62,7 +62,6 @@ def beside_itk(title, heading, named_phantoms):
         peer = itk_on(phantom)
         return [name, *(of_fill(method, phantom).beside(peer) for method in METHODS), peer]
 
-    itk_on(tiny())  # which loads ITK
     table(title, [heading, *HEADS, "ITK"], (row(*pair) for pair in named_phantoms))
 
 
@@ -87,7 +86,6 @@ def axes(_folder):
             cells = [f"{cost} ({cost.seconds / z.seconds:.1f} of z)" for cost, z in pairs]
             yield [name, *cells, of_fill("itk", turned, axis)]
 
-    itk_on(tiny())
     table("Axes", ["Axis", *HEADS, "ITK"], rows())
 
 
@@ -133,7 +131,6 @@ def scale(folder):
 
 
 def avx2(folder):
-    itk_on(tiny())
     raw, peer = files.write_raw(usual(), folder), itk_on(usual())
     costs = [in_host("c", "deep", 3, raw, ONEDNN_MAX_CPU_ISA=limit) for limit in ("ALL", "AVX2")]
     row = ["`deep`", *(Cost(cost.seconds).beside(peer) for cost in costs)]
@@ -192,9 +189,14 @@ def main():
     chosen = parser.parse_args().parts or PARTS
     if unknown := set(chosen) - set(PARTS):
         parser.error(f"there is no part {unknown.pop()}; choose from {', '.join(PARTS)}")
+    failures = []
     with tempfile.TemporaryDirectory() as folder:
         for name in chosen:
-            PARTS[name](Path(folder))
+            try:
+                PARTS[name](Path(folder))
+            except ChildProcessError as failure:
+                failures.append(f"The part `{name}` is incomplete: {failure}")
+    sys.exit("\n".join(failures) or 0)
 
 
 main()

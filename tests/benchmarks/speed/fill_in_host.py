@@ -4,7 +4,6 @@ import sys
 import time
 from functools import partial
 from pathlib import Path
-from types import SimpleNamespace
 
 import numpy as np
 
@@ -18,9 +17,14 @@ def itk_fill(labels, axis=2):
     return itk.array_view_from_image(filled)
 
 
+def load_itk():
+    """It loads its libraries on first use, which takes seconds."""
+    itk_fill(np.zeros((3, 3, 3), np.uint8))
+
+
 def in_python(method, labels, image, spacing):
     if method == "itk":
-        itk_fill(np.zeros((3, 3, 3), np.uint8))  # which loads its libraries
+        load_itk()
         return partial(itk_fill, labels)
     import slicefill
 
@@ -31,8 +35,10 @@ def in_slicer(method, labels, image, spacing):
     sys.path.append(str(Path(__file__).parents[1]))
     import slicer_effect
 
-    masks = {f"label {label}": labels == label for label in range(1, labels.max() + 1)}
-    editor = slicer_effect.drawn_editor(SimpleNamespace(image=image, spacing=spacing), masks, 1)
+    editor = slicer_effect.Editor(image, np.diag([*spacing[::-1], 1]))
+    editor.setParameter("Device", "cpu")
+    for label in range(1, labels.max() + 1):
+        editor.add(f"label {label}", labels == label, overlap=True)
     if method == "itk":
         return partial(slicer_effect.fill_between_slices, editor)
     editor.setParameter("Method", method)

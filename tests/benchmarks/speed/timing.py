@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 from statistics import median
 
-from fill_in_host import itk_fill
+from fill_in_host import itk_fill, load_itk
 
 import slicefill
 
@@ -56,6 +56,7 @@ def of_call(call):
 def of_fill(method, phantom, axis=0):
     """Through Python, in this process."""
     if method == "itk":
+        load_itk()
         return of_call(partial(itk_fill, phantom.labels, 2 - axis))
     options = {"spacing": phantom.spacing, "method": method, "device": "cpu"}
     return of_call(partial(slicefill.fill, phantom.labels, phantom.image, **options))
@@ -72,7 +73,7 @@ def _run(command, **variables):
     )
     seconds = time.perf_counter() - start
     if done.returncode:
-        raise SystemExit(f"{' '.join(map(str, command))}: {done.stderr}")
+        raise ChildProcessError(f"{' '.join(map(str, command))}: {done.stderr}")
     return Cost(seconds, int(done.stderr.split()[-1]) * 1024 / 1e6), done.stdout
 
 
@@ -86,7 +87,7 @@ def of_itk_script(labels, output):
 
 def in_host(host, method, runs, raw_files, **variables):
     """The fill's time by that host's own clock, and the peak of the whole process."""
-    program = [sys.executable, HERE / "fill_in_host.py", host]
+    program = [sys.executable, "-X", "faulthandler", HERE / "fill_in_host.py", host]
     program = [BUILD / "lib" / "fill_in_c"] if host == "c" else program
     whole, printed = _run([*program, method, runs, *raw_files], **variables)
     seconds = [float(line) for line in printed.split()]
