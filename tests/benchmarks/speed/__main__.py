@@ -53,7 +53,7 @@ def nifti(phantom, folder):
 def fill_command(phantom, folder, method):
     labels, image = nifti(phantom, folder)
     scan = ["--image", image] if method in ("deep", "deep-paper", "mbilii") else []
-    options = ["--output", folder / "filled.nii.gz", "--method", method, "--device", "cpu"]
+    options = ["--output", "filled.nii.gz", "--method", method, "--device", "cpu"]
     return of_command("fill", labels, *scan, *options)
 
 
@@ -151,16 +151,16 @@ def commands(folder):
     lines = [f"{drawn},{scan},{number}.nii.gz\n" for number in range(4)]
     cohort.write_text("labels,image,output\n" + "".join(lines))
     listed = {
-        "`convert` of the scan, .nii.gz to .nii.gz": ["convert", scan, folder / "copy.nii.gz"],
+        "`convert` of the scan, .nii.gz to .nii.gz": ["convert", scan, "copy.nii.gz"],
         "`convert` to a structure set": ["convert", drawn, contours, "--image", series],
-        "`convert` from it": ["convert", contours, folder / "back.nii.gz", "--image", series],
+        "`convert` from it": ["convert", contours, "back.nii.gz", "--image", series],
         "`fill` of it, with `smooth`": [
             *("fill", contours, "--image", series, "--method", "smooth"),
-            *("--output", folder / "filled.dcm"),
+            *("--output", "filled.dcm"),
         ],
         "`evaluate`, with `smooth` and `sbi`": ["evaluate", truth, "--method", "smooth,sbi"],
-        "`batch` of four, with `deep`": ["batch", cohort, "-o", folder / "out", "--device", "cpu"],
-        "`surface` of the finished organs": ["surface", truth, "--output", folder / "organs.ply"],
+        "`batch` of four, with `deep`": ["batch", cohort, "-o", "out", "--device", "cpu"],
+        "`surface` of the finished organs": ["surface", truth, "--output", "organs.ply"],
     }
     command_table("Other commands", listed)
 
@@ -169,7 +169,7 @@ def ducts(folder):
     spacing = (EVERY * usual().spacing[0], *usual().spacing[1:])
     thick = phantoms.Phantom(finished().labels[::EVERY], finished().image[::EVERY], spacing)
     labels, scan = nifti(thick, folder)
-    common = [scan, "--output", folder / "denser.nii.gz", "--device", "cpu"]
+    common = [scan, "--output", "denser.nii.gz", "--device", "cpu"]
     listed = {
         "`upsample`": ["upsample", *common],
         "`ducts`, in the largest organ": ["ducts", *common, "--mask", labels, "--mask-label", 1],

@@ -4,8 +4,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from slicefill_train.corpus import even_slices
-
 
 @dataclass(frozen=True, eq=False)
 class Phantom:
@@ -17,9 +15,10 @@ class Phantom:
         """Each label keeps its first slice, its last, and evenly spaced ones between."""
         held = np.array([np.bincount(part.ravel(), minlength=256) > 0 for part in self.labels])
         kept = np.zeros(held.shape, np.uint8)
-        for label in range(1, 256):
-            for slices in even_slices(np.flatnonzero(held[:, label]), every):
-                kept[slices, label] = label
+        for label in np.flatnonzero(held.any(axis=0))[1:]:
+            first, last = np.flatnonzero(held[:, label])[[0, -1]]
+            slices = np.linspace(first, last, -((first - last) // every) + 1)
+            kept[slices.round().astype(int), label] = label
         labels = np.array([table[part] for table, part in zip(kept, self.labels, strict=True)])
         return Phantom(labels, self.image, self.spacing)
 

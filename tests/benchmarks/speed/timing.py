@@ -3,6 +3,7 @@
 import os
 import subprocess
 import sys
+import tempfile
 import time
 from dataclasses import dataclass
 from functools import partial
@@ -14,7 +15,7 @@ from fill_in_host import itk_fill, load_itk
 import slicefill
 
 HERE = Path(__file__).resolve().parent
-BUILD = Path(os.environ.get("SLICEFILL_BUILD", HERE.parents[2] / "build"))
+BUILD = Path(os.environ.get("SLICEFILL_BUILD", HERE.parents[2] / "build")).resolve()
 
 
 @dataclass(frozen=True)
@@ -62,13 +63,14 @@ def of_fill(method, phantom, axis=0):
     return of_call(partial(slicefill.fill, phantom.labels, phantom.image, **options))
 
 
-def _run(command, **variables):
+def _run(command, folder=None, **variables):
     """GNU time starts it, since a child of this process would inherit its peak."""
     start = time.perf_counter()
     done = subprocess.run(
         ["/usr/bin/time", "--format=%M", *map(str, command)],
         capture_output=True,
         text=True,
+        cwd=folder,
         env=os.environ | variables,
     )
     seconds = time.perf_counter() - start
@@ -78,7 +80,13 @@ def _run(command, **variables):
 
 
 def of_command(*arguments):
-    return repeated(lambda: _run([BUILD / "bin" / "slicefill", *arguments])[0])
+    """Each run has an empty folder of its own, so that none finds an earlier one's output."""
+
+    def measure():
+        with tempfile.TemporaryDirectory() as folder:
+            return _run([BUILD / "bin" / "slicefill", *arguments], folder)[0]
+
+    return repeated(measure)
 
 
 def of_itk_script(labels, output):
