@@ -18,6 +18,8 @@ from slicefill_effect.grid import voxels_of  # noqa: E402
 from slicefill_effect.pull import pull  # noqa: E402
 from slicefill_effect.push import push  # noqa: E402
 
+from slicefill_train.corpus import read_case  # noqa: E402
+
 
 def fill_between_slices(editor):
     """The steps of the built-in effect's Initialize and Apply, without its preview node."""
@@ -86,9 +88,6 @@ def measure(case, masks, largest, every):
 
 
 def main():
-    # Not above: it loads SimpleITK, whose copy of ITK can crash with Slicer's when Python exits.
-    from slicefill_train.corpus import read_case
-
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("case", type=Path, help="a corpus case's folder")
     parser.add_argument("--every", type=int, default=4, help="draw every Nth slice")

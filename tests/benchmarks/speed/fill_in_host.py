@@ -1,5 +1,6 @@
 """As fill_in_c.c, with a first argument `python` or `slicer`. The method `itk` is ITK's filter."""
 
+import os
 import sys
 import time
 from functools import partial
@@ -54,7 +55,9 @@ def main():
         fill = {"python": in_python, "slicer": in_slicer}[host](method, labels, image, spacing)
         start = time.perf_counter()
         fill()
-        print(time.perf_counter() - start)
+        print(time.perf_counter() - start, flush=True)
+    if method == "itk":  # after that filter, Slicer's libraries often crash as they are unloaded
+        os._exit(0)
 
 
 if __name__ == "__main__":
