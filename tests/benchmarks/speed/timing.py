@@ -33,7 +33,7 @@ class Cost:
 
 
 def times(ratio):
-    return f"{ratio:.{0 if ratio >= 10 else 1}f}\N{MULTIPLICATION SIGN}"
+    return f"{ratio:.{0 if ratio >= 10 else 1 if ratio >= 0.5 else 2}f}\N{MULTIPLICATION SIGN}"
 
 
 def repeated(measure, seconds=1.0, most=15):
