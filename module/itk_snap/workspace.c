@@ -149,7 +149,7 @@ char *file_entry_path(xmlNode *entry) {
     return value_of(entry);
 }
 
-char *file_entry_nickname(xmlNode *entry) {
+static char *file_entry_nickname(xmlNode *entry) {
     return value_at(entry, "../" FOLDER("LayerMetaData") "/" ENTRY("CustomNickName"));
 }
 

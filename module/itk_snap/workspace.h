@@ -30,7 +30,6 @@ GPtrArray *workspace_role_files(workspace *project, const char *role);
 
 /* Free these with g_free. */
 char *file_entry_path(xmlNode *entry);
-char *file_entry_nickname(xmlNode *entry);
 
 void file_entry_set_path(xmlNode *entry, const char *path);
 

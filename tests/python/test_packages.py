@@ -104,10 +104,13 @@ def test_the_deb_has_every_program_plugin_and_model(usr):
         assert "<executable>" in call(module, "--xml", PATH="/usr/bin:/bin")
 
 
-def test_the_debs_program_fills_files_workspaces_and_dicom(usr, tmp_path):
+def test_the_debs_program_and_plugins_work(usr, tmp_path):
     program, filled = usr / "bin/slicefill", tmp_path / "filled.nii.gz"
     call(program, "fill", save(tmp_path / "drawn.nii.gz", thinned(columns())), "-o", filled)
     assert load(filled)[0][4:8, 5:12, 1:10].all()
+
+    call(program, "surface", filled, "--label", "1", "-o", tmp_path / "column.stl")
+    assert (tmp_path / "column.stl").stat().st_size > 1000
 
     study = make_study(tmp_path / "study")
     call(program, "fill", study, "-o", study, "-m", "smooth")
