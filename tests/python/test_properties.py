@@ -77,6 +77,18 @@ def test_memory_layout_changes_nothing(method):
         assert (slicefill.fill(layout(labels), layout(image), method=method) == expected).all()
 
 
+@pytest.mark.parametrize("dtype", ["u1", "i2", "f4", "i8"])
+@pytest.mark.parametrize("order", itertools.permutations(range(3)))
+def test_slices_may_lie_across_any_axis_in_memory(order, dtype):
+    labels = case(1)[0].astype(dtype)
+    labels[::4, -3:, -3:] = labels[::4, :2, :2] = 9  # runs that touch the volume's sides
+    expected, report = slicefill.fill(labels, method="smooth", return_report=True)
+    turned = labels.transpose(order).copy().transpose(np.argsort(order))
+    filled, other = slicefill.fill(turned, method="smooth", return_report=True)
+    assert (filled == expected).all()
+    assert other.json == report.json
+
+
 @pytest.mark.parametrize(
     ("dtype", "gain"),
     [
