@@ -15,10 +15,6 @@ sf_mask sf_mask_crop(sf_arena *arena, sf_mask mask, sf_box box) {
     return crop;
 }
 
-size_t sf_mask_area(sf_mask mask) {
-    return sf_mask_overlap(mask, mask);
-}
-
 SF_VECTORISED size_t sf_mask_overlap(sf_mask a, sf_mask b) {
     sf_box both = sf_box_intersection(a.box, b.box);
     unsigned count = 0;
@@ -29,6 +25,10 @@ SF_VECTORISED size_t sf_mask_overlap(sf_mask a, sf_mask b) {
             count += row_a[u] & row_b[u];
     }
     return count;
+}
+
+size_t sf_mask_area(sf_mask mask) {
+    return sf_mask_overlap(mask, mask);
 }
 
 sf_field sf_field_create(sf_arena *arena, sf_box box) {

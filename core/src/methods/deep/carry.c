@@ -9,6 +9,7 @@ enum { ROWS = SF_CARRY_ROWS, LANES = 16, WIDEST = 7 * LANES, REACH = SF_CARRY_PA
 
 typedef struct {
     _Alignas(64) float votes[ROWS][WIDEST], weights[ROWS][WIDEST];
+    float columns[ROWS][WIDEST + LANES]; /* one candidate's misfits, blurred along them */
 } ballot;
 
 /* The pointers are at the block's first pixel, moved by the candidate's step if on a drawn slice.
@@ -16,7 +17,7 @@ typedef struct {
 SF_VECTORISED static void vote(const float *restrict hidden, const float *restrict drawn,
                                const float *restrict values, ptrdiff_t width, int count,
                                float nearness, ballot *restrict box) {
-    _Alignas(64) float columns[ROWS][WIDEST + LANES];
+    float(*columns)[WIDEST + LANES] = box->columns;
     for (int u = 0; u < count + 2 * REACH; u += LANES)
         SF_EACH_LANE (lane, LANES) {
             float squares[ROWS + 2 * REACH];
