@@ -78,7 +78,7 @@ def test_memory_layout_changes_nothing(method):
 
 
 @pytest.mark.parametrize("dtype", ["u1", "i2", "f4", "i8"])
-@pytest.mark.parametrize("order", itertools.permutations(range(3)))
+@pytest.mark.parametrize("order", list(itertools.permutations(range(3))))
 def test_slices_may_lie_across_any_axis_in_memory(order, dtype):
     labels = case(1)[0].astype(dtype)
     labels[::4, -3:, -3:] = labels[::4, :2, :2] = 9  # runs that touch the volume's sides
