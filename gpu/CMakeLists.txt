@@ -59,7 +59,8 @@ endif()
 
 # This library cannot run under the address sanitizer, and nvcc does not take GCC's options.
 set_directory_properties(PROPERTIES COMPILE_OPTIONS "" LINK_OPTIONS "")
-add_library(slicefill-cuda MODULE card.c launch_kernel.cu products.c ../core/src/base/status.c)
+add_library(slicefill-cuda MODULE card.c convolutions.c launch_kernel.cu
+  ../core/src/base/status.c)
 target_include_directories(slicefill-cuda PRIVATE ../core/include ../core/src)
 target_include_directories(slicefill-cuda SYSTEM PRIVATE
   ${CUDNN_INCLUDE_DIR} ${CMAKE_CUDA_TOOLKIT_INCLUDE_DIRECTORIES} ${CUBLAS_INCLUDE_DIR})
@@ -81,5 +82,6 @@ foreach(part graph ops cnn)
   list(APPEND cudnn_parts ${path})
 endforeach()
 target_link_options(slicefill-cuda PRIVATE LINKER:--no-as-needed LINKER:--no-undefined)
-target_link_libraries(slicefill-cuda PRIVATE ${CUDNN_LIBRARY} ${cudnn_parts} ${CUBLAS_LIBRARY})
+target_link_libraries(slicefill-cuda PRIVATE ${CUDNN_LIBRARY} ${cudnn_parts} ${CUBLAS_LIBRARY}
+  Threads::Threads)
 install(TARGETS slicefill-cuda LIBRARY DESTINATION ${library_install_dir})

@@ -1,4 +1,5 @@
-/* The card, its memory and its streams. It is the first card that CUDA_VISIBLE_DEVICES shows. */
+/* The card, its memory, its streams and its matrix products. It is the first card that
+ * CUDA_VISIBLE_DEVICES shows. */
 #include "card.h"
 
 #include "base/status.h"
@@ -77,9 +78,7 @@ static slicefill_status stream_create(sf_stream **created, slicefill_error *erro
         return SF_NO_MEMORY(error);
     SF_TRY(CUDA(cudaStreamCreateWithFlags, &stream->cuda, cudaStreamNonBlocking));
     SF_TRY(CUDNN(cudnnCreate, &stream->cudnn));
-    SF_TRY(CUDNN(cudnnSetStream, stream->cudnn, stream->cuda));
-    SF_TRY(CUBLAS(cublasCreate, &stream->cublas));
-    return CUBLAS(cublasSetStream, stream->cublas, stream->cuda);
+    return CUDNN(cudnnSetStream, stream->cudnn, stream->cuda);
 }
 
 static void stream_free(sf_stream *stream) {
@@ -123,6 +122,24 @@ static slicefill_status launch(sf_stream *stream, const sf_launch *kernel, slice
     return CUDA(sf_launch_kernel, stream->cuda, kernel);
 }
 
+/* cuBLAS's matrices are column-major, so to it each of ours is turned, and right comes first. */
+static slicefill_status multiply(sf_stream *stream, const sf_product *product,
+                                 slicefill_error *error) {
+    if (!stream->cublas) { /* only attention needs it */
+        SF_TRY(CUBLAS(cublasCreate, &stream->cublas));
+        SF_TRY(CUBLAS(cublasSetStream, stream->cublas, stream->cuda));
+    }
+    const float zero = 0;
+    const sf_matrices *a = &product->right, *b = &product->left, *c = &product->result;
+    return CUBLAS(cublasGemmStridedBatchedEx, stream->cublas,
+                  product->right_is_turned ? CUBLAS_OP_T : CUBLAS_OP_N, CUBLAS_OP_N,
+                  product->columns, product->rows, product->terms, &product->scale, a->values,
+                  CUDA_R_16F, a->row_step, (long long)a->matrix_step, b->values, CUDA_R_16F,
+                  b->row_step, (long long)b->matrix_step, &zero, c->values, CUDA_R_16F, c->row_step,
+                  (long long)c->matrix_step, product->count, CUBLAS_COMPUTE_32F,
+                  CUBLAS_GEMM_DEFAULT);
+}
+
 SLICEFILL_API const sf_driver SF_DRIVER = {
     .name = "cuda",
     .find_card = find_card,
@@ -135,7 +152,7 @@ SLICEFILL_API const sf_driver SF_DRIVER = {
     .release = release,
     .copy = copy,
     .launch = launch,
-    .multiply = sf_multiply,
+    .multiply = multiply,
     .plan_create = sf_plan_create,
     .plan_free = sf_plan_free,
     .convolve = sf_convolve,

@@ -24,7 +24,6 @@ slicefill_status sf_cublas_status(cublasStatus_t result, const char *what, slice
 #define CUDNN(function, ...) sf_cudnn_status(function(__VA_ARGS__), #function, error)
 #define CUBLAS(function, ...) sf_cublas_status(function(__VA_ARGS__), #function, error)
 
-slicefill_status sf_multiply(sf_stream *stream, const sf_product *product, slicefill_error *error);
 slicefill_status sf_plan_create(sf_stream *stream, const sf_launch *conv, sf_conv_plan **plan,
                                 size_t *workspace_bytes, slicefill_error *error);
 void sf_plan_free(sf_conv_plan *plan);

@@ -196,7 +196,7 @@ static void run_products(const sf_launch *conv, bool fuses) {
                 sf_add_group(own, &conv->bias[group]);
             if (fuses && conv->addend)
                 sf_add_group(own, &conv->addend[element]);
-            for (int i = 0; fuses && i < SF_GROUP; i++)
+            for (int i = 0; fuses && conv->layer.relu && i < SF_GROUP; i++)
                 own[i] = own[i] < 0 ? 0 : own[i];
             if (stand_in.wrong_products || (stand_in.wrong_in_3d && conv->layer.kernel[0] > 1))
                 own[0] *= 0.5f;
@@ -260,7 +260,7 @@ static slicefill_status convolve(sf_stream *stream, sf_conv_plan *plan, const sf
     (void)error;
     require(stream && header_of(conv->workspace)->bytes >= WORKSPACE_BYTES &&
             !memcmp(&plan->output, &conv->output, offsetof(sf_card_tensor, values)));
-    *fused = conv->layer.relu && !stand_in.cannot_fuse;
+    *fused = !stand_in.cannot_fuse;
     run_products(conv, *fused);
     return SLICEFILL_OK;
 }

@@ -55,6 +55,7 @@ slicefill_status sf_card_model_upload(sf_lane *lane, const sf_graph *graph, sf_c
     if (!*model)
         return SF_NO_MEMORY(error);
     **model = (sf_card_model){.driver = lane->driver, .graph = graph};
+    pthread_mutex_init(&(*model)->schedules_lock, NULL);
     const slicefill_status status = prepare(*model, lane, error);
     if (status != SLICEFILL_OK) {
         sf_card_model_free(*model);
@@ -67,8 +68,8 @@ void sf_card_model_free(sf_card_model *model) {
     if (!model)
         return;
     const int entered = model->driver->enter();
-    for (int lane = 0; lane < SF_LANES; lane++)
-        sf_schedules_free(model, &model->schedules[lane]);
+    sf_schedules_free(model);
+    pthread_mutex_destroy(&model->schedules_lock);
     if (model->parameters)
         model->driver->release(SF_ON_CARD, model->parameters);
     model->driver->leave(entered);

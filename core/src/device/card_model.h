@@ -17,10 +17,11 @@ typedef struct sf_card_model {
     sf_sheet_rule rule;
     int lead_in; /* how many slices before its own an output depends on */
     int *homes;
-    void *parameters;                 /* on the card */
-    sf_parameter_places *places;      /* each layer's, in `parameters` */
-    sf_schedule *schedules[SF_LANES]; /* each lane's own list */
-    atomic_bool trusted;              /* it has agreed with the CPU on a real input */
+    void *parameters;            /* on the card */
+    sf_parameter_places *places; /* each layer's, in `parameters` */
+    pthread_mutex_t schedules_lock;
+    sf_schedule *schedules;
+    atomic_bool trusted; /* it has agreed with the CPU on a real input */
 } sf_card_model;
 
 /* Takes the lane itself. Sets `*model` to NULL on failure. */

@@ -43,7 +43,7 @@ typedef struct {
     slicefill_status (*multiply)(sf_stream *stream, const sf_product *product,
                                  slicefill_error *error);
 
-    /* A plan serves any convolution with the same layer and sizes. */
+    /* A plan serves any convolution with the same layer and sizes, on any streams at once. */
     slicefill_status (*plan_create)(sf_stream *stream, const sf_launch *conv, sf_conv_plan **plan,
                                     size_t *workspace_bytes, slicefill_error *error);
     void (*plan_free)(sf_conv_plan *plan);

@@ -7,9 +7,10 @@
 #include <string.h>
 #include <unistd.h>
 
-/* Estimates, not measurements. A core takes about 0.26 microseconds for a pixel, so these are some
- * five core-seconds against starting CUDA and cuDNN, and five core-milliseconds against a batch. */
-static const double PIXELS_TO_START = 2e7, PIXELS_TO_USE = 2e4;
+/* A core takes about 0.3 microseconds for a pixel. Starting the card and planning a first fill take
+ * 0.8 seconds; after that a fill takes at least 0.5 ms, and 50 more if its shape is new. */
+static const double PIXELS_A_CORE_TO_START = 2.5e6, PIXELS_TO_USE = 2e4;
+enum { MOST_BUSY_CORES = 32 }; /* a fill seldom has the gaps for more */
 
 bool sf_gpu_is_inherited(const sf_gpu *gpu) {
     return gpu->driver && gpu->process != getpid();
@@ -21,7 +22,7 @@ static slicefill_status start(sf_gpu *gpu) {
         gpu->process = getpid();
         pthread_mutex_init(&gpu->models_lock, NULL);
         for (int i = 0; i < SF_LANES; i++)
-            sf_lane_init(&gpu->lanes[i], gpu->driver, i);
+            sf_lane_init(&gpu->lanes[i], gpu->driver);
     }
     SF_TRY(gpu->driver->find_card(&gpu->found));
     const slicefill_error card = gpu->found;
@@ -57,6 +58,10 @@ slicefill_status sf_card_model_create(sf_lane *lanes, const sf_graph *graph, sf_
     *model = NULL;
     if (sf_graph_is_3d(graph))
         SF_TRY(sf_trial_3d(lanes, error));
+    const slicefill_status status = sf_card_model_upload(lanes, graph, model, error);
+    if (status != SLICEFILL_NO_MEMORY)
+        return status;
+    sf_lanes_release_memory(lanes); /* which earlier calls have left */
     return sf_card_model_upload(lanes, graph, model, error);
 }
 
@@ -102,7 +107,8 @@ bool sf_gpu_is_worth_trying(sf_gpu *gpu, double pixels) {
     /* A series of fills repays the start as well as one large fill does. */
     if (!gpu->tried)
         gpu->pixels_waited += pixels;
-    return gpu->tried || gpu->pixels_waited >= PIXELS_TO_START;
+    return gpu->tried ||
+           gpu->pixels_waited >= PIXELS_A_CORE_TO_START * sf_min(sf_core_count(), MOST_BUSY_CORES);
 }
 
 static slicefill_status give_up(sf_gpu_use *use, const slicefill_error *cause,

@@ -20,7 +20,6 @@ typedef enum {
 
 typedef struct {
     const sf_driver *driver;
-    int index;
     pthread_mutex_t lock;
     int entered;
     sf_stream *stream;
@@ -28,11 +27,15 @@ typedef struct {
     size_t bytes[SF_STORE_COUNT];
 } sf_lane;
 
-void sf_lane_init(sf_lane *lane, const sf_driver *driver, int index);
+void sf_lane_init(sf_lane *lane, const sf_driver *driver);
 void sf_lane_free(sf_lane *lane);
+
+/* Of all SF_LANES, each of which it takes in turn. */
+void sf_lanes_release_memory(sf_lane *lanes);
 
 /* What follows needs the lane taken. Nothing may be allocated from an arena until it is left. */
 void sf_lane_take(sf_lane *lane);
+sf_lane *sf_lane_take_any(sf_lane *lanes, int preferred); /* waits for that one if all are busy */
 void sf_lane_leave(sf_lane *lane);
 
 /* Creates the stream at its first use. */
@@ -41,7 +44,6 @@ slicefill_status sf_lane_start(sf_lane *lane, slicefill_error *error);
 /* Growing loses the contents. */
 slicefill_status sf_lane_reserve(sf_lane *lane, sf_store store, size_t bytes,
                                  slicefill_error *error);
-void sf_lane_release_memory(sf_lane *lane);
 
 /* Waits for the stream, also after a failure, and returns the first failure of the two. */
 slicefill_status sf_lane_finish(sf_lane *lane, slicefill_status so_far, slicefill_error *error);

@@ -46,6 +46,11 @@ typedef enum {
     SF_KERNEL_COUNT
 } sf_kernel;
 
+/* How many neighbouring pixels of a convolution's output and input count as one (parameters.h). */
+typedef struct {
+    int given, taken;
+} sf_fold;
+
 typedef struct {
     sf_kernel kernel;
     sf_layer layer; /* its pointers are the host's, and unused */
@@ -53,7 +58,7 @@ typedef struct {
     const sf_channel_group
         *weights; /* a convolution's are [output channel][z][y][x][input group] */
     const sf_channel_group *bias, *addend;
-    int fold;           /* of a convolution's weights (parameters.h) */
+    sf_fold fold;       /* of a convolution's weights */
     const char *upload; /* begins with the placements */
     const int *owners;  /* the placement in each cell of a sheet, or -1; NULL for a stack */
     int cell[2];        /* a cell's height and width, in the pixels of `output` */

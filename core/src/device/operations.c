@@ -5,12 +5,6 @@
 #include "device/kernels/softmax.h"
 #include "device/parameters.h"
 
-/* With a ReLU, cuDNN does in one pass what would take cuBLAS and a kernel two. */
-static bool is_matrix_product(const sf_layer *layer) {
-    return !layer->relu && sf_volume_of(layer->kernel) == 1 && sf_volume_of(layer->stride) == 1 &&
-           layer->padding[0] + layer->padding[1] + layer->padding[2] == 0;
-}
-
 slicefill_status sf_operation_plan(const sf_lane *lane, const sf_launch *layer, sf_conv_plan **plan,
                                    size_t *workspace_bytes, slicefill_error *error) {
     const sf_card_tensor *output = &layer->output;
@@ -24,7 +18,7 @@ slicefill_status sf_operation_plan(const sf_lane *lane, const sf_launch *layer, 
             (size_t)sf_card_planes(output) * sf_norm_runs(layer) * output->groups * SF_GROUP;
         *workspace_bytes =
             (size_t)sf_norm_sets(layer) * sizeof(sf_moments) + sums * sizeof(sf_sums);
-    } else if (layer->layer.op == SF_OP_CONV && !is_matrix_product(&layer->layer)) {
+    } else if (layer->layer.op == SF_OP_CONV) {
         const sf_launch folded = sf_folded(layer);
         return lane->driver->plan_create(lane->stream, &folded, plan, workspace_bytes, error);
     }
@@ -47,21 +41,7 @@ static slicefill_status start_conv(const sf_lane *lane, sf_conv_plan *plan, cons
                                    slicefill_error *error) {
     const sf_launch folded = sf_folded(conv);
     bool fused = false;
-    if (plan) {
-        SF_TRY(lane->driver->convolve(lane->stream, plan, &folded, &fused, error));
-    } else {
-        const int taken = folded.inputs[0].groups * SF_GROUP;
-        const sf_product product = {.count = 1,
-                                    .rows = (int)sf_card_pixels(&folded.output),
-                                    .columns = folded.output.groups * SF_GROUP,
-                                    .terms = taken,
-                                    .left = pixel_rows(folded.inputs, 0, 0, 0),
-                                    .right = {(sf_half *)folded.weights, taken, 0},
-                                    .result = pixel_rows(&folded.output, 0, 0, 0),
-                                    .right_is_turned = true,
-                                    .scale = 1};
-        SF_TRY(lane->driver->multiply(lane->stream, &product, error));
-    }
+    SF_TRY(lane->driver->convolve(lane->stream, plan, &folded, &fused, error));
     if (fused && !conv->owners)
         return SLICEFILL_OK;
     return start_kernel(lane, fused ? SF_KERNEL_GUTTERS : SF_KERNEL_LAYER, *conv, error);

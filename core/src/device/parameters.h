@@ -8,11 +8,13 @@
 
 #include "device/launch.h"
 
+#define SF_UNFOLDED ((sf_fold){1, 1})
+
 /* Where a layer's are, in groups. */
 typedef struct {
     size_t bias, weights;
     size_t folded_weights; /* serve only widths that `fold` divides */
-    int fold;              /* output pixels that count as one */
+    sf_fold fold;
 } sf_parameter_places;
 
 /* Sets `places[1...]`, and returns the groups that all of them take. */

@@ -6,8 +6,7 @@
 
 /* Once memory has run short, all workers share one lane. */
 static sf_lane *take_lane(sf_runner *runner, int worker) {
-    sf_lane *lane = &runner->lanes[worker % SF_LANES];
-    sf_lane_take(lane);
+    sf_lane *lane = sf_lane_take_any(runner->lanes, worker % SF_LANES);
     if (runner->most_pixels < SF_BATCH_PIXELS) {
         sf_lane_leave(lane);
         sf_lane_take(lane = runner->lanes);
@@ -21,11 +20,7 @@ static void shrink(sf_runner *runner, const sf_batch *failed) {
     while (!atomic_compare_exchange_weak(&runner->most_pixels, &most,
                                          half < most / 2 ? half : most / 2))
         continue;
-    for (sf_lane *lane = runner->lanes; lane < runner->lanes + SF_LANES; lane++) {
-        sf_lane_take(lane);
-        sf_lane_release_memory(lane);
-        sf_lane_leave(lane);
-    }
+    sf_lanes_release_memory(runner->lanes);
 }
 
 slicefill_status sf_runner_run(sf_runner *runner, sf_card_model *model, sf_network *network,

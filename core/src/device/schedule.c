@@ -7,18 +7,19 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { KEPT_SCHEDULES = 16, ALIGNMENT = 256 };
+enum { KEPT_SCHEDULES = 32, ALIGNMENT = 256 };
 
 typedef struct {
     sf_card_tensor result; /* without its values, which move when the lane's memory grows */
     size_t offset;         /* in SF_CARD_LAYERS */
     sf_conv_plan *plan;
-    int fold;
+    sf_fold fold;
     bool shows_gutters; /* to a layer that pads */
 } stage;
 
 struct sf_schedule {
     sf_schedule *next;
+    atomic_int users; /* lanes that are running it */
     size_t layer_bytes, workspace_bytes;
     stage stages[];
 };
@@ -46,8 +47,8 @@ static sf_launch launch_for(const batch_pass *pass, sf_kernel kernel, int index)
     sf_launch launch = {.kernel = kernel,
                         .layer = *layer,
                         .output = result_of(pass, index),
-                        .weights =
-                            parameters + (own->fold > 1 ? places->folded_weights : places->weights),
+                        .weights = parameters +
+                                   (own->fold.given > 1 ? places->folded_weights : places->weights),
                         .bias = parameters + places->bias,
                         .fold = own->fold,
                         .upload = pass->lane->memory[SF_CARD_UPLOAD],
@@ -114,11 +115,12 @@ static slicefill_status make_schedule(const batch_pass *pass, slicefill_error *e
     if (!fits)
         return SF_NO_MEMORY(error);
     set_offsets(pass);
+    schedule->workspace_bytes = ALIGNMENT; /* so that it has an address */
     for (int i = 1; i < graph->count; i++) {
         const sf_layer *layer = &graph->layers[i];
         stage *own = &schedule->stages[i], *before = &schedule->stages[layer->inputs[0]];
-        const int fold = pass->model->places[i].fold;
-        own->fold = before->result.size[2] % (fold * layer->stride[2]) ? 1 : fold;
+        const sf_fold fold = pass->model->places[i].fold;
+        own->fold = before->result.size[2] % (fold.given * layer->stride[2]) ? SF_UNFOLDED : fold;
         before->shows_gutters |= layer->padding[1] || layer->padding[2];
         const sf_launch sized = {
             .layer = *layer, .output = own->result, .inputs = {before->result}, .fold = own->fold};
@@ -130,14 +132,22 @@ static slicefill_status make_schedule(const batch_pass *pass, slicefill_error *e
     return SLICEFILL_OK;
 }
 
-void sf_schedules_free(const sf_card_model *model, sf_schedule **link) {
-    while (*link) {
+static void free_schedule(const sf_card_model *model, sf_schedule *schedule) {
+    for (int i = 0; i < model->graph->count; i++)
+        if (schedule->stages[i].plan)
+            model->driver->plan_free(schedule->stages[i].plan);
+    free(schedule);
+}
+
+void sf_schedules_free(sf_card_model *model) {
+    for (sf_schedule **link = &model->schedules; *link;) {
         sf_schedule *schedule = *link;
-        *link = schedule->next;
-        for (int i = 0; i < model->graph->count; i++)
-            if (schedule->stages[i].plan)
-                model->driver->plan_free(schedule->stages[i].plan);
-        free(schedule);
+        if (schedule->users) {
+            link = &schedule->next;
+        } else {
+            *link = schedule->next;
+            free_schedule(model, schedule);
+        }
     }
 }
 
@@ -146,22 +156,36 @@ static bool has_shape(const sf_schedule *schedule, const sf_card_tensor *shape) 
     return input->count == shape->count && !memcmp(input->size, shape->size, sizeof shape->size);
 }
 
-static slicefill_status find_schedule(sf_card_model *model, batch_pass *pass,
-                                      slicefill_error *error) {
-    sf_schedule **first = &model->schedules[pass->lane->index], **link = first;
+static slicefill_status find_or_make_schedule(sf_card_model *model, batch_pass *pass,
+                                              slicefill_error *error) {
     int passed = 0;
-    for (; *link && !has_shape(*link, &pass->batch->shape); passed++)
-        link = &(*link)->next;
-    if ((pass->schedule = *link))
-        return SLICEFILL_OK;
-    if (passed == KEPT_SCHEDULES)
-        sf_schedules_free(model, link = first);
-    pass->schedule = *link = calloc(1, sizeof **link + (size_t)model->graph->count * sizeof(stage));
-    if (!*link)
+    for (pass->schedule = model->schedules; pass->schedule;
+         pass->schedule = pass->schedule->next, passed++)
+        if (has_shape(pass->schedule, &pass->batch->shape))
+            return SLICEFILL_OK;
+    if (passed >= KEPT_SCHEDULES)
+        sf_schedules_free(model);
+    pass->schedule = calloc(1, sizeof(sf_schedule) + (size_t)model->graph->count * sizeof(stage));
+    if (!pass->schedule)
         return SF_NO_MEMORY(error);
     const slicefill_status status = make_schedule(pass, error);
-    if (status != SLICEFILL_OK)
-        sf_schedules_free(model, link);
+    if (status == SLICEFILL_OK) {
+        pass->schedule->next = model->schedules;
+        model->schedules = pass->schedule;
+    } else {
+        free_schedule(model, pass->schedule);
+        pass->schedule = NULL;
+    }
+    return status;
+}
+
+static slicefill_status take_schedule(sf_card_model *model, batch_pass *pass,
+                                      slicefill_error *error) {
+    pthread_mutex_lock(&model->schedules_lock);
+    const slicefill_status status = find_or_make_schedule(model, pass, error);
+    if (status == SLICEFILL_OK)
+        pass->schedule->users++;
+    pthread_mutex_unlock(&model->schedules_lock);
     return status;
 }
 
@@ -179,7 +203,7 @@ static slicefill_status start_batch(sf_card_model *model, batch_pass *pass,
                                     slicefill_error *error) {
     sf_lane *lane = pass->lane;
     SF_TRY(sf_lane_start(lane, error));
-    SF_TRY(find_schedule(model, pass, error));
+    SF_TRY(take_schedule(model, pass, error));
     const int last = model->graph->count - 1;
     const sf_card_tensor *output = &pass->schedule->stages[last].result;
     const size_t up = pass->batch->upload_bytes;
@@ -213,18 +237,21 @@ slicefill_status sf_batch_run(sf_card_model *model, sf_lane *lane, const sf_batc
                               slicefill_error *error) {
     batch_pass pass = {model, lane, batch, NULL};
     const slicefill_status started = start_batch(model, &pass, error);
-    const slicefill_status finished = sf_lane_finish(lane, started, error);
-    if (started != SLICEFILL_OK || finished != SLICEFILL_OK)
-        return finished;
-    if (!sf_batch_read_output(batch, &pass.schedule->stages[model->graph->count - 1].result,
+    slicefill_status status = sf_lane_finish(lane, started, error);
+    if (started == SLICEFILL_OK && status == SLICEFILL_OK &&
+        !sf_batch_read_output(batch, &pass.schedule->stages[model->graph->count - 1].result,
                               lane->memory[SF_PINNED_DOWNLOAD]))
-        return SF_FAIL(error, SLICEFILL_FAILED, "the network's values overflow half precision");
-    return SLICEFILL_OK;
+        status = SF_FAIL(error, SLICEFILL_FAILED, "the network's values overflow half precision");
+    if (pass.schedule)
+        pass.schedule->users--;
+    return status;
 }
 
 slicefill_status sf_batch_repeat_layers(sf_card_model *model, sf_lane *lane, const sf_batch *batch,
                                         slicefill_error *error) {
     batch_pass pass = {model, lane, batch, NULL};
-    SF_TRY(find_schedule(model, &pass, error));
-    return start_layers(&pass, error);
+    SF_TRY(take_schedule(model, &pass, error));
+    const slicefill_status status = start_layers(&pass, error);
+    pass.schedule->users--;
+    return status;
 }

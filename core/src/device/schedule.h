@@ -1,5 +1,6 @@
 /* Runs a batch on a lane. The sizes, places and plans of the layers for one shape of batch are its
- * schedule, which is kept for the next batch of that shape. */
+ * schedule, which is kept for the next batch of that shape on any lane: planning takes as long as
+ * a hundred batches. */
 #ifndef SF_SCHEDULE_H
 #define SF_SCHEDULE_H
 
@@ -13,7 +14,7 @@ slicefill_status sf_batch_run(sf_card_model *model, sf_lane *lane, const sf_batc
 slicefill_status sf_batch_repeat_layers(sf_card_model *model, sf_lane *lane, const sf_batch *batch,
                                         slicefill_error *error);
 
-/* Frees the list from `*link` on. */
-void sf_schedules_free(const sf_card_model *model, sf_schedule **link);
+/* Frees those that no lane is running. */
+void sf_schedules_free(sf_card_model *model);
 
 #endif
