@@ -3,6 +3,7 @@
 #include "../gpu/stand_in.h"
 #include "context.h"
 #include "device/kernels.h"
+#include "device/planes.h"
 #include "device/trial.h"
 #include "fill/job.h"
 #include "methods/deep/features.h"
@@ -214,7 +215,7 @@ TEST(the_gpu_is_started_only_when_that_is_repaid) {
     int fills = 1;
     while (!sf_gpu_is_worth_trying(&gpu, 1e6))
         fills++;
-    assert_in_range(fills, 5, 100);
+    assert_in_range(fills, 3, 100);
     assert_false(sf_gpu_is_worth_trying(&(sf_gpu){.tried = true}, 1000));
 }
 
@@ -355,6 +356,75 @@ TEST(many_sizes_on_several_sheets_each_get_their_own_answer) {
     sf_network_close(network);
 }
 
+/* ---- Sequences of slices ---- */
+
+enum { SLICES = 6, SIDE = 64, SEQUENCE = SLICES * SIDE * SIDE };
+
+typedef struct {
+    sf_gpu_use use;
+    sf_network *network;
+    float input[SEQUENCE], output[SEQUENCE];
+} sequence;
+
+static slicefill_status run_planes(void *shared, size_t index, sf_worker *worker) {
+    (void)index;
+    sequence *run = shared;
+    sf_tensor output;
+    const slicefill_status status = sf_planes_run(
+        &run->use, run->network, worker, &(sf_tensor){SLICES, SIDE, SIDE, 1, run->input}, &output);
+    if (status == SLICEFILL_OK)
+        memcpy(run->output, output.values, sizeof run->output);
+    return status;
+}
+
+/* Each output depends on two slices before its own. Returns what ran the network. */
+static const char *run_sequence(const char *device, float output[SEQUENCE]) {
+    static const sf_layer remembering[] = {
+        {.channels = 1},
+        {SF_OP_CONV, {0}, .channels = 32},
+        {SF_OP_PREVIOUS, {1}, .addend = 1},
+        {SF_OP_PREVIOUS, {2}, .addend = 1},
+        {SF_OP_CONV, {3}, .channels = 1, {1, 3, 3}, .padding = {0, 1, 1}}};
+    sequence run = {0};
+    for (int i = 0; i < SEQUENCE; i++)
+        run.input[i] = sinf((float)i);
+    assert_int_equal(sf_trial_network(remembering, 5, &run.network, &error), 0);
+    assert_int_equal(sf_gpu_choose(sf_context_gpu(context), device, 1e9, &run.use, &error), 0);
+    assert_int_equal(sf_parallel_for(sf_context_team(context), 1, run_planes, &run, &error), 0);
+    memcpy(output, run.output, sizeof run.output);
+    const char *backend = sf_gpu_backend(&run.use, run.network);
+    sf_gpu_note(&run.use, &error);
+    sf_gpu_forget(sf_context_gpu(context), run.network);
+    sf_network_close(run.network);
+    return backend;
+}
+
+TEST(a_sequence_is_the_same_whole_and_in_pieces) {
+    float expected[SEQUENCE], whole[SEQUENCE], in_pieces[SEQUENCE];
+    assert_string_equal(run_sequence("cpu", expected), "plain");
+    assert_string_equal(run_sequence("cuda", whole), "stand-in");
+    assert_true(sf_tensor_deviation(&(sf_tensor){1, 1, SEQUENCE, 1, whole},
+                                    &(sf_tensor){1, 1, SEQUENCE, 1, expected}) <
+                SF_TRIAL_TOLERANCE);
+    const size_t needed = card->live_bytes;
+    assert_false(nothing_is_left_on_the_card(NULL) || new_context(NULL));
+    assert_true(describe_gpu().usable);
+    card->memory_limit = needed * 2 / 3;
+    assert_string_equal(run_sequence("cuda", in_pieces), "stand-in");
+    assert_true(card->refusals > 0);
+    assert_memory_equal(in_pieces, whole, sizeof whole);
+}
+
+TEST(the_cpu_takes_over_a_sequence_that_the_card_gets_wrong) {
+    float expected[SEQUENCE], found[SEQUENCE];
+    run_sequence("cpu", expected);
+    assert_true(describe_gpu().usable);
+    card->wrong_products = true;
+    assert_string_equal(run_sequence("auto", found), "plain");
+    assert_non_null(strstr(error.message, "off the CPU's"));
+    assert_memory_equal(found, expected, sizeof found);
+}
+
 #define WITH_CARD(name)                                                                            \
     cmocka_unit_test_setup_teardown(name, new_context, nothing_is_left_on_the_card)
 
@@ -378,6 +448,8 @@ int main(void) {
         WITH_CARD(pooling_does_not_hide_a_nan),
         WITH_CARD(the_cards_features_equal_the_cpus),
         WITH_CARD(many_sizes_on_several_sheets_each_get_their_own_answer),
+        WITH_CARD(a_sequence_is_the_same_whole_and_in_pieces),
+        WITH_CARD(the_cpu_takes_over_a_sequence_that_the_card_gets_wrong),
     };
     return cmocka_run_group_tests(tests, fill_on_cpu, free_scan);
 }

@@ -10,11 +10,13 @@ from pathlib import Path
 import numpy as np
 import pytest
 import torch
+from denser_support import SPACING, abdomen, by_brightness, write_model
 from shapes import blobs, dice, ellipsoid, keep_slices, two_discs
 
 import slicefill
 from slicefill_train.deep.network import Network
 from slicefill_train.export import export
+from slicefill_train.layers import Previous
 from slicefill_train.paper_network import PaperUNet
 
 BUILT = Path(os.environ.get("SLICEFILL_BUILD", "build")).resolve() / "lib"
@@ -134,6 +136,25 @@ def test_a_model_that_does_not_fit_is_blamed_and_not_the_card(card, tmp_path):
     export(torch.nn.Sequential(torch.nn.Conv2d(3, 1, 1)), tmp_path / "m", method="deep", features=1)
     with pytest.raises(ValueError, match="takes 3 channels"):
         fill(wide_organ(3, 2), model=tmp_path / "m", device="cuda")
+
+
+@pytest.mark.parametrize("dies", [False, True])
+def test_a_tree_is_the_cpus_across_batches_of_slices(card, tmp_path, dies):
+    """The model segments the slice before each real one, so a lost lead-in leaves a break."""
+    late = torch.nn.Sequential(Previous(), by_brightness())
+    options = {"spacing": SPACING, "model": write_model(tmp_path / "m", segment_real=late)}
+    scan, liver = (np.concatenate([part[10:11]] * 70) for part in abdomen())
+
+    def work():
+        slicefill.devices()
+        card.last_good_batch = card.batches + 1 if dies else 0
+        return slicefill.ducts(scan, liver, return_summary=True, **options)
+
+    found, summary = in_new_context(work)
+    assert summary.backend == "stand-in"
+    assert any("fell off the bus" in note for note in summary.notes) == dies
+    assert found[1:, 48, 48].all()
+    assert np.array_equal(found, slicefill.ducts(scan, liver, device="cpu", **options))
 
 
 @pytest.mark.parametrize("flat", [True, False])
