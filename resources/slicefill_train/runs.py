@@ -13,7 +13,7 @@ import torch
 
 from slicefill._library import library
 
-from .export import load_weights
+from .export.model_file import Parts, load_weights
 
 WARM_UP = 60  # steps
 DESCENT = 0.6  # the share of a run over which the rate falls to zero
@@ -72,7 +72,7 @@ def starting_model(options: argparse.Namespace, method: str) -> Path | None:
     return path
 
 
-def start_from(options: argparse.Namespace, method: str, network: torch.nn.Module) -> None:
+def start_from(options: argparse.Namespace, method: str, network: Parts) -> None:
     """Gives `network` the weights of the model that --from names, if any."""
     if path := starting_model(options, method):
         try:
