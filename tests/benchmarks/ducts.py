@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import protocol
 import simulated_ducts
-from scipy import interpolate, ndimage
+from scipy import interpolate, ndimage, spatial
 
 import slicefill
 from slicefill_train.corpus import case_folders, read_case
@@ -109,9 +109,12 @@ def score_veins(case, model):
 
 def score_tree(found, simulation):
     pieces, count = pieces_of(found)
+    thin = (simulated_ducts.THIN, *simulation.spacing[1:])
+    distances, _ = spatial.KDTree(np.argwhere(found) * thin).query(simulation.centreline * thin)
     return {
         "Dice": protocol.dice(found, simulation.ducts),
-        "centreline found": found[tuple(simulation.centreline.T)].mean(),
+        "centreline found": np.mean(distances == 0),
+        "within 2 mm": np.mean(distances <= 2),
         "breaks": np.count_nonzero(np.unique(pieces[simulation.ducts])) - 1,
         "pieces": count,
     }

@@ -25,7 +25,7 @@ from slicefill_train.export import export
 from slicefill_train.layers import LocalSeparable
 
 RUNNER = Path(os.environ.get("SLICEFILL_BUILD", "build")) / "lib" / "run_network"
-CHANNELS = {"interpolate": 6, "segment_real": 3, "segment_generated": 3}
+CHANNELS = {"interpolate": 6, "segment_real": 8, "segment_generated": 8}
 M_TRIM_THRESHOLD, M_MMAP_MAX = -1, -4  # of glibc's mallopt
 
 

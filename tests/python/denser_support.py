@@ -8,6 +8,7 @@ import torch
 from torch import nn
 
 from slicefill_train.ducts.network import FEATURES_VERSION, METHOD
+from slicefill_train.ducts.segmenter import CHANNELS
 from slicefill_train.export import export
 
 SPACING = (4.0, 1.0, 1.0)
@@ -28,8 +29,8 @@ def mix(rows, bias=None):
 
 def by_brightness():
     """Ducts are 40 HU below the liver's median and vessels 40 above; the liver is within 50."""
-    parts = mix([[0, -1, 0], [0, 1, 0]])
-    return nn.Sequential(parts, nn.ReLU(), mix([[1, 0], [0, 1], [-8, -8]], [-0.4, -0.4, 4]))
+    parts = mix([[0, sign] + [0] * (CHANNELS - 2) for sign in (-1, 1)])
+    return nn.Sequential(parts, nn.ReLU(), mix([[200, 0], [0, 200], [-8, -8]], [-80, -80, 4]))
 
 
 def write_model(path, **graphs):

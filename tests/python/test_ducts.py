@@ -27,7 +27,7 @@ from torch import nn
 import slicefill
 from slicefill import _calls
 from slicefill_train.ducts.network import WShapedNet
-from slicefill_train.ducts.segmenter import DUCTS, UNIT, VESSELS
+from slicefill_train.ducts.segmenter import CHANNELS, DUCTS, UNIT, VESSELS
 from slicefill_train.layers import Previous
 
 ALL_NEIGHBOURS = np.ones((3, 3, 3))
@@ -55,14 +55,17 @@ def untrained(tmp_path_factory):
     for memory in network.segmenter.memories:
         memory.from_state.weight *= 30
     last = network.segmenter.last
-    last.bias -= network.segmenter(torch.randn(1, 3, 64, 64)).mean((0, 2, 3))
+    logits = network.segmenter(torch.randn(1, CHANNELS, 64, 64))
+    gain = 5000 / logits.std()  # so that next to nothing is faint enough for a bridge
+    last.weight *= gain
+    last.bias.copy_(gain * (last.bias - logits.mean((0, 2, 3))))
     return network, write_model(tmp_path_factory.mktemp("model") / "ducts", **network.parts())
 
 
 @pytest.mark.parametrize(("target", "factor"), [("ducts", 2), ("vessels", 4)])
 def test_the_tree_is_pytorchs_with_any_number_of_threads(untrained, target, factor):
     network, model = untrained
-    scan, spacing = texture((5, 64, 96)).round(), (16, 2, 2)  # voxels too large to be specks
+    scan, spacing = texture((5, 64, 96)).round(), (32, 3, 3)  # voxels too large to be specks
     options = {"target": target, "factor": factor, "spacing": spacing}
     tree, _ = run(model, scan, np.ones_like(scan), threads=1, **options)
     assert np.array_equal(run(model, scan, np.ones_like(scan), threads=3, **options)[0], tree)
@@ -72,19 +75,25 @@ def test_the_tree_is_pytorchs_with_any_number_of_threads(untrained, target, fact
     at = np.arange(len(slices))
     below = ((at - 1) // factor * factor).clip(0)
     above = ((at // factor + 1) * factor).clip(0, at[-1])
-    inputs = torch.stack([slices[below], slices, slices[above]], 1)
+    share = at % factor / factor
+    onward = np.where(share > 0.5, -factor, factor)
+    before, after = np.where(share > 0.5, [above, below], [below, above])
+    seen = np.clip([before, at, after, before - onward, after + onward], 0, at[-1])
+    position = np.where(share > 0, 4 * abs(share - 0.5), 0)
+    constants = np.array([share > 0, position, 0 * at + np.log(32 / 3 / 6)], np.float32)
+    planes = torch.tensor(constants)[..., None, None].expand(-1, *slices.shape)
+    inputs = torch.cat([slices[torch.tensor(seen)], planes]).transpose(0, 1)
     channel = DUCTS if target == "ducts" else VESSELS
     forgetful = network.parts()["segment_generated"](inputs)[:, channel].numpy()
     logits = forgetful.copy()
     logits[::factor] = network.parts()["segment_real"](inputs[::factor])[:, channel]
-    logits, forgetful = logits - tuned("TREE_LEAST_LOGIT"), forgetful - tuned("TREE_LEAST_LOGIT")
     clear = np.abs(logits) > 0.03 * logits.std()
     assert np.array_equal(tree[clear], logits[clear] > 0)
     assert not np.array_equal(tree[clear], forgetful[clear] > 0) and 0.1 < tree.mean() < 0.9
 
 
 def test_a_sequence_is_led_in_by_the_slice_before_the_mask(untrained):
-    scan, options = texture((6, 64, 64)), {"factor": 1, "spacing": (40, 4, 4)}
+    scan, options = texture((6, 64, 64)), {"factor": 1, "spacing": (50, 50, 50)}
     scan[:, ::2] = scan[:, :, ::2] = LIVER  # which fixes the median
     whole, _ = run(untrained[1], scan, np.ones_like(scan), **options)
     part, _ = run(untrained[1], scan, np.indices(scan.shape)[0] >= 3, **options)
@@ -116,7 +125,7 @@ def test_contrast_is_judged_from_the_livers_median_in_any_unit(plain):
 
 @pytest.mark.parametrize("spacing", [(3.1, 0.9, 1.3), (0.7, 0.7, 2.3)])
 def test_the_widened_mask_is_scipys_closing(tmp_path, spacing):
-    everything = mix([[0, 0, 0]] * 3, [9, 9, 9])
+    everything = mix([[0] * CHANNELS] * 3, [9, 9, 9])
     model = write_model(tmp_path / "m", segment_real=everything)
     shape = tuple(round(50 / step) for step in spacing)
     mask = ball(shape, (10, 15, 8), 13, spacing) | ball(shape, (30, 28, 34), 15, spacing)
@@ -124,27 +133,54 @@ def test_the_widened_mask_is_scipys_closing(tmp_path, spacing):
     def dilated(voxels, radius):
         return ndimage.distance_transform_edt(~voxels, spacing) <= radius
 
-    closing = tuned("HILUM_CLOSING")
-    closed = ~dilated(~dilated(np.pad(mask, 30), closing), closing)
-    assert closed.sum() > 1.02 * mask.sum()
-    for target, margin in (("vessels", "VESSEL_MARGIN"), ("ducts", "DUCT_MARGIN")):
+    for target, name in (("vessels", "VESSEL"), ("ducts", "DUCT")):
+        closing, margin = tuned(f"{name}_CLOSING"), tuned(f"{name}_MARGIN")
+        closed = ~dilated(~dilated(np.pad(mask, 30), closing), closing)
+        assert target == "vessels" or closed.sum() > 1.02 * mask.sum()
         tree, _ = run(model, texture(shape), mask, factor=1, spacing=spacing, axis=0, target=target)
-        assert np.array_equal(tree, dilated(closed, tuned(margin))[30:-30, 30:-30, 30:-30])
+        assert np.array_equal(tree, dilated(closed, margin)[30:-30, 30:-30, 30:-30])
 
 
 @pytest.mark.parametrize("slices", [slice(None), slice(10, 11), slice(10, 12)])
 def test_what_the_mask_leaves_out_for_ducts_is_searched(plain, slices):
     scan, liver = (volume[slices] for volume in abdomen())
-    expected, _ = run(plain, scan, liver)
+    expected, _ = run(plain, scan, liver, spacing=(8, 1, 1))
     assert expected[:, 47, 47].any()
-    assert np.array_equal(run(plain, scan, scan == LIVER)[0], expected)
+    assert np.array_equal(run(plain, scan, scan == LIVER, spacing=(8, 1, 1))[0], expected)
+
+
+def test_a_faint_trace_joins_two_pieces_by_a_thread_and_a_clear_gap_does_not(plain):
+    scan = np.full((9, 40, 60), LIVER, np.float32)
+    faint = LIVER - 40 + 1  # two logits short
+    for start in (4, 24, 44):
+        scan[3:6, 18:22, start : start + 12] = DUCT
+    scan[2:7, 10:30, 16:24] = faint
+    scan[4, 22:34, 50] = faint  # leads nowhere
+    tree, summary = run(plain, scan, scan, factor=1, spacing=(2, 1, 1))
+    assert summary.pieces == 2 and tree[scan == DUCT].all()
+    bridge = np.argwhere((tree > 0) & (scan != DUCT))
+    assert sorted(bridge[:, 2]) == list(range(16, 24))
+    assert run(plain, scan, scan, factor=1, spacing=(2, 3, 3))[1].pieces == 3  # now too long
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_cheap_bridges_join_just_what_the_traces_do(plain, seed):
+    odds = np.random.default_rng(seed).random((12, 30, 30))
+    scan = np.select([odds < 0.02, odds < 0.1], [DUCT, LIVER - 40], LIVER).astype(np.float32)
+    tree, _ = run(plain, scan, scan, factor=1, spacing=(4, 4, 4))
+    traces, pieces = (ndimage.label(x, ALL_NEIGHBOURS)[0] for x in (scan < LIVER, tree))
+    assert (scan[tree > 0] < LIVER).all() and tree[scan == DUCT].all()
+    assert (tree > 0).sum() < (scan < LIVER).sum() and pieces.max() < (scan == DUCT).sum() / 2
+    # No bridge ends in the air, and only a long one is left unbuilt.
+    assert set(pieces[scan == DUCT]) == set(range(1, pieces.max() + 1))
+    assert pieces.max() <= 1.1 * len(set(traces[scan == DUCT]))
 
 
 def test_specks_are_dropped_and_pieces_counted(plain):
     scan = np.where(np.random.default_rng(0).random((9, 40, 50)) < 0.06, DUCT, LIVER)
-    tree, summary = run(plain, scan, scan, factor=1, spacing=(3, 1, 1))
+    tree, summary = run(plain, scan, scan, factor=1, spacing=(5, 2, 2))
     pieces, _ = ndimage.label(scan == DUCT, ALL_NEIGHBOURS)
-    large = np.bincount(pieces.ravel())[1:] * 3 >= tuned("SPECK")
+    large = np.bincount(pieces.ravel())[1:] * 20 >= tuned("SPECK")
     assert np.array_equal(tree, np.append(False, large)[pieces])
     assert summary.pieces == large.sum() < len(large)
 
@@ -210,12 +246,12 @@ def test_images_with_a_cropped_mask_and_given_slices(plain):
     mask.CopyInformation(image)
     cropped = sitk.DICOMOrient(mask[15:100, 10:100, 1:], "SRA")
     denser = slicefill.upsample(image, model=plain)
-    denser[70:74, 50:54, 21] = DUCT
+    denser[70:76, 50:56, 21] = DUCT
     tree, summary = slicefill.ducts(
         image, cropped, upsampled=denser, model=plain, return_summary=True
     )
     expected, _ = run(plain, scan, liver)
-    expected[21, 50:54, 70:74] = 1
+    expected[21, 50:56, 70:76] = 1
     assert np.array_equal(sitk.GetArrayFromImage(tree), expected)
     assert (tree.GetSpacing(), tree.GetOrigin()) == ((1, 1, 2), (3, 4, 5))
     assert summary.liver.GetSpacing() == image.GetSpacing()

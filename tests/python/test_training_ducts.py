@@ -89,13 +89,15 @@ def test_training_sees_a_pair_as_the_library_sees_successive_slices():
     torch.manual_seed(0)
     network = WShapedNet("compact").eval()
     stock = gather([abdomen()[0]], NAMES, "cpu")
-    batch = examples.Examples(stock, np.random.default_rng(0), scenes=1).take(1)
+    batch = examples.Examples(stock, np.random.default_rng(0), scenes=1).take(1, 1)
     with torch.no_grad():
         found = loss.segment(network, batch, batch.hidden)[:, -1]
-        planes = torch.cat([batch.inputs[-1, :4], batch.hidden[-1]])
+        planes = torch.cat([batch.inputs[-1, :4], batch.hidden[-1], batch.outermost[-1]])
         planes = (planes * interpolator.UNIT + interpolator.CENTRE - batch.median[-1]) / 100
-        real = network.parts()["segment_real"](torch.stack([planes[[2, 0, 1]], planes[[0, 1, 3]]]))
-        made = network.parts()["segment_generated"](planes[None, [0, 4, 1]])
+        planes = torch.cat([planes, 0 * planes[:1], 0 * planes[:1] + 1, batch.inputs[-1, 4:]])
+        pair = planes[torch.tensor([[2, 0, 1, 5, 3, 7, 7, 10], [0, 1, 3, 2, 6, 7, 7, 10]])]
+        real = network.parts()["segment_real"](pair)
+        made = network.parts()["segment_generated"](planes[None, [0, 4, 1, 2, 3, 8, 9, 10]])
     assert torch.allclose(found, torch.cat([real, made]), atol=1e-4)
 
 

@@ -1,6 +1,7 @@
 /* The tree of ducts or vessels in a liver, on the denser grid. */
 #include "base/status.h"
 #include "base/volume.h"
+#include "ducts/bridges.h"
 #include "ducts/interpolate.h"
 #include "ducts/liver.h"
 #include "ducts/pieces.h"
@@ -21,9 +22,10 @@ static const double FINEST_SPACING = 0.1, COARSEST_SPACING = 50;
 static const struct {
     const char *name;
     int logit;
-    float margin;
-} TARGETS[] = {{"ducts", SF_DUCT_LOGIT, SF_DUCT_MARGIN},
-               {"vessels", SF_VESSEL_LOGIT, SF_VESSEL_MARGIN}};
+    float closing, margin, least_logit;
+} TARGETS[] = {
+    {"ducts", SF_DUCT_LOGIT, SF_DUCT_CLOSING, SF_DUCT_MARGIN, SF_DUCT_LEAST_LOGIT},
+    {"vessels", SF_VESSEL_LOGIT, SF_VESSEL_CLOSING, SF_VESSEL_MARGIN, SF_VESSEL_LEAST_LOGIT}};
 
 typedef struct {
     sf_denser call;
@@ -90,64 +92,77 @@ static slicefill_status take_liver(segmenting *self, slicefill_error *error) {
 static void read_channel(const segmenting *self, const sf_slab *slab, const sf_scan *scan,
                          int slice, float *first) {
     sf_scan_read(scan, &slab->worker->scratch, slice, slab->tile.seen,
-                 (sf_channel){first, SF_SLICES_SEEN, self->median, SF_SEGMENTER_UNIT});
+                 (sf_channel){first, SF_SEGMENTER_CHANNELS, self->median, SF_SEGMENTER_UNIT});
 }
 
-/* Sets a slice of the tree, within the widened liver of the real slices `around` it. */
-static void keep_tree(const segmenting *self, sf_tile tile, const float *logits, int slice,
-                      const int around[2]) {
+/* Grades a slice of the tree (bridges.h), within the widened liver of the real slices `around` it.
+ */
+static void grade_tree(const segmenting *self, sf_tile tile, const float *logits, int slice,
+                       const int around[2]) {
     const sf_mask tree = sf_solid_slice(&self->tree, slice);
     const sf_mask below = sf_solid_slice(&self->wide, around[0]);
     const sf_mask above = sf_solid_slice(&self->wide, around[1]);
+    const float least = TARGETS[self->target].least_logit;
     logits += TARGETS[self->target].logit;
     for (int v = tile.kept.v0; v < tile.kept.v1; v++)
         for (int u = tile.kept.u0; u < tile.kept.u1; u++)
             tree.pixels[sf_box_index(tree.box, u, v)] =
-                logits[sf_box_index(tile.seen, u, v) * SF_LOGITS] > SF_TREE_LEAST_LOGIT &&
-                (sf_mask_at(below, u, v) || sf_mask_at(above, u, v));
+                sf_mask_at(below, u, v) || sf_mask_at(above, u, v)
+                    ? sf_bridge_grade(least - logits[sf_box_index(tile.seen, u, v) * SF_LOGITS])
+                    : 0;
 }
 
 static slicefill_status segment_real(const sf_slab *slab, void *shared) {
     const segmenting *self = shared;
     const int first = slab->first - sf_slab_needs_lead_in(slab);
     const int end = slab->first + slab->count;
-    sf_tensor input = sf_slab_input(slab, end - first, SF_SLICES_SEEN), logits;
+    sf_tensor input = sf_slab_input(slab, end - first, SF_SEGMENTER_CHANNELS), logits;
     for (int k = first; k < end; k++)
         for (int channel = 0; channel < SF_SLICES_SEEN; channel++)
-            read_channel(self, slab, &self->call.scan, k + channel - SF_SLICE_ITSELF,
+            read_channel(self, slab, &self->call.scan, k + sf_segmenter_offset(channel),
                          sf_plane_of(&input, k - first) + channel);
+    sf_segmenter_describe(0, self->call.scan.spacing,
+                          sf_box_area(slab->tile.seen) * (size_t)input.depth, input.values);
     SF_TRY(sf_slab_predict(slab, SF_SEGMENT_REAL, &input, &logits));
     for (int k = slab->first; k < end; k++)
-        keep_tree(self, slab->tile, sf_plane_of(&logits, k - slab->first),
-                  k * self->call.options.factor, (const int[2]){k, k});
+        grade_tree(self, slab->tile, sf_plane_of(&logits, k - slab->first),
+                   k * self->call.options.factor, (const int[2]){k, k});
     return SLICEFILL_OK;
 }
 
 static slicefill_status segment_generated(const sf_slab *slab, void *shared) {
     const segmenting *self = shared;
     const sf_denser *call = &self->call;
-    sf_tensor input = sf_slab_input(slab, slab->count, SF_SLICES_SEEN), generated = {0}, logits;
+    sf_tensor input = sf_slab_input(slab, slab->count, SF_SEGMENTER_CHANNELS), generated = {0},
+              logits;
     if (!call->options.upsampled)
         SF_TRY(sf_interpolate(slab, &generated));
     for (int i = 0; i < slab->count; i++) {
         const sf_generated hidden = sf_generated_at(call, slab->first + i);
         float *values = sf_plane_of(&input, i);
-        read_channel(self, slab, &call->scan, hidden.below, values + SF_SLICE_BELOW);
-        read_channel(self, slab, &call->scan, hidden.below + 1, values + SF_SLICE_ABOVE);
+        const int onward = hidden.farther - hidden.nearer;
+        read_channel(self, slab, &call->scan, hidden.nearer, values + SF_SLICE_BEFORE);
+        read_channel(self, slab, &call->scan, hidden.farther, values + SF_SLICE_AFTER);
+        read_channel(self, slab, &call->scan, hidden.nearer - onward,
+                     values + SF_SLICE_OUTER_BEFORE);
+        read_channel(self, slab, &call->scan, hidden.farther + onward,
+                     values + SF_SLICE_OUTER_AFTER);
+        sf_segmenter_describe(hidden.share, call->scan.spacing, sf_box_area(slab->tile.seen),
+                              values);
         if (call->options.upsampled) {
             read_channel(self, slab, &self->upsampled, hidden.slice, values + SF_SLICE_ITSELF);
             continue;
         }
         const float *hounsfield = sf_plane_of(&generated, i);
         for (size_t at = 0; at < sf_box_area(slab->tile.seen); at++)
-            values[at * SF_SLICES_SEEN + SF_SLICE_ITSELF] =
+            values[at * SF_SEGMENTER_CHANNELS + SF_SLICE_ITSELF] =
                 (hounsfield[at] - self->median) / SF_SEGMENTER_UNIT;
     }
     SF_TRY(sf_slab_predict(slab, SF_SEGMENT_GENERATED, &input, &logits));
     for (int i = 0; i < slab->count; i++) {
         const sf_generated hidden = sf_generated_at(call, slab->first + i);
-        keep_tree(self, slab->tile, sf_plane_of(&logits, i), hidden.slice,
-                  (const int[2]){hidden.nearer, hidden.farther});
+        grade_tree(self, slab->tile, sf_plane_of(&logits, i), hidden.slice,
+                   (const int[2]){hidden.nearer, hidden.farther});
     }
     return SLICEFILL_OK;
 }
@@ -184,9 +199,10 @@ static slicefill_status find_tree(segmenting *self, slicefill_error *error) {
     SF_TRY(take_liver(self, error));
     if (summary->liver_mm3) {
         SF_TRY(sf_liver_median(call, &self->liver, &self->median, error));
-        SF_TRY(sf_liver_widen(call->team, &self->liver, TARGETS[self->target].margin, &self->wide,
-                              error));
+        SF_TRY(sf_liver_widen(call->team, &self->liver, TARGETS[self->target].closing,
+                              TARGETS[self->target].margin, &self->wide, error));
         SF_TRY(segment(self, error));
+        SF_TRY(sf_bridges_build(call->team, &self->tree, error));
         SF_TRY(sf_pieces_keep(call->team, &self->tree, SF_KEEP_ALL, SF_SPECK, &summary->pieces,
                               error));
         summary->tree_mm3 = sf_solid_mm3(&self->tree);

@@ -13,6 +13,16 @@ sf_generated sf_generated_at(const sf_denser *call, int index) {
                           (float)sf_min(step, factor - step) / (float)factor};
 }
 
+void sf_describe_gap(float share, const double spacing[3], size_t pixels, float *first,
+                     int channels) {
+    const double pixels_apart = spacing[2] / sqrt(spacing[0] * spacing[1]);
+    const float distance = sf_clampf((float)log(pixels_apart / USUAL_PIXELS_APART), -2, 2);
+    for (size_t i = 0; i < pixels; i++, first += channels) {
+        first[0] = 2 - 4 * share;
+        first[DISTANCE - POSITION] = distance;
+    }
+}
+
 static void make_input(const sf_slab *slab, sf_generated hidden, float *values) {
     const sf_scan *scan = &slab->call->scan;
     const int onward = hidden.farther - hidden.nearer;
@@ -21,12 +31,8 @@ static void make_input(const sf_slab *slab, sf_generated hidden, float *values) 
     for (int channel = NEAR_INNER; channel <= FAR_OUTER; channel++)
         sf_scan_read(scan, &slab->worker->scratch, slices[channel], slab->tile.seen,
                      (sf_channel){values + channel, CHANNELS, CENTRE, UNIT});
-    const double pixels_apart = scan->spacing[2] / sqrt(scan->spacing[0] * scan->spacing[1]);
-    const float distance = sf_clampf((float)log(pixels_apart / USUAL_PIXELS_APART), -2, 2);
-    for (size_t i = 0; i < sf_box_area(slab->tile.seen); i++) {
-        values[i * CHANNELS + POSITION] = 2 - 4 * hidden.share;
-        values[i * CHANNELS + DISTANCE] = distance;
-    }
+    sf_describe_gap(hidden.share, scan->spacing, sf_box_area(slab->tile.seen), values + POSITION,
+                    CHANNELS);
 }
 
 slicefill_status sf_interpolate(const sf_slab *slab, sf_tensor *slices) {

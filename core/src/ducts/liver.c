@@ -32,7 +32,7 @@ static void read_reduced(const search *self, sf_arena *arena, int slice, sf_box 
         sf_scan_read(self->scan, arena, slice * step[2],
                      (sf_box){from * step[0], top, end * step[0], top + step[1]},
                      (sf_channel){rows, 1, SF_TYPICAL_LIVER, SF_SEGMENTER_UNIT});
-        for (int u = box.u0; u < box.u1; u++, to += SF_SLICES_SEEN) {
+        for (int u = box.u0; u < box.u1; u++, to += SF_SEGMENTER_CHANNELS) {
             const float *corner = rows + (size_t)(sf_min(u, end - 1) - from) * (size_t)step[0];
             float sum = 0;
             for (size_t dv = 0; dv < (size_t)step[1]; dv++)
@@ -47,11 +47,15 @@ static void read_reduced(const search *self, sf_arena *arena, int slice, sf_box 
 static slicefill_status score_slices(const sf_slab *slab, void *shared) {
     const search *self = shared;
     const sf_box seen = slab->tile.seen, kept = slab->tile.kept;
-    sf_tensor input = sf_slab_input(slab, slab->count, SF_SLICES_SEEN), output;
+    sf_tensor input = sf_slab_input(slab, slab->count, SF_SEGMENTER_CHANNELS), output;
     for (int i = 0; i < slab->count; i++)
         for (int channel = 0; channel < SF_SLICES_SEEN; channel++)
-            read_reduced(self, &slab->worker->scratch, slab->first + i + channel - SF_SLICE_ITSELF,
-                         seen, sf_plane_of(&input, i) + channel);
+            read_reduced(self, &slab->worker->scratch,
+                         slab->first + i + sf_segmenter_offset(channel), seen,
+                         sf_plane_of(&input, i) + channel);
+    const float *mm = self->coarse.spacing;
+    sf_segmenter_describe(0, (const double[3]){mm[0], mm[1], mm[2]},
+                          sf_box_area(seen) * (size_t)slab->count, input.values);
     SF_TRY(sf_slab_predict(slab, SF_SEGMENT_GENERATED, &input, &output));
     for (int i = 0; i < slab->count; i++) {
         const float *from = sf_plane_of(&output, i) + SF_LIVER_LOGIT;
@@ -207,20 +211,20 @@ slicefill_status sf_liver_median(const sf_denser *call, const sf_solid *liver, f
     return SLICEFILL_OK;
 }
 
-slicefill_status sf_liver_widen(sf_team team, const sf_solid *liver, float margin, sf_solid *wide,
-                                slicefill_error *error) {
+slicefill_status sf_liver_widen(sf_team team, const sf_solid *liver, float closing, float margin,
+                                sf_solid *wide, slicefill_error *error) {
     /* With room past the scan's edges too, or the closing would spread to them. */
     int room[3];
     for (int axis = 0; axis < 3; axis++)
-        room[axis] = 1 + (int)(sf_maxf(SF_HILUM_CLOSING, margin) / liver->spacing[axis]);
+        room[axis] = 1 + (int)(sf_maxf(closing, margin) / liver->spacing[axis]);
     *wide = sf_solid_extent(liver);
     wide->box = sf_box_grow(wide->box, room[0], room[1]);
     wide->first -= room[2];
     wide->end += room[2];
     SF_TRY(sf_solid_allocate(wide, error));
     sf_solid_copy(liver, wide);
-    SF_TRY(sf_solid_dilate(team, wide, SF_HILUM_CLOSING, error));
-    SF_TRY(sf_solid_erode(team, wide, SF_HILUM_CLOSING, error));
+    SF_TRY(sf_solid_dilate(team, wide, closing, error));
+    SF_TRY(sf_solid_erode(team, wide, closing, error));
     SF_TRY(sf_solid_fill_holes(team, wide, SF_VESSEL_MOST_HOLE, error));
     return sf_solid_dilate(team, wide, margin, error);
 }

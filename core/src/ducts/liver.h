@@ -14,8 +14,9 @@ slicefill_status sf_liver_find(sf_denser *call, double ends_at, const sf_solid *
 slicefill_status sf_liver_median(const sf_denser *call, const sf_solid *liver, float *median,
                                  slicefill_error *error);
 
-/* With the hilum, the holes that masks leave for vessels, and a `margin` in mm. */
-slicefill_status sf_liver_widen(sf_team team, const sf_solid *liver, float margin, sf_solid *wide,
-                                slicefill_error *error);
+/* With the hollows that a ball of radius `closing` cannot enter, the holes that masks leave for
+ * vessels, and a `margin`; both in mm. */
+slicefill_status sf_liver_widen(sf_team team, const sf_solid *liver, float closing, float margin,
+                                sf_solid *wide, slicefill_error *error);
 
 #endif

@@ -1,4 +1,4 @@
-/* The sizes, in mm, that steer the search for the liver and its tree. */
+/* The sizes, in mm, and the thresholds that steer the search for the liver and its tree. */
 #ifndef SF_TUNING_H
 #define SF_TUNING_H
 
@@ -13,14 +13,21 @@
 #define SF_LIVER_USUAL_MOST 4000e3
 
 /* Widening it, whether found or given. */
-#define SF_HILUM_CLOSING 12.0f  /* radius */
+#define SF_DUCT_CLOSING 12.0f   /* radius; takes in the hilum */
+#define SF_VESSEL_CLOSING 3.0f  /* leaves out the vena cava */
 #define SF_VESSEL_MOST_HOLE 450 /* mm2; a scan's first and last slices cut them open */
 #define SF_DUCT_MARGIN 2.0f
 #define SF_VESSEL_MARGIN 0.0f
 
 /* Segmenting. */
 #define SF_CONTEXT_MARGIN 8.0f /* that the networks see around the widened liver */
-#define SF_TREE_LEAST_LOGIT 0.0f
-#define SF_SPECK 8.0 /* mm3; smaller pieces are dropped */
+#define SF_DUCT_LEAST_LOGIT 0.3f
+#define SF_VESSEL_LEAST_LOGIT 0.7f
+
+/* Joining the pieces. Each mm of a bridge costs its logit's shortfall, plus the toll. */
+#define SF_BRIDGE_MOST_SHORTFALL 6.0f
+#define SF_BRIDGE_TOLL 0.5f
+#define SF_BRIDGE_MOST_COST 50.0f
+#define SF_SPECK 50.0 /* mm3; smaller pieces that no bridge has reached are dropped */
 
 #endif

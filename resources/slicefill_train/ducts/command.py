@@ -33,7 +33,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
     add("--preset", choices=PRESETS, default="compact", help="the network's size")
     add("--steps", type=positive, help=f"in all; without --minutes, {STEPS}")
-    add("--groups", type=positive, help="of about 10 crops, in a step; 4 on a GPU, 1 on a CPU")
+    add(
+        "--groups", type=positive, help="of 8 crops with answers, in a step; 2 on a GPU, 1 on a CPU"
+    )
     add("--rate", type=positive_number, default=1.5e-3, help="the highest learning rate")
     for name, default, meaning in (
         ("liver", ["lits:1"], "the liver"),
@@ -106,8 +108,9 @@ def run(options: argparse.Namespace) -> None:
         lambda: export(network.parts(), options.output, METHOD, FEATURES_VERSION),
     )
     examples = _examples(options, np.random.default_rng([options.seed, steps.step]))
-    groups = options.groups or (4 if options.device == "cuda" else 1)
-    batch = examples.take(groups)
+    groups = options.groups or (2 if options.device == "cuda" else 1)
+    plain_groups = 0 if options.only == "segmenter" else groups * 3 // 2
+    batch = examples.take(groups, plain_groups)
     totals, count = torch.zeros(5, device=options.device), 0
 
     def learn() -> None:
@@ -120,7 +123,7 @@ def run(options: argparse.Namespace) -> None:
     for step in steps:
         optimiser.set_rate(steps.rate)
         replayed()
-        for kept, new in zip(batch, examples.take(groups), strict=True):
+        for kept, new in zip(batch, examples.take(groups, plain_groups), strict=True):
             kept.copy_(new)
         count += 1
         if step % SHOW_EVERY == 0 or step == 20:

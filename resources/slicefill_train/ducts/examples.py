@@ -12,7 +12,7 @@ from .scans import WINDOW, Scan, Stock
 from .tensors import beside
 
 SIDE, OVERVIEW_SIDE = 128, 192  # pixels
-GROUP = 4  # crops that come from one volume
+GROUP = 8  # crops that come from one volume
 USES = 48  # groups cut from a scene, on average, before another is painted in its place
 
 Item = TypeVar("Item")
@@ -24,6 +24,7 @@ class Batch(NamedTuple):
     inputs: torch.Tensor  # [crop, 6, row, column], as the interpolator takes them
     hidden: torch.Tensor  # [crop, 1, row, column]
     real: torch.Tensor  # [crop]: 0 if the hidden slice was itself interpolated
+    outermost: torch.Tensor  # [crop with answers, 2, row, column]: past NEAR_OUTER and FAR_OUTER
     median: torch.Tensor  # [crop with answers, 1, 1, 1]: the liver's, in HU
     answers: torch.Tensor  # [near, far or hidden, crop with answers, output, row, column]
     weights: torch.Tensor  # likewise; 0 where the answer is not known
@@ -66,18 +67,19 @@ def _frame(random: Random, middle: np.ndarray, spacing: np.ndarray, tilt: float)
 def _slicing(
     random: Random, spacing: np.ndarray, count: int, thick: float
 ) -> tuple[np.ndarray, int, float]:
-    """The depths of the interpolator's four slices and the hidden one, the scan's slices in each
-    of them, and the hidden one's share of the way. A share `thick` has slices that touch."""
+    """The depths of the interpolator's four slices, the hidden one and two more; the scan's slices
+    in each, and the hidden one's share of the way. A share `thick` has slices that touch."""
     most = max(min(int(5.1 / spacing[0]), count // 6), 1)
     if most > 1 and random.random() < thick:
-        merged = max(int(random.integers(2, most + 1)), int(random.integers(2, most + 1)))
+        merged = int(random.integers(2, most + 1, 3).max())
         apart, share = merged, random.choice([0.25, 0.5])
     else:
         merged = 1 if random.random() < 0.45 else int(random.integers(1, most + 1))
         factor = 4 if random.random() < 0.5 - 0.4 * thick and count > 8 * merged else 2
         apart, share = factor * merged, 0.25 if factor == 4 and random.random() < 0.6 else 0.5
-    outer = np.where(random.random(2) < 0.03, [0, 1], [-1, 2])  # at the scan's ends
-    return apart * np.array([0, 1, *outer, share]) - apart // 2, merged, share
+    ends = np.where(random.random(2) < 0.06, random.integers(2, size=2), 2)  # slices past the two
+    outer, outermost = (np.minimum(ends, count) * [-1, 1] + [0, 1] for count in (1, 2))
+    return apart * np.array([0, 1, *outer, share, *outermost]) - apart // 2, merged, share
 
 
 def _thick_slices(
@@ -90,6 +92,10 @@ def _thick_slices(
 ) -> torch.Tensor:
     thin = (depths[:, None] + np.arange(merged) - (merged - 1) / 2).ravel()
     return _read(image[None], frames, thin, side, outside)[:, 0].unflatten(1, (-1, merged)).mean(2)
+
+
+def _distance(pixels_apart: float) -> float:
+    return float(np.clip(np.log(pixels_apart / 6), -2, 2))
 
 
 class Examples:
@@ -115,21 +121,22 @@ class Examples:
     def _each(self, like: torch.Tensor, values: np.ndarray) -> torch.Tensor:
         return beside(like, values)[:, None, None, None]
 
-    def _as_scanned(self, slices: torch.Tensor) -> torch.Tensor:
-        """Adds noise to all but a fifth slice, and cuts some crops to a window."""
+    def _as_scanned(self, slices: torch.Tensor, hidden: list[int]) -> torch.Tensor:
+        """Adds noise to all but the hidden slices, and cuts some crops to a window."""
         random, count = self.random, len(slices)
         noise = torch.randn_like(slices)
         if (width := int(random.integers(1, 4))) > 1:
             noise = functional.avg_pool2d(functional.pad(noise, [0, width - 1] * 2), width, 1)
-        noise[:, 4:] = 0
+        for index in hidden:
+            noise[:, index] = 0
         level = width * np.exp(random.uniform(0.5, 3, count)) * (random.random(count) < 0.35)
         slices = slices + noise * self._each(slices, level)
         return slices.clamp(*WINDOW) if random.random() < 0.5 else slices
 
     def _inputs(self, slices: torch.Tensor, share: float, pixels_apart: float) -> torch.Tensor:
-        """The interpolator's six channels, and the hidden slice."""
-        slices = (self._as_scanned(slices) - interpolator.CENTRE) / interpolator.UNIT
-        constants = 2 - 4 * share, float(np.clip(np.log(pixels_apart / 6), -2, 2))
+        """The interpolator's six channels, then the hidden slice and any others."""
+        slices = (self._as_scanned(slices, [4]) - interpolator.CENTRE) / interpolator.UNIT
+        constants = 2 - 4 * share, _distance(pixels_apart)
         planes = [torch.full_like(slices[:, :1], constant) for constant in constants]
         return torch.cat([slices[:, :4], *planes, slices[:, 4:]], 1)
 
@@ -141,6 +148,7 @@ class Examples:
             scan = self._pick(self._pick(list(self.sources.values())))
         size = np.array(scan.image.shape)
         depths, merged, share = _slicing(random, scan.spacing, size[0], 0.1)
+        depths = depths[:5]
         margin = np.minimum([np.abs(depths).max() + merged / 2, SIDE / 3, SIDE / 3], (size - 1) / 2)
         middles = random.uniform(margin, size - 1 - margin, (GROUP, 3))
         frames = np.array([_frame(random, middle, scan.spacing, 0.3) for middle in middles])
@@ -155,16 +163,22 @@ class Examples:
     def _painted_group(self) -> list[torch.Tensor]:
         random, scene = self.random, self._scene()
         volume, spacing = scene.volume, scene.liver.spacing
-        depths, merged, share = _slicing(random, spacing, volume.shape[1], 0.6)
-        middles = random.choice(scene.liver.points, GROUP) + random.normal(0, 8, (GROUP, 3))
+        depths, merged, share = _slicing(random, spacing, volume.shape[1], 0.65)
+        middles = np.r_[
+            random.choice(scene.liver.points, GROUP // 2), random.choice(scene.sights, GROUP // 2)
+        ]
+        middles = middles + random.normal(0, [4, 12, 12], (GROUP, 3))
         frames = np.array([_frame(random, middle / spacing, spacing, 0.15) for middle in middles])
         slices = _thick_slices(volume[painting.IMAGE], frames, depths, merged, SIDE, "reflection")
         slices = slices * self._each(slices, np.exp(random.normal(0, 0.1, GROUP))) + scene.median
+        # Contrast comes and goes while a scan is taken.
+        drift = random.normal(0, 8, (GROUP, 1)) * (depths > random.normal(0, 8, (GROUP, 1)))
+        slices = slices + beside(slices, drift * (random.random((GROUP, 1)) < 0.3))[..., None, None]
         planes = _read(volume[1:], frames, depths[[0, 1, 4]], SIDE, "reflection")
         answers = planes[:, :3]
         weights = beside(volume, scene.known)[:, None, None, None].expand_as(answers).clone()
         weights[:, segmenter.VESSELS] *= 1 - planes[:, 3]
-        median = self._each(slices, random.normal(scene.median, 4, GROUP))
+        median = self._each(slices, random.normal(scene.median, 10, GROUP))
         inputs = self._inputs(slices, share, (depths[1] - depths[0]) * spacing[0] / spacing[1])
         real = volume.new_full([GROUP], not scene.liver.interpolated)
         return [inputs, real, median, answers, weights]
@@ -187,7 +201,8 @@ class Examples:
             frame[2:, 1:] = turn * log_uniform(random, 1.5, 2.7) / spacing[1:]
             frame[2:, 0] = random.normal(0, 0.15, 2) / spacing[0]
         frames[:, 2:] /= 2  # read finely and averaged, as the library does
-        depths = np.array([-1, 0, 1]) * max(round(random.uniform(1, 7) / spacing[0]), 1)
+        apart = max(round(random.uniform(2, 7) / spacing[0]), 1)
+        depths = apart * np.array([-1, 0, 1, -2, 2])
         air = 1000 + offset  # past the scan's sides; its ends repeat
         around = _read(
             torch.ones_like(image[None, :1]),
@@ -208,19 +223,29 @@ class Examples:
         # Each organ takes up contrast in its own way.
         uneven = torch.randn(GROUP, 1, 8, 8, device=image.device) * random.uniform(0, 25)
         slices = slices + functional.interpolate(uneven, slices.shape[2:], mode="bicubic")
-        slices = self._as_scanned(slices + self._each(slices, random.normal(0, 12, GROUP)))
-        return [(slices - segmenter.TYPICAL_LIVER) / segmenter.UNIT, liver]
+        slices = self._as_scanned(slices + self._each(slices, random.normal(0, 12, GROUP)), [])
+        planes = [
+            torch.full_like(liver, value) for value in (0, 0, _distance(apart * spacing[0] / 2))
+        ]
+        return [torch.cat([(slices - segmenter.TYPICAL_LIVER) / segmenter.UNIT, *planes], 1), liver]
 
-    def take(self, groups: int) -> Batch:
-        """That many groups with answers, half as many again without, and some overviews."""
-        plain = torch.cat([self._plain_group() for _ in range(groups * 3 // 2)])
+    def take(self, groups: int, plain_groups: int) -> Batch:
+        """That many groups with answers and without, and some overviews."""
+        plain = [self._plain_group() for _ in range(plain_groups)]
         if not self.scenes:
-            return Batch(plain[:, :6], plain[:, 6:], plain.new_ones(len(plain)), *[plain[:0]] * 5)
+            crops = torch.cat(plain)
+            return Batch(crops[:, :6], crops[:, 6:], crops.new_ones(len(crops)), *[crops[:0]] * 6)
         painted = zip(*(self._painted_group() for _ in range(groups)), strict=True)
         inputs, real, median, answers, weights = map(torch.cat, painted)
-        overviews = zip(*(self._overview_group() for _ in range((groups + 1) // 2)), strict=True)
-        inputs, real = torch.cat([plain, inputs]), torch.cat([real.new_ones(len(plain)), real])
-        answers, weights = (x.permute(2, 0, 1, 3, 4) for x in (answers, weights))
+        overviews = zip(*(self._overview_group() for _ in range((groups + 3) // 4)), strict=True)
+        crops = torch.cat([*plain, inputs[:, :7]])
         return Batch(
-            inputs[:, :6], inputs[:, 6:], real, median, answers, weights, *map(torch.cat, overviews)
+            crops[:, :6],
+            crops[:, 6:],
+            torch.cat([real.new_ones(plain_groups * GROUP), real]),
+            inputs[:, 7:],
+            median,
+            answers.permute(2, 0, 1, 3, 4),
+            weights.permute(2, 0, 1, 3, 4),
+            *map(torch.cat, overviews),
         )

@@ -5,9 +5,9 @@ from torch.nn import functional
 
 from . import interpolator, segmenter
 from .examples import Batch
-from .interpolator import FAR, FAR_OUTER, NEAR, NEAR_OUTER, POSITION
+from .interpolator import DISTANCE, FAR, NEAR, POSITION
 from .network import WShapedNet
-from .segmenter import LIVER
+from .segmenter import DUCTS, LIVER, VESSELS
 
 SOFTNESS = 0.15  # Charbonnier's epsilon, as a share of the soft-tissue window
 OUTSIDE_WINDOW = 0.15  # how much an error in air or bone counts
@@ -29,9 +29,8 @@ def ssim(first: torch.Tensor, second: torch.Tensor) -> torch.Tensor:
 
 
 def region_loss(logits: torch.Tensor, answers: torch.Tensor, weights: torch.Tensor) -> torch.Tensor:
-    """Cross-entropy plus Dice loss, for each channel. Thin branches count for more."""
+    """Cross-entropy plus Dice loss, for each channel."""
     logits, axes = logits.float(), (0, 2, 3)
-    weights = weights * (1 + 3 * answers * (1 - functional.avg_pool2d(answers, 7, 1, 3)))
     entropy = functional.binary_cross_entropy_with_logits(logits, answers, reduction="none")
     chances = logits.sigmoid()
     shared, sizes = (
@@ -44,24 +43,33 @@ def region_loss(logits: torch.Tensor, answers: torch.Tensor, weights: torch.Tens
 def segment(network: WShapedNet, batch: Batch, generated: torch.Tensor) -> torch.Tensor:
     """Logits for the near, far and generated slices, and for the overviews' livers."""
     count = len(batch.median)
-    slices = torch.cat([batch.inputs[-count:, :4], generated[-count:]], 1)
+    inputs = batch.inputs[-count:]
+    slices = torch.cat([inputs[:, :4], batch.outermost, generated[-count:]], 1)
     slices = (slices * interpolator.UNIT + interpolator.CENTRE - batch.median) / segmenter.UNIT
-    triples = ((NEAR_OUTER, NEAR, FAR), (NEAR, FAR, FAR_OUTER), (NEAR, 4, FAR))
-    stacked = torch.cat([torch.stack([slices[:, i] for i in triple], 1) for triple in triples])
+    near, far, near_outer, far_outer, near_outermost, far_outermost, made = slices.unbind(1)
+    position, distance, zero = inputs[:, POSITION], inputs[:, DISTANCE], torch.zeros_like(near)
+    views = (
+        (near_outer, near, far, near_outermost, far_outer, zero, zero, distance),
+        (near, far, far_outer, near_outer, far_outermost, zero, zero, distance),
+        (near, made, far, near_outer, far_outer, zero + 1, position, distance),
+    )
+    stacked = torch.cat([torch.stack(view, 3) for view in views]).permute(0, 3, 1, 2)
     part = network.segmenter
-    coarsest, *skips = part.encode(stacked.contiguous(memory_format=torch.channels_last))
+    coarsest, *skips = part.encode(stacked)
     real = part.begin_decoding(
         coarsest[: 2 * count], lambda x: torch.cat([torch.zeros_like(x[:count]), x[:count]])
     )
-    made = part.begin_decoding(coarsest[2 * count :], None)
-    return part.finish_decoding(torch.cat([real, made]), skips).unflatten(0, (3, count))
+    alone = part.begin_decoding(coarsest[2 * count :], None)
+    return part.finish_decoding(torch.cat([real, alone]), skips).unflatten(0, (3, count))
 
 
 def _interpolation_loss(batch: Batch, generated: torch.Tensor) -> torch.Tensor:
     """As a share of linear interpolation's, so that a decibel is worth the same on any scan."""
     near, far, position = (batch.inputs[:, i, None] for i in (NEAR, FAR, POSITION))
     usual = _charbonnier(near.lerp(far, 0.5 - position / 4), batch.hidden) + 1e-3
-    return (_charbonnier(generated, batch.hidden) / usual * batch.real).sum() / batch.real.sum()
+    return (
+        _charbonnier(generated, batch.hidden) / usual * batch.real
+    ).sum() / batch.real.sum().clamp(min=1)
 
 
 def losses(network: WShapedNet, batch: Batch, weigh_by_ssim: bool) -> torch.Tensor:
@@ -77,8 +85,11 @@ def losses(network: WShapedNet, batch: Batch, weigh_by_ssim: bool) -> torch.Tens
         (x[-len(batch.median) :].detach() + 0.5).clamp(0, 1) for x in (generated, batch.hidden)
     ]
     quality = ssim(*shown).clamp(min=LEAST_SSIM) if weigh_by_ssim else 1
-    near, far, made = map(region_loss, logits, batch.answers, batch.weights)
+    # A thin duct counts for more than its area, since losing it breaks the tree.
+    ducts, weights = batch.answers[:, :, DUCTS], batch.weights.clone()
+    weights[:, :, DUCTS] *= 1 + 2 * ducts * (1 - functional.avg_pool2d(ducts, 7, 1, 3))
+    near, far, made = map(region_loss, logits, batch.answers, weights)
     region = ((near + far) / quality + quality * made) / 3
     (liver,) = region_loss(overviews[:, LIVER:], batch.livers, torch.ones_like(batch.livers))
-    total = region[:LIVER].sum() + 0.2 * region[LIVER] + 0.5 * liver
+    total = 1.5 * region[DUCTS] + region[VESSELS] + 0.2 * region[LIVER] + 0.5 * liver
     return torch.stack([_interpolation_loss(batch, generated), total, *made[:LIVER], liver])

@@ -11,7 +11,7 @@ SIZE_MULTIPLE = 32  # of a slice's sides, for either preset
 PRESETS = {
     "compact": (
         InterpolatorSizes((32, 32, 64, 96, 128), depth=2, taps=17, outer_taps=5),
-        SegmenterSizes(16, (32, 64, 96, 96), 96, 3, 2, (96, 96, 64, 32, 16), normalised=False),
+        SegmenterSizes(32, (32, 64, 96, 96), 96, 3, 2, (96, 96, 64, 32, 16), normalised=False),
     ),
     "paper": (
         InterpolatorSizes((32, 64, 128, 256, 512, 1024), depth=3, taps=51, outer_taps=0),

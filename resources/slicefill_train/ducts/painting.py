@@ -23,6 +23,7 @@ class Scene:
     liver: Liver
     median: float
     known: tuple[bool, ...]  # for each answer
+    sights: np.ndarray  # mm; points on painted ducts, or else in the liver
 
 
 class _Painter:
@@ -36,8 +37,16 @@ class _Painter:
             image = blur_mm(image, self.spacing, random.uniform(0.4, 0.9))
         shift = random.uniform(40, 145) - liver.median if random.random() < 0.7 else 0
         uneven = self.field(25) * random.uniform(0, 8) + self.field(6) * random.uniform(0, 3)
+        if random.random() < 0.6:  # regions with more or less blood than the rest
+            for sign in (1, -1):
+                border = self.field(log_uniform(random, 12, 50)) + 0.3 * self.field(5)
+                regions = (log_uniform(random, 1, 6) * (border - random.uniform(0.3, 1.3))).clamp(
+                    0, 1
+                )
+                uneven = uneven + sign * random.uniform(5, 40) * regions
         self.image = image + blur_mm(mask, self.spacing, 0.8) * (shift + uneven)
-        self.median = liver.median + shift
+        self.tissue = liver.median + shift + uneven
+        self.median, self.sights = liver.median + shift, liver.points
 
     def field(self, width: float) -> torch.Tensor:
         """Smooth noise of about unit variance, with features `width` mm wide."""
@@ -77,10 +86,14 @@ class _Painter:
         random, count = self.random, self.random.integers(1, 12)
         places = np.r_[random.choice(self.liver.points, count), random.choice(self.liver.rim, 1)]
         radii = np.r_[random.uniform(3, trees.LARGEST_RADIUS, count), trees.LARGEST_RADIUS]
-        lumps = np.repeat(np.c_[places, radii], 4, 0)
-        lumps[:, :3] += random.normal(size=(len(lumps), 3)) * lumps[:, 3:] ** 2 / 16
+        lumps = np.repeat(np.c_[places, radii], 6, 0)
+        lumps[:, :3] += random.normal(size=(len(lumps), 3)) * lumps[:, 3:] ** 2 / 12
         shares = (3 * blur_mm(self.balls(lumps), self.spacing, 2) - 0.7).clamp(0, 1)
         self.cover(shares, self.median + random.uniform(-70, 0) + 30 * self.field(80))
+        if random.random() < 0.5:  # calcified, or with a rim that takes up contrast
+            patches = (3 * (self.field(random.uniform(4, 12)) - random.uniform(0, 1))).clamp(0, 1)
+            patches = patches * (shares if random.random() < 0.5 else 4 * shares * (1 - shares))
+            self.cover(patches, self.median + log_uniform(random, 60, 700))
         return shares
 
     def vessels(self, own: torch.Tensor, shapes: list[torch.Tensor]) -> torch.Tensor:
@@ -94,10 +107,10 @@ class _Painter:
             if shapes and random.random() < 0.3:
                 shares = self.shape(shapes) * self.inside
             else:
-                radii = random.uniform(4, 8), log_uniform(random, 0.8, 1.8)
+                radii = random.uniform(4, 8), log_uniform(random, 1, 2)
                 shares = self.balls(self.tree(hilum, radii, 0.03)) * self.near
             own_contrast = contrast * random.uniform(0.6, 1.1) * (1 + 0.1 * self.field(30))
-            self.cover(shares, self.median + own_contrast)
+            self.cover(shares, self.tissue + own_contrast)
             found = found.maximum(shares)
         return found
 
@@ -116,8 +129,8 @@ class _Painter:
             side = random.normal(size=3)
             beside[:, :3] += side / np.linalg.norm(side) * (points + beside)[:, 3:]
             vein = self.balls(beside) * self.near
-            self.cover(vein, self.median + log_uniform(random, 25, 110))
-        shares = self.balls(points) * self.near
+            self.cover(vein, self.tissue + log_uniform(random, 25, 110))
+        self.sights, shares = points[:, :3], self.balls(points) * self.near
         self.cover(shares, bile)
         if len(wide := points[points[:, 3] > 1.8]) and random.random() < 0.7:
             stones = random.choice(wide, random.integers(1, 15))
@@ -133,15 +146,17 @@ def paint(random: Random, liver: Liver, shapes: list[torch.Tensor]) -> Scene:
     if liver.mask is None or liver.vessels is None or liver.ducts is not None:
         planes = [none if answer is None else answer for answer in answers]
         volume = torch.stack([liver.image - liver.median, *planes, liver.unsure])
-        return Scene(volume, liver, liver.median, tuple(a is not None for a in answers))
+        return Scene(
+            volume, liver, liver.median, tuple(a is not None for a in answers), liver.points
+        )
 
     painter = _Painter(random, liver, liver.mask)
     lesions = painter.lesions() if random.random() < 0.6 else none
     own = liver.vessels * (1 - lesions)
     painted = painter.vessels(own, shapes)
-    ducts, vein = painter.ducts(shapes) if random.random() < 0.8 else (none, none)
+    ducts, vein = painter.ducts(shapes) if random.random() < 0.85 else (none, none)
     painted = painted.maximum(vein)
     vessels = (painted * painter.inside).maximum(own) * (1 - ducts)
     unsure = (liver.unsure * (1 - painted)).maximum(painted - vessels) * (1 - ducts)
     volume = torch.stack([painter.image - painter.median, ducts, vessels, liver.mask, unsure])
-    return Scene(volume, liver, painter.median, (True, True, True))
+    return Scene(volume, liver, painter.median, (True, True, True), painter.sights)

@@ -10,8 +10,11 @@ from torch import nn
 from ..layers import Attention, ChannelNorm, Previous, convolution
 from .interpolator import doubling
 
-# The input's channels are the real slice below, the slice itself and the real slice above, in
-# (HU - the liver's median) / UNIT. The output's are these logits.
+# The input's first five channels are slices, in (HU - the liver's median) / UNIT: the real one
+# before, the slice itself, the real one after, and the next real one outwards on either side. For a
+# generated slice the nearer side comes first. Then follow 1 if it is generated, and the
+# interpolator's POSITION (0 for a real slice) and DISTANCE. The output's channels are these logits.
+CHANNELS = 8
 DUCTS, VESSELS, LIVER = range(3)
 UNIT = 100
 TYPICAL_LIVER = 100  # HU; stands for the median while the liver is looked for
@@ -22,7 +25,7 @@ Shift = Callable[[torch.Tensor], torch.Tensor]
 
 @dataclass(frozen=True)
 class SegmenterSizes:
-    stem: int  # channels at full resolution; the paper has none
+    stem: int  # channels at full resolution; 0: as in the paper, none, and three inputs
     encoder: tuple[int, ...]
     tokens: int  # their width
     heads: int
@@ -106,7 +109,9 @@ class Segmenter(nn.Module):
     def __init__(self, sizes: SegmenterSizes, lstm: bool = True) -> None:
         super().__init__()
         self.window = nn.Hardtanh(*WINDOW)
-        self.stem = nn.Sequential(convolution(3, sizes.stem), nn.ReLU()) if sizes.stem else None
+        self.stem = (
+            nn.Sequential(convolution(CHANNELS, sizes.stem), nn.ReLU()) if sizes.stem else None
+        )
         widths = (sizes.stem or 3, *sizes.encoder)
         self.encoder = nn.ModuleList(
             ResidualBlock(*step, sizes.normalised) for step in pairwise(widths)
@@ -137,7 +142,9 @@ class Segmenter(nn.Module):
         """The features of each resolution, coarsest first."""
         x = self.window(slices)
         levels = []
-        if self.stem is not None:
+        if self.stem is None:
+            x = x[:, :3]
+        else:
             levels.append(x := self.stem(x))
         for block in self.encoder:
             levels.append(x := block(x))

@@ -46,7 +46,7 @@ def grow(
 
     `radii` are the root's and the tips'. A share `dilation` of the stretches is uneven.
     """
-    exponent, winding = random.uniform(2.2, 3.4), log_uniform(random, 0.1, 0.6)
+    exponent, winding = random.uniform(2.2, 3.4), log_uniform(random, 0.1, 0.9)
     total, owners = len(tissue), np.zeros(len(tissue), int)
     starts, headings, found = np.array([[*root, radii[0]]]), np.zeros((1, 3)), []
     for generation in range(14):
