@@ -1,4 +1,4 @@
-/* Compares the GPU with the CPU: each operation, each shipped network, and whole fills. It goes on
+/* Compares the GPU with the CPU: each operation, each shipped network, and whole calls. It goes on
  * after a failure, so that one run shows them all. `--small` suits the stand-in. */
 #include "device/trial.h"
 #include "harness.h"
@@ -71,8 +71,8 @@ static void compare_operations(sf_gpu *gpu, const char *where, int z, sf_trial_i
         {"conv, stride and padding", 8, CONV(8, SAME_SIZE, .stride = {two, 2, 1})},
         {"conv, one tap, ReLU", 8, CONV(8, .relu = true)},
         {"conv, one tap, stride", 8, CONV(8, .stride = {1, 2, 2})},
-        {"matrix product", 24, CONV(1, .relu = false)},
-        {"matrix product, sum", 12, CONV(12, .addend = 1)},
+        {"conv, one tap", 24, CONV(1, .relu = false)},
+        {"conv, one tap, sum", 12, CONV(12, .addend = 1)},
         {"max_pool", 12, {SF_OP_MAX_POOL, {1}, HALVING}},
         {"max_pool, overlapping", 3, {SF_OP_MAX_POOL, {1}, .kernel = {two, 3, 2}}},
         {"upsample", 9, {SF_OP_UPSAMPLE, {1}, .scale = {two, 2, 3}}},
@@ -122,6 +122,22 @@ static void compare_slice_operations(sf_gpu *gpu, const char *where, sf_trial_in
         compare_operation(gpu, next, where, inputs);
 }
 
+static void check_overflow(sf_gpu *gpu) {
+    static const sf_layer layers[] = {{.channels = 32},
+                                      {SF_OP_CONV, {0}, .relu = true, .channels = 32, {1, 3, 3}}};
+    sf_network *network = NULL;
+    slicefill_error error = {0};
+    double deviation;
+    const slicefill_status made = sf_trial_network(layers, COUNT(layers), &network, &error);
+    const bool noticed =
+        made == SLICEFILL_OK &&
+        sf_trial_run(gpu->lanes, network, (sf_trial_inputs){(const int[][3]){{1, 64, 64}}, 1, NAN},
+                     &deviation, &error) != SLICEFILL_OK &&
+        strstr(error.message, "overflow");
+    sf_network_close(network);
+    verdict("a NaN passes a ReLU", "2D", made, noticed, "noticed", noticed, &error);
+}
+
 static void compare_shipped(sf_gpu *gpu, const char *method, const char *graph,
                             sf_trial_inputs inputs) {
     sf_network *network = NULL;
@@ -141,6 +157,26 @@ static void compare_fills(slicefill_context *context, const char *name, const ch
     verdict(name, "fill", status, dice >= least_dice, "lowest Dice", dice, &error);
     free(on_cpu);
     phantom_free(&scan);
+}
+
+static void compare_denser(slicefill_context *context, const phantom *scan, bool tree) {
+    int16_t *on_cpu = calloc(4 * scan->voxels, sizeof *on_cpu), *on_gpu = on_cpu + 2 * scan->voxels;
+    slicefill_error error;
+    slicefill_status status = phantom_denser(context, scan, tree, "cuda", on_gpu, &error);
+    if (status == SLICEFILL_OK)
+        status = phantom_denser(context, scan, tree, "cpu", on_cpu, &error);
+    double sizes = 0, shared = 0, largest = 0;
+    for (size_t i = 0; i < 2 * scan->voxels; i++) {
+        sizes += on_cpu[i] + on_gpu[i];
+        shared += on_cpu[i] && on_gpu[i];
+        largest = fmax(largest, abs(on_cpu[i] - on_gpu[i]));
+    }
+    const double dice = 2 * shared / sizes;
+    if (tree) /* a tree is mostly surface, and the small one has under a thousand voxels */
+        verdict("ducts", "call", status, dice >= 0.995, "Dice", dice, &error);
+    else
+        verdict("upsample", "call", status, largest <= 8, "most HU apart", largest, &error);
+    free(on_cpu);
 }
 
 static phantom without_image(phantom scan) {
@@ -163,10 +199,15 @@ int main(int argc, char **argv) {
     compare_operations(gpu, "3D", 1, (sf_trial_inputs){solid, COUNT(solid), 1});
     static const int sequences[][3] = {{1, 8, 32}, {3, 7, 39}, {3, 7, 39}};
     compare_slice_operations(gpu, "slices", (sf_trial_inputs){sequences, COUNT(sequences), 1});
+    check_overflow(gpu);
     compare_shipped(gpu, "deep", SF_MAIN_GRAPH,
                     (sf_trial_inputs){windows, COUNT(windows) - small, 1});
     compare_shipped(gpu, "deep-paper", SF_MAIN_GRAPH,
                     (sf_trial_inputs){patches, COUNT(patches) - small, 1000});
+    static const int few[][3] = {{2, 32, 64}, {3, 160, 128}};
+    for (size_t i = 0; i < COUNT(DUCT_GRAPHS); i++)
+        compare_shipped(gpu, "ducts", DUCT_GRAPHS[i],
+                        (sf_trial_inputs){few, COUNT(few) - small, 1});
 
     const double dice = 0.999;
     const int side = small ? 64 : 256, slices = small ? 5 : 17, organs = small ? 1 : 4;
@@ -178,6 +219,10 @@ int main(int argc, char **argv) {
                   dice);
     if (!small)
         compare_fills(context, "deep, in tiles", "deep", phantom_create(800, 3, 1, 2), dice);
+    phantom liver = small ? phantom_liver(96, 2) : phantom_liver(256, 24);
+    compare_denser(context, &liver, false);
+    compare_denser(context, &liver, true);
+    phantom_free(&liver);
     slicefill_context_free(context);
     printf("%d failed\n", failures);
     return failures != 0;

@@ -1,17 +1,22 @@
 """Times each network in eager PyTorch, in half precision and channels last, beside our own time.
 
-gpu_benchmark | python eager.py MODELS_FOLDER
+gpu_benchmark | python eager.py MODELS_FOLDER [PRESET]
+
+The W-shaped Net is PyTorch's own definition of that preset, with random weights.
 """
 
 import json
 import re
 import sys
 import time
+from collections.abc import Callable
 from pathlib import Path
 
 import torch
 from safetensors import safe_open
 from torch.nn import functional
+
+from slicefill_train.ducts.network import WShapedNet
 
 
 class Eager:
@@ -25,7 +30,7 @@ class Eager:
             metadata = file.metadata()
             graph = json.loads(metadata.get("graphs") or metadata["graph"])
             graph = graph.get("main", graph)  # version 1 has one graph, without a name
-            self.channels, self.layers = graph["channels"], graph["layers"]
+            self.layers = graph["layers"]
             for layer, following in zip(self.layers, [*self.layers[1:], {}], strict=True):
                 if layer["op"] != "conv":
                     continue
@@ -63,10 +68,9 @@ class Eager:
         return results[-1]
 
 
-def milliseconds(model: Path, count: int, size: list[int], runs: int = 20) -> float:
-    network = Eager(model, size[0] == 1, "cuda", torch.half)
-    batch = torch.randn(count, network.channels, *size[network.axes])
-    batch = batch.to("cuda", torch.half, memory_format=network.layout)
+def milliseconds(network: Callable, shape: list[int], runs: int = 20) -> float:
+    layout = torch.channels_last if len(shape) == 4 else torch.channels_last_3d
+    batch = torch.randn(shape).to("cuda", torch.half, memory_format=layout)
     for _ in range(2):  # the first round warms up
         start = time.perf_counter()
         for _ in range(runs):
@@ -75,17 +79,27 @@ def milliseconds(model: Path, count: int, size: list[int], runs: int = 20) -> fl
     return 1000 * (time.perf_counter() - start) / runs
 
 
-def main() -> None:
+def main(models: str, preset: str = "compact") -> None:
     if not torch.cuda.is_available():
         print("eager PyTorch: skipped, it sees no GPU")
         return
     torch.backends.cudnn.benchmark = True
-    for method, shape, ours in re.findall(r"network (\S+) main ([\d ]+): ([\d.]+)", sys.stdin.read()):
-        count, *size = map(int, shape.split())
+    with torch.device("cuda"):
+        ducts = WShapedNet(preset).eval().to(torch.half, memory_format=torch.channels_last).parts()
+    lines = re.findall(r"network (\S+) (\S+) ([\d ]+): ([\d.]+)", sys.stdin.read())
+    for method, graph, sizes, ours in lines:
+        count, channels, depth, *size = map(int, sizes.split())
+        network: Callable
+        if method == "ducts":
+            network, shape = ducts[graph], [depth, channels, *size]
+        else:
+            network = Eager(Path(models, f"{method}.safetensors"), depth == 1, "cuda", torch.half)
+            shape = [count, channels, *[depth, *size][network.axes]]
         with torch.inference_mode():
-            theirs = milliseconds(Path(sys.argv[1], f"{method}.safetensors"), count, size)
-        print(f"eager {method}: {theirs:.4f} ms a batch, {theirs / float(ours):.2f} times ours")
+            theirs = milliseconds(network, shape)
+        ratio = theirs / float(ours)
+        print(f"eager {method} {graph}: {theirs:.4f} ms a batch, {ratio:.2f} times ours")
 
 
 if __name__ == "__main__":
-    main()
+    main(*sys.argv[1:])

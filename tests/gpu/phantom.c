@@ -25,7 +25,7 @@ static void add_organ(const phantom *scan, int organ, int columns, int every) {
     }
 }
 
-phantom phantom_create(int side, int slices, int organs, int every) {
+static phantom noisy_fat(int side, int slices) {
     const size_t voxels = (size_t)side * side * slices;
     uint8_t *labels = calloc(voxels, 1);
     int16_t *image = malloc(voxels * sizeof *image);
@@ -40,8 +40,28 @@ phantom phantom_create(int side, int slices, int organs, int every) {
         noise = noise * 69069 + 1;
         image[i] = (int16_t)((i % side < 2 ? air : fat) + (int)(noise >> 27));
     }
+    return scan;
+}
+
+phantom phantom_create(int side, int slices, int organs, int every) {
+    const phantom scan = noisy_fat(side, slices);
     for (int organ = 0; organ < organs; organ++)
         add_organ(&scan, organ, (int)ceil(sqrt(organs)), every);
+    return scan;
+}
+
+phantom phantom_liver(int side, int slices) {
+    const phantom scan = noisy_fat(side, slices);
+    const int liver = 185, vessel = 90, apart = 40; /* HU over fat and over liver; pixels */
+    for (size_t i = 0; i < scan.voxels; i++) {
+        const int x = (int)(i % side), y = (int)(i / side % side), z = (int)(i / side / side);
+        if (hypot(x - side / 2.0, y - side / 2.0) > fmin(0.47 * side, 160))
+            continue;
+        const double across =
+            hypot(remainder(x + 1.5 * z, apart), remainder(y + 3 * sin(0.4 * z), apart));
+        ((int16_t *)scan.image.data)[i] += (int16_t)(liver + vessel / (1 + exp(across - 4.5)));
+        ((uint8_t *)scan.labels.data)[i] = 1;
+    }
     return scan;
 }
 
@@ -73,4 +93,19 @@ slicefill_status phantom_fill(slicefill_context *context, const phantom *scan, c
     options.device = device;
     return slicefill_fill(context, &scan->labels, scan->image.data ? &scan->image : NULL, &filled,
                           &options, error);
+}
+
+slicefill_status phantom_denser(slicefill_context *context, const phantom *scan, bool tree,
+                                const char *device, int16_t *output, slicefill_error *error) {
+    slicefill_denser_options options = SLICEFILL_DENSER_OPTIONS_INIT;
+    const int64_t *size = scan->image.size;
+    const slicefill_volume denser =
+        slicefill_volume_dense(output, SLICEFILL_INT16, size[0], size[1], 2 * size[2] - 1);
+    options.spacing[0] = options.spacing[1] = 0.75;
+    options.spacing[2] = 2.5;
+    options.device = device;
+    options.target = "vessels";
+    options.mask = &scan->labels;
+    return (tree ? slicefill_ducts : slicefill_upsample)(context, &scan->image, &denser, &options,
+                                                         NULL, error);
 }
