@@ -72,7 +72,7 @@ static double network_pixels(const sf_run_inputs *inputs, double voxels) {
 /* On the CPU a task is one gap, and for the GPU enough gaps to make a batch. The number of threads
  * plays no part, so neither batches nor results depend on it. Returns the number of tasks. */
 static size_t divide_into_tasks(fill_state *filling, size_t count) {
-    const double enough = filling->inputs.gpu ? SF_BATCH_PIXELS / 4.0 : 0;
+    const double enough = filling->inputs.gpu ? SF_BATCH_PIXELS / 8.0 : 0;
     size_t tasks = 0;
     double pixels = 0;
     for (size_t i = 0; i < count; i++) {
