@@ -2,6 +2,7 @@ import ctypes as c
 import os
 import warnings
 from collections.abc import Callable, Iterable, Sequence
+from contextlib import nullcontext
 from typing import Any
 
 import numpy as np
@@ -23,6 +24,11 @@ def _decline_gaps(plan: c.c_void_p, only: Callable[[int, int, int], bool]) -> No
     for gap in gaps[: count.value]:
         if gap.verdict == _library.GAP_FILL and not only(gap.label, gap.low, gap.high):
             gap.verdict = _library.GAP_DECLINED
+
+
+def _is_brief(labels: np.ndarray, options: _library.Options) -> bool:
+    """Over within a tenth of a second, so that Ctrl-C can wait and need not be relayed."""
+    return labels.size < 2**21 and not _library.library().slicefill_method_features(options.method)
 
 
 def fill(
@@ -88,7 +94,8 @@ def fill(
     with planned(drawn, options, threads) as (context, plan):
         if only is not None:
             _decline_gaps(plan, only)
-        with relayed(options, progress):
+        unwatched = progress is None and _is_brief(drawn, options)
+        with nullcontext() if unwatched else relayed(options, progress):
             call("plan_run", context, plan, view(scan), view(filled), options)
         report = None
         if return_report or not _library.library().slicefill_plan_gained(plan):
