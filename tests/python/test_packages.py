@@ -23,6 +23,8 @@ labels = np.zeros((5, 32, 32), np.uint8)
 labels[::4, 8:24, 8:24] = 1
 filled, report = slicefill.fill(labels, device="cpu", return_report=True)
 assert filled[:, 10:22, 10:22].all() and report.backend.startswith("onednn")
+scan = np.where(labels[[0, 0, 0]], 100, -100).astype(np.int16)
+assert slicefill.upsample(scan, spacing=(5, 1, 1), device="cpu").shape == (5, 32, 32)
 print(open("/proc/self/maps").read())
 """
 
@@ -111,6 +113,10 @@ def test_the_debs_program_and_plugins_work(usr, tmp_path):
 
     call(program, "surface", filled, "--label", "1", "-o", tmp_path / "column.stl")
     assert (tmp_path / "column.stl").stat().st_size > 1000
+
+    scan = save(tmp_path / "scan.nii.gz", 100 * columns("i2"))
+    call(program, "upsample", scan, "-o", tmp_path / "denser.nii.gz")
+    assert load(tmp_path / "denser.nii.gz")[0].shape == (24, 20, 21)
 
     study = make_study(tmp_path / "study")
     call(program, "fill", study, "-o", study, "-m", "smooth")
