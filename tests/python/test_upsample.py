@@ -145,6 +145,15 @@ def test_padding_is_kept_and_spoils_nothing(untrained, padding):
     np.testing.assert_array_equal(slicefill.upsample(padded, model=untrained), expected)
 
 
+@pytest.mark.parametrize("peak", [-1e30, -3e3, 1e5, 1e30])
+def test_spots_far_outside_cts_range_are_not_taken_for_padding(mean, peak):
+    scan = texture((4, 64, 64))
+    spot = np.random.default_rng(0).uniform(0.4, 1, (2, 3, 3))
+    scan[1:3, 30:33, 30:33] = peak * spot
+    found = slicefill.upsample(scan, model=mean)[1::2, 30:33, 30:33]
+    np.testing.assert_allclose(found, ((scan[1:] + scan[:-1]) / 2)[:, 30:33, 30:33], rtol=0.01)
+
+
 def test_air_around_the_body_is_interpolated_linearly(tmp_path):
     model = write_model(tmp_path / "m", interpolate=mix([[0] * 6]))  # CENTRE everywhere
     scan = np.random.default_rng(0).uniform(-1020, -980, (2, 100, 100))

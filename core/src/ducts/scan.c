@@ -3,9 +3,10 @@
 #include "base/status.h"
 #include "base/volume.h"
 
+#include <float.h>
 #include <stdlib.h>
 
-enum { BRIGHTEST_AIR = -900 }; /* HU */
+enum { DARKEST_AIR = -1100, BRIGHTEST_AIR = -900 }; /* HU */
 
 /* In doubles, since a generated voxel must stay within the exact range of the real ones. */
 SF_VECTORISED static void read_doubles(const char *first, slicefill_type type, int64_t stride,
@@ -46,6 +47,9 @@ void sf_row_write(const slicefill_volume *volume, int u, int v, int slice, int c
 typedef struct {
     double lowest, highest;
     sf_box content;
+    /* Below and above what is measured: the voxels that differ from the one before them there, less
+     * those that repeat it. Padding repeats; PET's hot spots and a subtraction's dark ones vary. */
+    int64_t variety[2];
 } findings;
 
 typedef struct {
@@ -63,15 +67,19 @@ static slicefill_status survey_slice(void *shared, size_t slice, sf_worker *work
     const survey *self = shared;
     const sf_scan *scan = self->scan;
     findings found = self->by_worker[worker->index];
-    double *row = SF_NEW(&worker->scratch, double, (size_t)scan->size[0]);
+    double *row = SF_NEW(&worker->scratch, double, (size_t)scan->size[0]), before[2] = {NAN, NAN};
     for (int v = 0; v < scan->size[1]; v++) {
         int u0 = 0, u1 = scan->size[0];
         sf_row_read(&scan->voxels, 0, v, (int)slice, u1, row);
         for (int u = 0; u < u1; u++) {
-            if (row[u] < found.lowest && sf_scan_is_measured(scan, row[u]))
-                found.lowest = row[u];
-            if (row[u] > found.highest && sf_scan_is_measured(scan, row[u]))
-                found.highest = row[u];
+            if (sf_scan_is_measured(scan, row[u])) {
+                found.lowest = row[u] < found.lowest ? row[u] : found.lowest;
+                found.highest = row[u] > found.highest ? row[u] : found.highest;
+            } else if (isfinite(row[u])) {
+                const int side = sf_scan_hounsfield(scan, row[u]) > 0;
+                found.variety[side] += islessgreater(row[u], before[side]) ? 1 : -1;
+                before[side] = row[u];
+            }
         }
         while (u0 < u1 && !is_content(self, row[u0]))
             u0++;
@@ -83,19 +91,22 @@ static slicefill_status survey_slice(void *shared, size_t slice, sf_worker *work
     return SLICEFILL_OK;
 }
 
-static slicefill_status take_survey(sf_team team, sf_scan *scan, slicefill_error *error) {
+static slicefill_status take_survey(sf_team team, sf_scan *scan, int64_t variety[2],
+                                    slicefill_error *error) {
     survey self = {.scan = scan, .by_worker = malloc((size_t)team.count * sizeof(findings))};
     if (!self.by_worker)
         return SF_NO_MEMORY(error);
     sf_row_read(&scan->voxels, 0, 0, 0, 1, &self.corner);
     for (int i = 0; i < team.count; i++)
-        self.by_worker[i] = (findings){INFINITY, -INFINITY, {0}};
+        self.by_worker[i] = (findings){INFINITY, -INFINITY, {0}, {0}};
     const slicefill_status status =
         sf_parallel_for(team, (size_t)scan->size[2], survey_slice, &self, error);
     for (int i = 0; i < team.count; i++) {
         scan->lowest = fmin(scan->lowest, self.by_worker[i].lowest);
         scan->highest = fmax(scan->highest, self.by_worker[i].highest);
         scan->content = sf_box_union(self.by_worker[i].content, scan->content);
+        for (int side = 0; side < 2; side++)
+            variety[side] += self.by_worker[i].variety[side];
     }
     free(self.by_worker);
     return status;
@@ -104,13 +115,21 @@ static slicefill_status take_survey(sf_team team, sf_scan *scan, slicefill_error
 slicefill_status sf_scan_open(sf_team team, const slicefill_volume *volume, const double spacing[3],
                               int axis, sf_scan *scan, slicefill_error *error) {
     const int axes[3] = {sf_u_axis(axis), sf_v_axis(axis), axis};
-    *scan = (sf_scan){sf_volume_across(volume, axis), .lowest = INFINITY, .highest = -INFINITY};
+    *scan = (sf_scan){sf_volume_across(volume, axis), .measured = {DARKEST_AIR, SF_MOST_HU_SEEN},
+                      .lowest = INFINITY, .highest = -INFINITY};
     for (int i = 0; i < 3; i++) {
         scan->size[i] = (int)volume->size[axes[i]];
         scan->spacing[i] = spacing[axes[i]];
     }
     SF_TRY(slicefill_nominal_hounsfield(volume, &scan->gain, &scan->offset, error));
-    SF_TRY(take_survey(sf_team_for(team, sf_volume_voxels(volume)), scan, error));
+    team = sf_team_for(team, sf_volume_voxels(volume));
+    int64_t variety[2] = {0};
+    SF_TRY(take_survey(team, scan, variety, error));
+    if (variety[0] > 0 || variety[1] > 0) {
+        scan->measured[0] = variety[0] > 0 ? -FLT_MAX : scan->measured[0];
+        scan->measured[1] = variety[1] > 0 ? FLT_MAX : scan->measured[1];
+        SF_TRY(take_survey(team, scan, variety, error));
+    }
     if (scan->lowest > scan->highest)
         return SF_FAIL(error, SLICEFILL_BAD_IMAGE, "the scan holds nothing but padding or NaN");
     /* The largest 64-bit integers round up to a double that they cannot hold. */
@@ -127,7 +146,8 @@ SF_VECTORISED static void normalise(const sf_scan *scan, const double *restrict 
     const double lowest = scan->lowest;
     for (int i = 0; i < count; i++) {
         const double voxel = sf_scan_is_measured(scan, voxels[i]) ? voxels[i] : lowest;
-        values[i] = (float)(sf_scan_hounsfield(scan, voxel) - to.centre) / to.unit;
+        const float from_centre = (float)(sf_scan_hounsfield(scan, voxel) - to.centre);
+        values[i] = sf_clampf(from_centre, -SF_MOST_HU_SEEN, SF_MOST_HU_SEEN) / to.unit;
     }
 }
 

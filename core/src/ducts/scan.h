@@ -10,6 +10,7 @@ typedef struct {
     int size[3];
     double spacing[3];
     double gain, offset;
+    double measured[2];     /* HU; whatever is outside these is padding */
     double lowest, highest; /* of the voxels that hold a measurement, as they are stored */
     sf_box content;         /* in every slice, the rest is air or flat */
 } sf_scan;
@@ -28,8 +29,10 @@ static inline double sf_scan_hounsfield(const sf_scan *scan, double voxel) {
 /* False for NaN, and for the padding outside a scanner's field of view, which may have wrapped. */
 static inline bool sf_scan_is_measured(const sf_scan *scan, double voxel) {
     const double hounsfield = sf_scan_hounsfield(scan, voxel);
-    return hounsfield >= -1100 && hounsfield <= 50000;
+    return hounsfield >= scan->measured[0] && hounsfield <= scan->measured[1];
 }
+
+enum { SF_MOST_HU_SEEN = 50000 }; /* of either sign; networks are shown no more than this */
 
 /* Reads or writes `count` voxels along u. Values to write must fit the type, and are rounded. */
 void sf_row_read(const slicefill_volume *volume, int u, int v, int slice, int count,

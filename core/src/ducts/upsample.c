@@ -17,8 +17,13 @@ static void copy_voxels(const slicefill_volume *from, const char *source,
             memmove(destination + u * to->stride[0], source + u * from->stride[0], (size_t)bytes);
 }
 
-/* From `predicted`, in nominal HU, or linearly if that has no values. Where neither real neighbour
- * holds a measurement, the nearer one's padding or NaN is kept. */
+static bool was_seen(const sf_scan *scan, double voxel) {
+    return fabs(sf_scan_hounsfield(scan, voxel)) <= SF_MOST_HU_SEEN;
+}
+
+/* From `predicted`, in nominal HU, or linearly if that has no values or the real ones were too
+ * large for it. Where neither real neighbour holds a measurement, the nearer one's padding or NaN
+ * is kept. */
 static void write_generated(const sf_denser *call, sf_arena *arena, sf_generated hidden, sf_box box,
                             sf_field predicted) {
     if (sf_box_is_empty(box))
@@ -37,7 +42,9 @@ static void write_generated(const sf_denser *call, sf_arena *arena, sf_generated
             const bool has_far = sf_scan_is_measured(scan, farther[u]);
             const double a = has_near ? nearer[u] : scan->lowest,
                          b = has_far ? farther[u] : scan->lowest;
-            double value = row ? (row[u] - scan->offset) / scan->gain : a + (b - a) * hidden.share;
+            double value = row && was_seen(scan, a) && was_seen(scan, b)
+                               ? (row[u] - scan->offset) / scan->gain
+                               : a + (b - a) * hidden.share;
             value = value > scan->lowest ? value : scan->lowest;
             value = value < scan->highest ? value : scan->highest;
             result[u] = has_near || has_far ? value : nearer[u];
