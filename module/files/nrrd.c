@@ -133,6 +133,29 @@ static bool read_voxels(volume_file *volume, const NrrdIoState *state, GError **
     return plain && volume_set_voxels(volume, plain, 0, is_swapped, error);
 }
 
+/* Our own key, and those under which ITK carries a NIfTI file's `descrip` over. */
+static const char *const generated_keys[] = {GENERATED_KEY, "ITK_FileNotes", "descrip", NULL};
+
+static generated_slices generated_under(const Nrrd *nrrd, const char *key) {
+    g_autofree char *text = nrrdKeyValueGet(nrrd, key);
+    return generated_from_text(text);
+}
+
+static generated_slices find_generated(const Nrrd *nrrd) {
+    generated_slices found = {0};
+    for (const char *const *key = generated_keys; *key && !found.step; key++)
+        found = generated_under(nrrd, *key);
+    return found;
+}
+
+static bool say_generated(Nrrd *nrrd, const char *text) {
+    for (const char *const *key = generated_keys; *key; key++)
+        if ((key == generated_keys || generated_under(nrrd, *key).step) &&
+            nrrdKeyValueAdd(nrrd, *key, text))
+            return false;
+    return true;
+}
+
 static bool read_from(const char *path, volume_file *volume, GError **error) {
     nrrd_header *header = volume->header = g_new0(nrrd_header, 1);
     const Nrrd *nrrd = header->fields = nrrdNew();
@@ -148,8 +171,7 @@ static bool read_from(const char *path, volume_file *volume, GError **error) {
     segments_read(nrrd, volume);
     g_autofree char *record = nrrdKeyValueGet(nrrd, RECORD_KEY);
     volume->record = record_from_text(record);
-    g_autofree char *generated = nrrdKeyValueGet(nrrd, GENERATED_KEY);
-    volume->generated = generated_from_text(generated);
+    volume->generated = find_generated(nrrd);
     if (volume->is_layered && volume->frames > 1 && !volume->names->len &&
         nrrd->axis[0].kind != nrrdKindList)
         return FAIL(error, "has %" PRId64 " components in each voxel; it must have one",
@@ -224,8 +246,7 @@ static GBytes *encode_header(const volume_file *volume, const nrrd_header *own, 
     g_mutex_lock(&library_lock);
     bool done =
         (describe(nrrd, volume, own) && (!record || !nrrdKeyValueAdd(nrrd, RECORD_KEY, record)) &&
-         (!generated || !nrrdKeyValueAdd(nrrd, GENERATED_KEY, generated)) &&
-         !nrrdWrite(stream, nrrd, state)) ||
+         (!generated || say_generated(nrrd, generated)) && !nrrdWrite(stream, nrrd, state)) ||
         library_failure("cannot be written as NRRD", error);
     g_mutex_unlock(&library_lock);
     fclose(stream);

@@ -13,6 +13,8 @@ from dicom_support import make_series
 from numpy.testing import assert_allclose, assert_array_equal
 from program_support import AFFINE, fail, load, run, save, succeed
 
+import slicefill
+
 MARK = "slicefill: along {}, slices 0, {}, {}... are real, the others generated"
 ENDINGS = [".nii", ".nii.gz", ".hdr", ".nrrd", ".nhdr", ".mha", ".mhd"]
 
@@ -72,6 +74,27 @@ def test_the_coarsest_axis_is_found_and_the_mark_outlives_more_work(upsample, tm
         succeed("convert", path, tmp_path / f"copy{other}")
         assert mark_of(tmp_path / f"copy{other}") == MARK.format("x", 4, 8)
     assert "cannot get more along z" in fail("upsample", path, "-o", path, "--axis", "z")
+
+
+@pytest.mark.parametrize("ending", [".nii", ".nrrd", ".mha"])
+def test_python_and_the_program_carry_on_each_others_mark(upsample, tmp_path, ending):
+    in_python = partial(slicefill.upsample, model=upsample.args[-1])
+    first = save(tmp_path / "a.nii", scan(shape=(3, 20, 18)), AFFINE[:, [2, 0, 1, 3]])
+    path, copy = tmp_path / f"b{ending}", tmp_path / f"c{ending}"
+    nib.save(in_python(nib.load(first)), first)
+    sitk.WriteImage(sitk.ReadImage(first), copy)  # which has the mark under ITK's keys alone
+    upsample(copy, "-o", copy)
+    sitk.WriteImage(in_python(sitk.ReadImage(copy)), path)  # though x is now the finest axis
+    upsample(path, "-o", path)
+    for made, step in (first, 2), (copy, 4), (path, 16):
+        image = sitk.ReadImage(made)
+        texts = {image.GetMetaData(key) for key in image.GetMetaDataKeys()}
+        assert {text for text in texts if "are real" in text} == {MARK.format("x", step, 2 * step)}
+    assert (
+        in_python(nib.load(first), factor=4).header["descrip"] == MARK.format("x", 8, 16).encode()
+    )
+    with pytest.raises(ValueError, match="cannot get more along z"):
+        in_python(nib.load(first), axis=2)
 
 
 @pytest.mark.parametrize("kind", [nib.Nifti1Image, nib.Nifti2Image])

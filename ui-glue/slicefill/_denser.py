@@ -2,6 +2,7 @@
 
 import ctypes as c
 import os
+import re
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
@@ -13,6 +14,10 @@ from . import _library
 from ._calls import call, kept_context, readable, set_geometry, view, zeros_ordered_like
 from ._images import Voxels, on_grid_of, voxels_of
 from ._progress import relayed
+
+# As module/files/generated.c writes and finds it.
+MARK = "slicefill: along {}, slices 0, {}, {}... are real, the others generated"
+FIND_MARK = re.compile("slicefill: along ([xyz]), slices 0, ([0-9]{1,5}),")
 
 
 class NoLiverWarning(UserWarning):
@@ -63,6 +68,16 @@ class _Call:
             device=device.encode(),
         )
         set_geometry(self.options, *self.source.in_array_order(spacing, axis))
+        self.real_step = int(factor)
+        if earlier := FIND_MARK.search(self.source.remarks):
+            marked = "xyz".index(earlier[1])
+            if axis is not None and self.options.axis != marked:
+                raise ValueError(
+                    f"the scan has generated slices along {earlier[1]}, "
+                    f"and cannot get more along {'xyz'[self.options.axis]}"
+                )
+            self.options.axis = marked
+            self.real_step *= int(earlier[2])
         self.grid = _library.Grid()
         call("denser_grid", view(self.scan), self.options, self.grid)
         self.scale = [1 / factor if along == self.grid.axis else 1 for along in range(3)]
@@ -88,9 +103,8 @@ class _Call:
         return Summary(axis, spacing, backend, notes)
 
     def place(self, output: np.ndarray) -> Any:
-        factor = self.options.factor
-        description = f"slicefill: slices 0, {factor}, ... are real, the others generated"
-        return self.source.place(output, self.scale, description if factor > 1 else "")
+        mark = MARK.format("xyz"[self.grid.axis], self.real_step, 2 * self.real_step)
+        return self.source.place(output, self.scale, mark if self.real_step > 1 else "")
 
     def on_denser_grid(self, output: np.ndarray) -> Voxels:
         affine = self.source.affine

@@ -7,6 +7,9 @@ from typing import Any, Protocol
 
 import numpy as np
 
+# Where the slicefill program puts a description in NRRD and MetaImage, and where ITK does in NIfTI.
+DESCRIPTION_KEYS = ("slicefill_generated", "ITK_FileNotes")
+
 
 class Placing(Protocol):
     def __call__(
@@ -23,6 +26,7 @@ class Voxels:
     # Images only: (x, y, z, 1) to RAS millimetres. They count their own axes from x.
     affine: np.ndarray | None = None
     spacing: tuple[float, ...] | None = None
+    remarks: str = ""  # the header's texts that may hold a description
 
     def in_array_order(
         self, spacing: Sequence[float] | None, axis: int | None
@@ -49,8 +53,8 @@ def _from_simpleitk(image: Any) -> Voxels:
         result.SetOrigin(image.GetOrigin())
         result.SetDirection(image.GetDirection())
         result.SetSpacing(np.multiply(image.GetSpacing(), scale).tolist())
-        if description:
-            result.SetMetaData("ITK_FileNotes", description)
+        for key in DESCRIPTION_KEYS if description else ():
+            result.SetMetaData(key, description)
         return result
 
     def wrap(array: np.ndarray) -> Any:
@@ -63,7 +67,9 @@ def _from_simpleitk(image: Any) -> Voxels:
     affine[:3, :3] = np.reshape(image.GetDirection(), (3, 3)) * image.GetSpacing()
     affine[:3, 3] = image.GetOrigin()
     affine[:2] *= -1
-    return Voxels(sitk.GetArrayViewFromImage(image), wrap, place, affine, image.GetSpacing())
+    remarks = " ".join(map(image.GetMetaData, filter(image.HasMetaDataKey, DESCRIPTION_KEYS)))
+    voxels = sitk.GetArrayViewFromImage(image)
+    return Voxels(voxels, wrap, place, affine, image.GetSpacing(), remarks)
 
 
 def _from_nibabel(image: Any) -> Voxels:
@@ -90,11 +96,13 @@ def _from_nibabel(image: Any) -> Voxels:
             result.header["sform_code"] = image.header["sform_code"] or result.header["sform_code"]
         return result
 
-    affine = own_affine
+    affine, remarks = own_affine, ""
     if is_nifti:
         millimetres = {"meter": 1000, "micron": 0.001}.get(image.header.get_xyzt_units()[0], 1)
         affine = np.diag([millimetres] * 3 + [1]) @ affine
-    return Voxels(voxels.T, wrap, place, affine, tuple(np.linalg.norm(affine[:3, :3], axis=0)))
+        remarks = image.header["descrip"].item().decode(errors="replace")
+    spacing = tuple(np.linalg.norm(affine[:3, :3], axis=0))
+    return Voxels(voxels.T, wrap, place, affine, spacing, remarks)
 
 
 def _as_it_is(array: np.ndarray, scale: Sequence[float] = (1, 1, 1), description: str = "") -> Any:
