@@ -109,7 +109,19 @@ def test_the_vessel_of_a_phantom(plain, factor):
     assert tree.dtype == np.uint8 and np.array_equal(tree, expected)
     assert (summary.pieces, summary.tree_mm3) == (1, expected.sum() * 4 / factor)
     assert summary.liver_mm3 == liver.sum() * 4 and np.array_equal(summary.liver, liver)
-    assert summary.notes == [] and "never on real ducts" in summary.validation
+    unusual = f"the liver has an unusual volume, {liver.sum() / 250:.0f} mL; check the mask"
+    assert summary.notes == [unusual]
+    assert "never on real ducts" in summary.validation
+
+
+@pytest.mark.parametrize(
+    ("spacing", "doubted"),
+    [((50, 1.25, 0.5), ""), ((50, 2, 2), "pixels volume"), ((5, 1, 0.3), "pixels volume")],
+)
+def test_pixels_that_the_shipped_model_does_not_know_and_odd_livers_are_noted(spacing, doubted):
+    scan = texture((12, 48, 48))
+    notes = " ".join(run(None, scan, np.ones_like(scan), factor=1, spacing=spacing)[1].notes)
+    assert [word for word in ("pixels", "volume") if word in notes] == doubted.split()
 
 
 def test_contrast_is_judged_from_the_livers_median_in_any_unit(plain):
@@ -157,10 +169,11 @@ def test_a_faint_trace_joins_two_pieces_by_a_thread_and_a_clear_gap_does_not(pla
     scan[2:7, 10:30, 16:24] = faint
     scan[4, 22:34, 50] = faint  # leads nowhere
     tree, summary = run(plain, scan, scan, factor=1, spacing=(2, 1, 1))
-    assert summary.pieces == 2 and tree[scan == DUCT].all()
+    assert summary.pieces == 2 and tree[scan == DUCT].all() and "stricture" in str(summary)
     bridge = np.argwhere((tree > 0) & (scan != DUCT))
     assert sorted(bridge[:, 2]) == list(range(16, 24))
-    assert run(plain, scan, scan, factor=1, spacing=(2, 3, 3))[1].pieces == 3  # now too long
+    _, summary = run(plain, scan, scan, factor=1, spacing=(2, 3, 3))  # now too long
+    assert summary.pieces == 3 and "stricture" not in str(summary)
 
 
 @pytest.mark.parametrize("seed", range(4))

@@ -9,6 +9,8 @@
 #include <stdlib.h>
 
 enum { IN_TREE = 1, GRADES_PER_LOGIT = 16, NEIGHBOURS = 26, NONE = -1 };
+_Static_assert(IN_TREE + ((int)SF_BRIDGE_MOST_SHORTFALL + 1) * GRADES_PER_LOGIT <= UINT8_MAX,
+               "a grade is a byte");
 
 uint8_t sf_bridge_grade(float shortfall) {
     if (shortfall >= SF_BRIDGE_MOST_SHORTFALL)
@@ -33,6 +35,7 @@ typedef struct {
     int count;
     int *row_starts;
     float lengths[2][2][2]; /* mm, by whether a step moves along the slices, v and u */
+    bool built_any;
 } trace_graph;
 
 typedef struct {
@@ -175,11 +178,13 @@ static slicefill_status build(void *shared, size_t only_task, sf_worker *worker)
         sf_sets_join(pieces, a, b);
         pave(self, meeting->a);
         pave(self, meeting->b);
+        self->built_any = true;
     }
     return SLICEFILL_OK;
 }
 
-slicefill_status sf_bridges_build(sf_team team, const sf_solid *graded, slicefill_error *error) {
+slicefill_status sf_bridges_build(sf_team team, const sf_solid *graded, bool *built_any,
+                                  slicefill_error *error) {
     trace_graph self = {graded, sf_box_width(graded->box), .height = sf_box_height(graded->box)};
     self.rows = self.height * (graded->end - graded->first);
     size_t count = 0;
@@ -192,5 +197,8 @@ slicefill_status sf_bridges_build(sf_team team, const sf_solid *graded, slicefil
     for (int moves = 0; moves < 8; moves++)
         self.lengths[moves >> 2][moves >> 1 & 1][moves & 1] = hypotf(
             moves & 4 ? step[2] : 0, hypotf(moves & 2 ? step[1] : 0, moves & 1 ? step[0] : 0));
-    return count ? sf_parallel_for(team, 1, build, &self, error) : SLICEFILL_OK;
+    if (count)
+        SF_TRY(sf_parallel_for(team, 1, build, &self, error));
+    *built_any = self.built_any;
+    return SLICEFILL_OK;
 }

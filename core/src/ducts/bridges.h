@@ -9,6 +9,7 @@
 uint8_t sf_bridge_grade(float shortfall);
 
 /* Leaves 1 in the pieces and in the cheapest paths that join them, and 0 elsewhere. */
-slicefill_status sf_bridges_build(sf_team team, const sf_solid *graded, slicefill_error *error);
+slicefill_status sf_bridges_build(sf_team team, const sf_solid *graded, bool *built_any,
+                                  slicefill_error *error);
 
 #endif

@@ -13,6 +13,8 @@
 
 /* mm. Outside these, the spacing is in another unit or the subject is no human liver. */
 static const double FINEST_SPACING = 0.1, COARSEST_SPACING = 50;
+/* mm. The networks take pixels as they come, and the shipped ones know about these sizes. */
+static const double FINEST_PIXEL = 0.45, COARSEST_PIXEL = 1.3;
 
 #define GIVEN_MODEL "The model file that was given is only as good as its maker's checks. "
 #define SHIPPED_MODEL                                                                              \
@@ -78,11 +80,9 @@ static slicefill_status take_liver(segmenting *self, slicefill_error *error) {
         return SF_FAIL(error, SLICEFILL_BAD_LABELS, "the mask is empty");
     if (!mm3)
         sf_denser_note(call, "no liver was found, so the tree is empty; give a mask of the liver");
-    else if (!call->options.mask && (mm3 < SF_LIVER_USUAL_LEAST || mm3 > SF_LIVER_USUAL_MOST))
-        sf_denser_note(call,
-                       "the liver that was found has an unusual volume, %.0f mL; check it, "
-                       "or give a mask",
-                       mm3 / 1000);
+    else if (mm3 < SF_LIVER_USUAL_LEAST || mm3 > SF_LIVER_USUAL_MOST)
+        sf_denser_note(call, "the liver has an unusual volume, %.0f mL; %s", mm3 / 1000,
+                       call->options.mask ? "check the mask" : "check it, or give a mask");
     if (!call->options.liver)
         return SLICEFILL_OK;
     const slicefill_volume liver = sf_volume_across(call->options.liver, call->grid.axis);
@@ -202,14 +202,33 @@ static slicefill_status find_tree(segmenting *self, slicefill_error *error) {
         SF_TRY(sf_liver_widen(call->team, &self->liver, TARGETS[self->target].closing,
                               TARGETS[self->target].margin, &self->wide, error));
         SF_TRY(segment(self, error));
-        SF_TRY(sf_bridges_build(call->team, &self->tree, error));
+        bool has_bridges;
+        SF_TRY(sf_bridges_build(call->team, &self->tree, &has_bridges, error));
         SF_TRY(sf_pieces_keep(call->team, &self->tree, SF_KEEP_ALL, SF_SPECK, &summary->pieces,
                               error));
         summary->tree_mm3 = sf_solid_mm3(&self->tree);
         if (!summary->pieces)
             sf_denser_note(call, "no %s were found in the liver", TARGETS[self->target].name);
+        else if (has_bridges)
+            sf_denser_note(call, "faint gaps were bridged, and a bridge can hide a true stricture");
     }
     return sf_solid_write(call->team, &self->tree, &call->output, error);
+}
+
+static void note_unusual_scan(sf_denser *call) {
+    const sf_scan *scan = &call->scan;
+    if (scan->gain != 1 || scan->offset != 0)
+        sf_denser_note(call,
+                       "the scan is not in Hounsfield units; its values %.6g to %.6g were "
+                       "taken as -160 to 240 HU",
+                       (-160 - scan->offset) / scan->gain, (240 - scan->offset) / scan->gain);
+    const double *mm = scan->spacing;
+    if (!call->options.model &&
+        (fmin(mm[0], mm[1]) < FINEST_PIXEL || fmax(mm[0], mm[1]) > COARSEST_PIXEL))
+        sf_denser_note(call,
+                       "the pixels are %.3g x %.3g mm, and the shipped model is less accurate "
+                       "outside %g to %g mm; resample the scan within its slices",
+                       mm[0], mm[1], FINEST_PIXEL, COARSEST_PIXEL);
 }
 
 slicefill_status slicefill_ducts(slicefill_context *context, const slicefill_volume *scan,
@@ -225,12 +244,7 @@ slicefill_status slicefill_ducts(slicefill_context *context, const slicefill_vol
         self.upsampled = call->scan;
         self.upsampled.voxels = sf_volume_across(call->options.upsampled, call->grid.axis);
     }
-    if (call->scan.gain != 1 || call->scan.offset != 0)
-        sf_denser_note(call,
-                       "the scan is not in Hounsfield units; its values %.6g to %.6g were "
-                       "taken as -160 to 240 HU",
-                       (-160 - call->scan.offset) / call->scan.gain,
-                       (240 - call->scan.offset) / call->scan.gain);
+    note_unusual_scan(call);
     call->summary.validation = call->options.model ? GIVEN_MODEL SHIPPED_MODEL : SHIPPED_MODEL;
     const slicefill_status status = find_tree(&self, error);
     free(self.liver.voxels);
