@@ -56,7 +56,7 @@ set_target_properties(slicefill_program PROPERTIES
   OUTPUT_NAME slicefill ENABLE_EXPORTS ON INSTALL_RPATH $ORIGIN/${library_dir})
 install(TARGETS slicefill_program)
 
-# Plugins (program/plugin.h), so that other commands do not wait for their libraries to load.
+# Plugins (support/plugin.h), so that other commands do not wait for their libraries to load.
 function(add_plugin name folder)
   file(GLOB plugin_sources CONFIGURE_DEPENDS ${folder}/*.c ${folder}/*.cxx)
   add_library(${name} MODULE ${plugin_sources})

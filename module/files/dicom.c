@@ -1,6 +1,8 @@
 /* Stands in for the plugin that reads and writes DICOM, and loads it. */
 #include "files/format.h"
-#include "program/plugin.h"
+#include "support/plugin.h"
+
+#define DICOM_PLUGIN "dicom" /* its table is a file_format */
 
 bool has_dicom_mark(const char *path) {
     enum { PREAMBLE = 128 };

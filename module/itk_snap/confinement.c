@@ -2,7 +2,7 @@
 
 #include "files/format.h"
 #include "itk_snap/workspace.h"
-#include "program/plugin.h"
+#include "program/itk_snap_plugin.h"
 
 static workspace *read_uploaded(const ticket *job, GError **error) {
     const char *path = NULL;

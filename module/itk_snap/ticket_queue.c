@@ -2,7 +2,7 @@
 
 #include "itk_snap/confinement.h"
 #include "itk_snap/resubmission.h"
-#include "program/plugin.h"
+#include "program/itk_snap_plugin.h"
 
 #include <errno.h>
 #include <fcntl.h>

@@ -1,5 +1,5 @@
 #include "files/format.h"
-#include "program/plugin.h"
+#include "program/itk_snap_plugin.h"
 #include "support/number_list.h"
 
 enum {

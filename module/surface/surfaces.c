@@ -1,6 +1,6 @@
 #include "surface/surfaces.h"
 
-#include "program/plugin.h"
+#include "support/plugin.h"
 #include "support/text.h"
 #include "support/threads.h"
 #include "surface/chosen_structures.h"
@@ -22,14 +22,17 @@ bool surfaces_check_plugin(GError **error) {
 }
 
 static bool count_pieces(const solid *shape, int64_t *count, GError **error) {
-    g_autoptr(slicefill_context) context = open_context(&(processor_arguments){"cpu", 1}, NULL);
+    slicefill_context *context = slicefill_context_create(1);
+    if (!context)
+        return FAIL(error, "out of memory");
     slicefill_volume inner = shape->voxels; /* with its border, it may pass the library's limit */
     inner.data = voxel_at(&inner, (int[]){1, 1, 1});
     for (int axis = 0; axis < 3; axis++)
         inner.size[axis] -= 2;
     slicefill_error cause;
-    return slicefill_count_pieces(context, &inner, count, &cause) == SLICEFILL_OK ||
-           FAIL(error, "%s", cause.message);
+    const slicefill_status status = slicefill_count_pieces(context, &inner, count, &cause);
+    slicefill_context_free(context);
+    return status == SLICEFILL_OK || FAIL(error, "%s", cause.message);
 }
 
 static void make_one(void *shared, int index) {

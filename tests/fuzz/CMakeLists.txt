@@ -2,7 +2,7 @@
 set(module ${PROJECT_SOURCE_DIR}/module)
 file(GLOB parsers CONFIGURE_DEPENDS ${module}/files/*.c ${module}/files/*.cxx ${module}/support/*.c)
 if(SLICEFILL_FUZZ)
-  add_library(fuzzed STATIC ${parsers} ${module}/program/plugin.c ${module}/itk_snap/workspace.c)
+  add_library(fuzzed STATIC ${parsers} ${module}/itk_snap/workspace.c)
   target_link_libraries(fuzzed PUBLIC program_libraries PkgConfig::itk_snap_plumbing)
   add_custom_target(fuzzers)
 endif()

@@ -1,4 +1,4 @@
-/* The C face of VTK, which is a plugin (program/plugin.h). */
+/* The C face of VTK, which is a plugin (support/plugin.h). */
 #ifndef VTK_SHIM_H
 #define VTK_SHIM_H
 

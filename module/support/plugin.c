@@ -1,6 +1,7 @@
-#include "program/plugin.h"
+#include "support/plugin.h"
 
 #include <dlfcn.h>
+#include <slicefill.h>
 
 const void *plugin_load(const char *name, GError **error) {
     Dl_info library = {.dli_fname = ""};

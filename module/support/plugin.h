@@ -3,17 +3,7 @@
 #ifndef PLUGIN_H
 #define PLUGIN_H
 
-#include "program/commands.h"
-#include "program/fill_files.h"
-
-typedef struct {
-    command *serve;
-    bool (*fill_workspace)(const fill_arguments *arguments, GError **error);
-} itk_snap_plugin;
-
-#define DICOM_PLUGIN "dicom" /* a file_format */
-#define ITK_SNAP_PLUGIN "itk-snap"
-#define WORKSPACE_ENDING ".itksnap"
+#include "support/failure.h"
 
 /* The table of functions that slicefill-NAME.so exports as `slicefill_plugin`, or NULL. */
 const void *plugin_load(const char *name, GError **error);
