@@ -155,7 +155,7 @@ static void follow_grid(GString *text, const volume_file *volume) {
 static void say_generated(GString *text, const volume_file *volume) {
     g_autofree char *earlier = generated_to_text(generated_from_text(text->str));
     g_autofree char *generated = generated_to_text(volume->generated);
-    if (earlier)
+    if (earlier && generated)
         g_string_replace(text, earlier, generated, 0);
     else if (generated)
         g_string_append_printf(text, GENERATED_KEY " = %s\n", generated);

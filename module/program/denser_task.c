@@ -50,11 +50,16 @@ bool denser_plan(denser_task *denser, volume_file *scan, GError **error) {
     if (scan->names->len || scan->record)
         return FAIL(error, "%s: holds labels, not a scan; `slicefill fill` is for labels",
                     scan->path);
-    if (scan->generated.step) {
-        if (settings->axis != SLICEFILL_FIND_AXIS && settings->axis != scan->generated.axis)
+    const generated_slices mark = scan->generated;
+    if (mark.step && (scan->grid.size[mark.axis] - 1) % mark.step) { /* cropped or turned since */
+        scan->generated = (generated_slices){0};
+        task_say(&denser->job, "  the scan holds generated slices, but its header no longer tells "
+                               "which; all are marked as real");
+    } else if (mark.step) {
+        if (settings->axis != SLICEFILL_FIND_AXIS && settings->axis != mark.axis)
             return FAIL(error, "%s: has generated slices along %c, and cannot get more along %c",
-                        scan->path, "xyz"[scan->generated.axis], "xyz"[settings->axis]);
-        settings->axis = scan->generated.axis;
+                        scan->path, "xyz"[mark.axis], "xyz"[settings->axis]);
+        settings->axis = mark.axis;
         task_say(&denser->job, "  the scan held generated slices already, and they served as real");
     }
     for (int axis = 0; axis < 3; axis++)

@@ -97,6 +97,17 @@ def test_python_and_the_program_carry_on_each_others_mark(upsample, tmp_path, en
         in_python(nib.load(first), axis=2)
 
 
+def test_a_mark_that_a_turn_has_outdated_does_not_choose_the_axis(upsample, tmp_path):
+    path = save(tmp_path / "a.nii", scan(shape=(20, 18, 4)), np.diag([0.7, 0.7, 5, 1]))
+    upsample(path, "-o", path)
+    turned = nib.load(path, mmap=False).as_reoriented([[1, 1], [2, 1], [0, 1]])
+    nib.save(turned, path)
+    assert "no longer tells which" in upsample(path, "-o", path)
+    with pytest.warns(UserWarning, match="no longer tells which"):
+        in_python = slicefill.upsample(turned, model=upsample.args[-1])
+    assert in_python.shape == nib.load(path).shape == (13, 20, 18)
+
+
 @pytest.mark.parametrize("kind", [nib.Nifti1Image, nib.Nifti2Image])
 def test_qform_and_a_sheared_sform_each_keep_their_place(upsample, tmp_path, kind):
     sheared = AFFINE + np.array([[0, 0, 0.4, 5], [0, 0, 0.9, 0], [0] * 4, [0] * 4])

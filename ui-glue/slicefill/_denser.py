@@ -70,18 +70,25 @@ class _Call:
         set_geometry(self.options, *self.source.in_array_order(spacing, axis))
         self.real_step = int(factor)
         if earlier := FIND_MARK.search(self.source.remarks):
-            marked = "xyz".index(earlier[1])
-            if axis is not None and self.options.axis != marked:
-                raise ValueError(
-                    f"the scan has generated slices along {earlier[1]}, "
-                    f"and cannot get more along {'xyz'[self.options.axis]}"
-                )
-            self.options.axis = marked
-            self.real_step *= int(earlier[2])
+            self._carry_on("xyz".index(earlier[1]), max(int(earlier[2]), 1))
         self.grid = _library.Grid()
         call("denser_grid", view(self.scan), self.options, self.grid)
         self.scale = [1 / factor if along == self.grid.axis else 1 for along in range(3)]
         self.summary = _library.Summary(struct_size=c.sizeof(_library.Summary))
+
+    def _carry_on(self, axis: int, step: int) -> None:
+        """From the scan's own mark."""
+        if (self.scan.shape[2 - axis] - 1) % step:  # cropped or turned since
+            unknown = "the scan holds generated slices, but its header no longer tells which"
+            warnings.warn(f"{unknown}; all are marked as real", stacklevel=4)
+            return
+        if self.options.axis not in (_library.FIND_AXIS, axis):
+            raise ValueError(
+                f"the scan has generated slices along {'xyz'[axis]}, "
+                f"and cannot get more along {'xyz'[self.options.axis]}"
+            )
+        self.options.axis = axis
+        self.real_step *= step
 
     def new_output(self, dtype: np.dtype | type) -> np.ndarray:
         return zeros_ordered_like(self.scan, self.grid.size[::-1], dtype)
