@@ -151,6 +151,20 @@ def test_an_ablated_model_runs_in_the_library(train):
     )
 
 
-def test_a_corpus_without_the_named_labels_is_refused(train):
-    with pytest.raises(SystemExit, match="no scan has a label"):
-        train("own", "--steps", 1, "--liver", 7)
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ("--liver 7", "no scan has a label that --liver"),
+        ("--liver 1 --ducts 9", "no scan has a label that --ducts names"),
+        ("--liver 1 --only segmenter", "needs --from"),
+    ],
+)
+def test_a_run_that_would_learn_something_else_is_refused(train, options, message):
+    with pytest.raises(SystemExit, match=message):
+        train("own", "--steps", 1, *options.split())
+
+
+def test_a_run_does_not_resume_with_other_labels(train):
+    train("own", "--steps", 1, "--ducts", 2)
+    with pytest.raises(SystemExit, match="cannot resume"):
+        train("own", "--steps", 2, "--ducts", 1)

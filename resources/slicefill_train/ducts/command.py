@@ -20,6 +20,7 @@ from .scans import Names, gather
 
 STEPS, SHOW_EVERY = 20000, 500
 INTERPOLATION_WEIGHT = 4  # so that generated slices are true, before they are easy to segment
+RECIPE = ("preset", "no_lstm", "no_ssim", "only", "start", "liver", "tumours", "ducts", "vessels")
 
 
 def label(text: str) -> str:
@@ -74,11 +75,16 @@ def _examples(options: argparse.Namespace, random: np.random.Generator) -> Examp
         raise SystemExit(f"{options.corpus}: no case has an image")
     if options.only == "interpolator":
         return Examples(stock, random, scenes=0)
+    if options.ducts and all(liver.ducts is None for liver in stock.livers):
+        raise SystemExit(f"{options.corpus}: no scan has a label that --ducts names")
     if not stock.livers:
         raise SystemExit(
             f"{options.corpus}: no scan has a label that --liver, --ducts or --vessels names; "
             "--only interpolator needs none"
         )
+    livers = sum(liver.mask is not None for liver in stock.livers)
+    ducts = sum(liver.ducts is not None for liver in stock.livers)
+    print(f"{len(stock.scans + stock.abdomens)} scans: {livers} with a liver, {ducts} with ducts")
     return Examples(stock, random, scenes=12 if options.device == "cuda" else 3)
 
 
@@ -90,6 +96,8 @@ def _at_the_ends(network: WShapedNet) -> Iterable[torch.nn.Parameter]:
 
 
 def run(options: argparse.Namespace) -> None:
+    if options.only == "segmenter" and options.start is None:
+        raise SystemExit("--only segmenter needs --from, for a trained interpolator")
     torch.manual_seed(options.seed)
     torch.set_flush_denormal(True)
     torch.backends.cudnn.benchmark = True
@@ -103,7 +111,7 @@ def run(options: argparse.Namespace) -> None:
     steps = Run(
         options,
         options.steps or (None if options.minutes else STEPS),
-        {key: getattr(options, key) for key in ("preset", "no_lstm", "no_ssim", "only", "start")},
+        {key: getattr(options, key) for key in RECIPE},
         {"network": network, "optimiser": optimiser},
         lambda: export(network.parts(), options.output, METHOD, FEATURES_VERSION),
     )
