@@ -2,7 +2,7 @@
 #ifndef SF_LAUNCH_H
 #define SF_LAUNCH_H
 
-#include "device/half.h"
+#include "base/half.h"
 #include "network/graph.h"
 
 /* Tensor cores want channels in eights, which is also the widest load that a thread can make. */

@@ -3,7 +3,7 @@
 #ifndef SF_ELEMENTS_H
 #define SF_ELEMENTS_H
 
-#include "device/half.h"
+#include "base/half.h"
 #include "network/graph.h"
 
 #ifdef __CUDACC__

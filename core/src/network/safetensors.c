@@ -1,8 +1,8 @@
 #include "network/safetensors.h"
 
 #include "base/file.h"
+#include "base/half.h"
 #include "base/status.h"
-#include "device/half.h"
 #include "network/json_numbers.h"
 
 #include <errno.h>

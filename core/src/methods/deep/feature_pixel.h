@@ -3,7 +3,7 @@
 #ifndef SF_DEEP_FEATURE_PIXEL_H
 #define SF_DEEP_FEATURE_PIXEL_H
 
-#include "device/shared.h"
+#include "base/shared.h"
 
 /* "Near" is the side of the gap that the slice is nearer to, so both halves look alike. */
 enum {

@@ -2,7 +2,7 @@
 #ifndef SF_HALF_H
 #define SF_HALF_H
 
-#include "device/shared.h"
+#include "base/shared.h"
 
 typedef uint16_t sf_half;
 
