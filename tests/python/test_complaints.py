@@ -1,5 +1,7 @@
 """What users of other contour interpolators complain of, tried with the default method."""
 
+import itertools
+
 import numpy as np
 import pytest
 import SimpleITK as sitk
@@ -205,3 +207,15 @@ def test_an_organ_does_not_swallow_a_tumour_drawn_on_other_slices(method):
     assert (filled[8] == organ).all()
     assert (slicefill.fill(labels, method=method, over=1)[4:13] == 2)[:, tumour].all()
     assert not (slicefill.fill(labels, method=method, over=2) == 2).any()
+
+
+def test_an_organ_does_not_swallow_a_tumour_drawn_across_two_axes():
+    organ, tumour = (ellipsoid((130, 64, 64), (98, 32, 32), (r, r, r)) for r in (28, 14))
+    drawn = keep_slices(tumour, [22, 28, 36, 42], axis=1) | keep_slices(tumour, [98])
+    labels = (keep_slices(organ, [16, 48], axis=1) + 2 * drawn).astype(np.uint8)
+    results = [
+        slicefill.fill(labels.transpose(order), method="smooth").transpose(np.argsort(order)) == 2
+        for order in itertools.permutations(range(3))
+    ]
+    assert results[0].sum() > 3 * drawn.sum()
+    assert all(dice(result, results[0]) > 0.99 for result in results)

@@ -67,9 +67,10 @@ slicefill_status sf_merger_begin(sf_merger *merger, sf_team team, const slicefil
     *merger = (sf_merger){
         .output = *output, .image = image, .options = options, .lock_count = SF_MERGE_LOCKS};
     bool several_labels = false;
-    for (size_t i = 1; i < plan->gap_count; i++) {
+    for (size_t i = 0; i < plan->gap_count; i++) {
         several_labels |= plan->gaps[i].label != plan->gaps[0].label;
-        if (plan->gaps[i].axis != plan->gaps[0].axis)
+        /* A label drawn across several axes is merged across z, whichever its gaps lie across. */
+        if (plan->gaps[i].axis != plan->gaps[0].axis || plan->places[i].label->stack_count > 1)
             merger->lock_count = 1;
     }
     if (several_labels) {
