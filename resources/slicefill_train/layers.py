@@ -1,5 +1,7 @@
 """Layers that PyTorch lacks, and that the C runner has as operations (docs/model-format.md)."""
 
+from collections.abc import Sequence
+
 import torch
 from torch import nn
 from torch.nn import functional
@@ -10,6 +12,13 @@ def convolution(inputs: int, outputs: int, kernel: int = 3, stride: int = 1) -> 
     nn.init.kaiming_normal_(layer.weight, nonlinearity="linear")
     assert layer.bias is not None
     nn.init.zeros_(layer.bias)
+    return layer
+
+
+def fixed_mix(rows: Sequence[Sequence[float]]) -> nn.Conv2d:
+    """Each output channel is a row's mix of the input's, and is never trained."""
+    layer = nn.Conv2d(len(rows[0]), len(rows), 1, bias=False).requires_grad_(False)
+    layer.weight.copy_(torch.tensor(rows)[..., None, None])
     return layer
 
 

@@ -1,3 +1,5 @@
+import locale
+
 import pytest
 from program_support import BUILD
 from tools_support import call
@@ -9,3 +11,11 @@ def prefix(tmp_path_factory):
     folder = tmp_path_factory.mktemp("installed")
     call("cmake", "--install", BUILD, "--prefix", folder)
     return folder
+
+
+@pytest.fixture(autouse=True)
+def kept_locale():
+    """SimpleITK's DICOM code leaves the process in the C locale, where text is ASCII."""
+    before = locale.setlocale(locale.LC_ALL)
+    yield
+    locale.setlocale(locale.LC_ALL, before)

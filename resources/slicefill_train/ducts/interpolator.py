@@ -8,7 +8,7 @@ import torch
 from torch import nn
 from torch.nn import functional
 
-from ..layers import LocalSeparable, convolution
+from ..layers import LocalSeparable, convolution, fixed_mix
 
 # The input's channels. Slices are in (HU - CENTRE) / UNIT, and so is the output. The hidden slice
 # lies between NEAR and FAR, a share t <= 0.5 of the way: POSITION is 2 - 4 t. DISTANCE is
@@ -38,12 +38,6 @@ def doubling() -> nn.Upsample:
     return nn.Upsample(scale_factor=2, mode="bilinear")
 
 
-def _fixed_mix(rows: Sequence[Sequence[float]]) -> nn.Conv2d:
-    layer = nn.Conv2d(len(rows[0]), len(rows), 1, bias=False).requires_grad_(False)
-    layer.weight.copy_(torch.tensor(rows)[..., None, None])
-    return layer
-
-
 def _kernel_layer(inputs: int, kernel: int, taps: int, centres: Sequence[float]) -> nn.Conv2d:
     """Starts by giving kernels that have only those centre taps."""
     layer = convolution(inputs, taps * len(centres), kernel)
@@ -59,7 +53,7 @@ class Interpolator(nn.Module):
         super().__init__()
         widths, depth, taps = sizes.widths, sizes.depth, sizes.taps
         # Neighbouring slices are nearly equal, and their differences are what matters.
-        self.contrasts = _fixed_mix(
+        self.contrasts = fixed_mix(
             [
                 [2, 2, 0, 0, 0, 0],
                 [-8, 8, 0, 0, 0, 0],

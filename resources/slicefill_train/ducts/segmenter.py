@@ -7,7 +7,7 @@ from itertools import pairwise
 import torch
 from torch import nn
 
-from ..layers import Attention, ChannelNorm, Previous, convolution
+from ..layers import Attention, ChannelNorm, Previous, convolution, fixed_mix
 from .interpolator import doubling
 
 # The input's first five channels are slices, in (HU - the liver's median) / UNIT: the real one
@@ -109,8 +109,11 @@ class Segmenter(nn.Module):
     def __init__(self, sizes: SegmenterSizes, lstm: bool = True) -> None:
         super().__init__()
         self.window = nn.Hardtanh(*WINDOW)
+        self.has_stem = sizes.stem > 0
         self.stem = (
-            nn.Sequential(convolution(CHANNELS, sizes.stem), nn.ReLU()) if sizes.stem else None
+            nn.Sequential(convolution(CHANNELS, sizes.stem), nn.ReLU())
+            if self.has_stem
+            else fixed_mix(torch.eye(3, CHANNELS).tolist())
         )
         widths = (sizes.stem or 3, *sizes.encoder)
         self.encoder = nn.ModuleList(
@@ -140,12 +143,8 @@ class Segmenter(nn.Module):
 
     def encode(self, slices: torch.Tensor) -> list[torch.Tensor]:
         """The features of each resolution, coarsest first."""
-        x = self.window(slices)
-        levels = []
-        if self.stem is None:
-            x = x[:, :3]
-        else:
-            levels.append(x := self.stem(x))
+        x = self.stem(self.window(slices))
+        levels = [x] if self.has_stem else []
         for block in self.encoder:
             levels.append(x := block(x))
         return [self.transformer(x), *levels[-2::-1]]
