@@ -12,6 +12,7 @@ import pytest
 import SimpleITK as sitk
 import torch
 from safetensors.torch import load_file
+from scipy import ndimage
 from shapes import blobs, dice, keep_slices
 
 import slicefill
@@ -41,6 +42,17 @@ def random_network(widths=(16, 16, 32, 32), blocks=(1, 1, 1)):
     return network
 
 
+def without_specks(logits):
+    inside = logits > 0
+    for side in (True, False):
+        regions, count = ndimage.label(inside == side, np.ones((3, 3)))
+        strongest = ndimage.maximum(abs(logits), regions, range(count + 1))
+        inside ^= (regions > 0) & ((np.bincount(regions.ravel()) <= 16) & (strongest <= 1.5))[
+            regions
+        ]
+    return inside
+
+
 def test_the_library_runs_deep_as_pytorch_does(tmp_path):
     network = random_network()
     export(network, tmp_path / "random.safetensors", "deep", features_version("deep"))
@@ -54,11 +66,13 @@ def test_the_library_runs_deep_as_pytorch_does(tmp_path):
     for sample in found:
         logits = network(torch.from_numpy(sample.values).permute(0, 3, 1, 2))[0, 0].detach().numpy()
         top, left = (-int(corner) for corner in sample.origin)
-        logits = logits[top : top + 40, left : left + 40]
         # The library's threshold is one level between -2 and 0.
         inside = filled[sample.slice] > 0
-        assert logits[~inside].max() < min(logits[inside].min(), 0) + 0.1
-        assert logits[inside].min() > -2.1
+        wrong = [
+            np.mean(without_specks(logits - level)[top : top + 40, left : left + 40] != inside)
+            for level in np.linspace(-2, 0, 101)
+        ]
+        assert min(wrong) < 0.005 and 0.1 < inside.mean() < 0.9
 
 
 @pytest.fixture

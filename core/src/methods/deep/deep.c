@@ -1,6 +1,7 @@
 /* A network corrects `smooth` from the image, one hidden slice and one window at a time. */
 #include "base/status.h"
 #include "methods/deep/features.h"
+#include "methods/deep/specks.h"
 #include "methods/logits.h"
 #include "methods/prediction.h"
 
@@ -113,6 +114,7 @@ static void hand_in_views(const task *done) {
             scores.values[i] += share * (other.values[i] - scores.values[i]);
     }
     lean_inside(scores);
+    sf_specks_remove(scene->job->scratch, scores);
     hand_in(done, scores);
 }
 
