@@ -14,7 +14,7 @@
 
 /* Widening it, whether found or given. */
 #define SF_DUCT_CLOSING 12.0f   /* radius; takes in the hilum */
-#define SF_VESSEL_CLOSING 3.0f  /* leaves out the vena cava */
+#define SF_VESSEL_CLOSING 0.0f  /* more would take in the vena cava */
 #define SF_VESSEL_MOST_HOLE 450 /* mm2; a scan's first and last slices cut them open */
 #define SF_DUCT_MARGIN 2.0f
 #define SF_VESSEL_MARGIN 0.0f
@@ -22,7 +22,7 @@
 /* Segmenting. */
 #define SF_CONTEXT_MARGIN 8.0f /* that the networks see around the widened liver */
 #define SF_DUCT_LEAST_LOGIT 0.3f
-#define SF_VESSEL_LEAST_LOGIT 0.7f
+#define SF_VESSEL_LEAST_LOGIT 0.2f
 
 /* Joining the pieces. Each mm of a bridge costs its logit's shortfall, plus the toll. */
 #define SF_BRIDGE_MOST_SHORTFALL 6.0f
