@@ -140,13 +140,10 @@ static slicefill_status segment_generated(const sf_slab *slab, void *shared) {
     for (int i = 0; i < slab->count; i++) {
         const sf_generated hidden = sf_generated_at(call, slab->first + i);
         float *values = sf_plane_of(&input, i);
-        const int onward = hidden.farther - hidden.nearer;
         read_channel(self, slab, &call->scan, hidden.nearer, values + SF_SLICE_BEFORE);
         read_channel(self, slab, &call->scan, hidden.farther, values + SF_SLICE_AFTER);
-        read_channel(self, slab, &call->scan, hidden.nearer - onward,
-                     values + SF_SLICE_OUTER_BEFORE);
-        read_channel(self, slab, &call->scan, hidden.farther + onward,
-                     values + SF_SLICE_OUTER_AFTER);
+        read_channel(self, slab, &call->scan, hidden.past_nearer, values + SF_SLICE_OUTER_BEFORE);
+        read_channel(self, slab, &call->scan, hidden.past_farther, values + SF_SLICE_OUTER_AFTER);
         sf_segmenter_describe(hidden.share, call->scan.spacing, sf_box_area(slab->tile.seen),
                               values);
         if (call->options.upsampled) {

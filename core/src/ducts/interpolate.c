@@ -9,8 +9,11 @@ sf_generated sf_generated_at(const sf_denser *call, int index) {
     const int factor = call->options.factor;
     const int below = index / (factor - 1), step = index % (factor - 1) + 1;
     const bool is_upper = 2 * step > factor;
-    return (sf_generated){below * factor + step, below, below + is_upper, below + !is_upper,
-                          (float)sf_min(step, factor - step) / (float)factor};
+    const int nearer = below + is_upper, onward = is_upper ? -1 : 1;
+    return (sf_generated){
+        below * factor + step, nearer,
+        nearer + onward,       nearer - onward,
+        nearer + 2 * onward,   (float)sf_min(step, factor - step) / (float)factor};
 }
 
 void sf_describe_gap(float share, const double spacing[3], size_t pixels, float *first,
@@ -25,9 +28,7 @@ void sf_describe_gap(float share, const double spacing[3], size_t pixels, float 
 
 static void make_input(const sf_slab *slab, sf_generated hidden, float *values) {
     const sf_scan *scan = &slab->call->scan;
-    const int onward = hidden.farther - hidden.nearer;
-    const int slices[] = {hidden.nearer, hidden.farther, hidden.nearer - onward,
-                          hidden.farther + onward};
+    const int slices[] = {hidden.nearer, hidden.farther, hidden.past_nearer, hidden.past_farther};
     for (int channel = NEAR_INNER; channel <= FAR_OUTER; channel++)
         sf_scan_read(scan, &slab->worker->scratch, slices[channel], slab->tile.seen,
                      (sf_channel){values + channel, CHANNELS, CENTRE, UNIT});

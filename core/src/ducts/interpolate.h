@@ -5,10 +5,10 @@
 #include "ducts/denser.h"
 
 typedef struct {
-    int slice;           /* on the denser grid */
-    int below;           /* the real slice before it, on the scan's */
-    int nearer, farther; /* that one and the next, the nearer first */
-    float share;         /* of the way from nearer to farther */
+    int slice;                     /* on the denser grid */
+    int nearer, farther;           /* the real slices around it, on the scan's */
+    int past_nearer, past_farther; /* the next ones outwards, which may lie past its ends */
+    float share;                   /* of the way from nearer to farther */
 } sf_generated;
 
 /* Counts the generated slices alone: those after real slice k start at k * (factor - 1). */

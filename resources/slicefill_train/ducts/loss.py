@@ -41,7 +41,7 @@ def region_loss(logits: torch.Tensor, answers: torch.Tensor, weights: torch.Tens
 
 
 def segment(network: WShapedNet, batch: Batch, generated: torch.Tensor) -> torch.Tensor:
-    """Logits for the near, far and generated slices, and for the overviews' livers."""
+    """Logits for the near, far and generated slices."""
     count = len(batch.median)
     inputs = batch.inputs[-count:]
     slices = torch.cat([inputs[:, :4], batch.outermost, generated[-count:]], 1)

@@ -6,7 +6,6 @@ from .interpolator import Interpolator, InterpolatorSizes
 from .segmenter import GeneratedSlices, RealSlices, Segmenter, SegmenterSizes
 
 METHOD, FEATURES_VERSION = "ducts", 1
-SIZE_MULTIPLE = 32  # of a slice's sides, for either preset
 
 PRESETS = {
     "compact": (
