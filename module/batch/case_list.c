@@ -1,7 +1,7 @@
 #include "batch/case_list.h"
 
-#include "files/payload.h"
 #include "files/volume_file.h"
+#include "storage/payload.h"
 
 #include <csv.h>
 

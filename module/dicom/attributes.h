@@ -3,7 +3,7 @@
 #define ATTRIBUTES_H
 
 #include "dicom/dataset.h"
-#include "files/grid.h"
+#include "volume/grid.h"
 
 #define CT_IMAGE_CLASS "1.2.840.10008.5.1.4.1.1.2"
 #define MR_IMAGE_CLASS "1.2.840.10008.5.1.4.1.1.4"

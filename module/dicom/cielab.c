@@ -1,6 +1,6 @@
 #include "dicom/cielab.h"
 
-#include "files/grid.h"
+#include "volume/grid.h"
 
 #include <glib.h>
 

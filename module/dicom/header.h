@@ -3,7 +3,7 @@
 #define DICOM_HEADER_H
 
 #include "dicom/attributes.h"
-#include "files/format.h"
+#include "formats/format.h"
 
 typedef struct {
     char *path;

@@ -1,8 +1,8 @@
 #include "dicom/segmentation.h"
 #include "dicom/series.h"
 #include "dicom/structure_set.h"
-#include "files/layers.h"
-#include "files/record.h"
+#include "record/record.h"
+#include "volume/layers.h"
 
 static bool is_structure_set(dicom_item *file) {
     return dicom_is(file, "SOPClassUID", STRUCTURE_SET_CLASS);
@@ -71,5 +71,5 @@ static void free_header(void *data) {
     g_free(header);
 }
 
-__attribute__((visibility("default")))
-const file_format slicefill_plugin = {read_dicom, write_dicom, free_header};
+__attribute__((visibility("default"))) const file_format slicefill_plugin = {
+    .read = read_dicom, .write = write_dicom, .free_header = free_header};

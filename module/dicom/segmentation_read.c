@@ -1,8 +1,8 @@
 #include "dicom/segmentation.h"
 
 #include "dicom/cielab.h"
-#include "files/layers.h"
 #include "support/ordering.h"
+#include "volume/layers.h"
 
 /* A frame's own functional group, or else the shared one. */
 static dicom_item *group_of(dicom_item *file, int frame, const char *group) {

@@ -1,7 +1,7 @@
 #include "dicom/segmentation.h"
 
 #include "dicom/cielab.h"
-#include "files/record.h"
+#include "record/record.h"
 
 static void add_code(dicom_item *item, const char *sequence, const char *scheme, const char *value,
                      const char *meaning) {

@@ -1,10 +1,10 @@
 #include "dicom/structure_set.h"
 
 #include "dicom/outline.h"
-#include "files/layers.h"
-#include "files/record.h"
+#include "record/record.h"
 #include "support/number_list.h"
 #include "support/text.h"
+#include "volume/layers.h"
 
 enum { NOT_CLOSED = -1, BEYOND_SCAN = -2, OFF_SLICES = -3, DAMAGED = -4, LEFT_OPEN = -5 };
 

@@ -1,7 +1,7 @@
 #include "files/study.h"
 
-#include "files/resample.h"
 #include "support/threads.h"
+#include "volume/resample.h"
 
 typedef struct {
     volume_file *volume;

@@ -1,80 +1,18 @@
-/* A scan or a label map, in any of the formats. */
+/* Reads and writes a volume in the format that its name asks for. */
 #ifndef VOLUME_FILE_H
 #define VOLUME_FILE_H
 
-#include "files/generated.h"
-#include "files/grid.h"
-#include "files/outputs.h"
-#include "support/voxels.h"
-
-#include <jansson.h>
-
-typedef enum { ROLE_LABELS, ROLE_IMAGE, ROLE_EITHER } volume_role;
-
-enum { EVERY_FRAME = -1 };
-
-/* A label that the file, or its workspace, gives a name. */
-typedef struct {
-    char *name;
-    int frame; /* may be EVERY_FRAME */
-    int64_t label;
-    bool has_colour;
-    double colour[3]; /* sRGB, 0 to 1 */
-    const char *flaw; /* why its voxels could not be read, or NULL */
-    char *warning;    /* what its voxels leave out, or NULL */
-} named_label;
-
-/* For a format that needs every label to have a name. */
-#define UNNAMED_LABEL "Label %" PRId64
-
-static inline bool is_named_in(const named_label *named, int frame) {
-    return named->frame == frame || named->frame == EVERY_FRAME || frame == EVERY_FRAME;
-}
-
-typedef struct volume_file {
-    char *path;
-    char *voxel_path;       /* NULL unless the voxels have a file of their own */
-    GPtrArray *other_paths; /* the files of a series */
-    volume_role role;
-    voxel_grid grid;
-    slicefill_type type;
-    int64_t frames;      /* time points, or a segmentation's layers */
-    bool is_layered;     /* the frames are layers */
-    bool is_separated;   /* layer n holds only the label n + 1 */
-    bool is_interleaved; /* the frames run fastest in memory */
-    bool is_drawn_on_z;  /* the file holds outlines on those slices, and not voxels */
-    GBytes *voxels;
-    generated_slices generated;
-    GArray *names;                  /* of named_label */
-    json_t *record;                 /* see record.h; NULL without one */
-    json_t *earlier_record;         /* the one that a refill started from, or NULL */
-    const struct volume_file *scan; /* borrowed: what labels were drawn on, or NULL */
-    const char *labels_path;        /* while a scan is read: DICOM labels that name its series */
-
-    const struct file_format *format;
-    void *header; /* the format's own, kept so that it can be written back as it was */
-} volume_file;
+#include "volume/volume.h"
 
 /* The format follows the name's ending. Error messages start with the path. */
 volume_file *volume_read(const char *path, volume_role role, GError **error);
-/* The same in two steps, between which `scan` or `labels_path` can be set. */
-volume_file *volume_new(const char *path, volume_role role);
+/* The same for one from volume_new, whose `scan` or `labels_path` may have been set. */
 bool volume_load(volume_file *volume, GError **error);
 
 bool is_dicom(const char *path);
 
 /* Zero bytes on the grid of `like`, to be written to `path`. NULL if they could not be. */
 volume_file *volume_new_bytes(const volume_file *like, const char *path, GError **error);
-
-/* Puts `factor` - 1 slices into each gap along `axis`, and marks them as generated. This changes
- * the grid and not the voxels. Writers bring the header that they kept into line. */
-void volume_make_denser(volume_file *volume, int axis, int factor);
-
-void volume_free(volume_file *volume);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(volume_file, volume_free)
-
-/* The volume is then written as if it came from another format. */
-void volume_forget_header(volume_file *volume);
 
 /* Fails now if volume_write would refuse that name. */
 bool volume_check_writable(const volume_file *volume, const char *path, GError **error);
@@ -90,17 +28,5 @@ void volume_protect(const volume_file *volume, output_set *outputs);
 
 /* The name less its folder and the format's ending; NULL if it is no volume's. Free with g_free. */
 char *volume_stem(const char *path);
-
-slicefill_volume volume_frame(const volume_file *volume, int frame);
-
-static inline const char *volume_frame_noun(const volume_file *volume) {
-    return volume->is_layered ? "layer" : "frame";
-}
-
-/* "label 3", with its name, or its layer or frame if there are several. Free with g_free. */
-char *volume_describe_label(const volume_file *volume, int frame, int64_t label);
-
-/* NULL if the label has no name. */
-const char *volume_label_name(const volume_file *volume, int frame, int64_t label);
 
 #endif

@@ -1,7 +1,7 @@
 #include "fill/filling.h"
 
-#include "files/layers.h"
 #include "fill/choice.h"
+#include "volume/layers.h"
 
 slicefill_options study_options(const study *pair, progress_bar *bar) {
     slicefill_options options = SLICEFILL_OPTIONS_INIT;

@@ -2,8 +2,8 @@
 #ifndef FILLING_H
 #define FILLING_H
 
-#include "files/record.h"
 #include "files/study.h"
+#include "record/record.h"
 #include "support/progress_bar.h"
 
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(slicefill_plan, slicefill_plan_free)

@@ -1,8 +1,8 @@
 #include "itk_snap/confinement.h"
 
-#include "files/format.h"
 #include "itk_snap/workspace.h"
 #include "program/itk_snap_plugin.h"
+#include "support/text.h"
 
 static workspace *read_uploaded(const ticket *job, GError **error) {
     const char *path = NULL;

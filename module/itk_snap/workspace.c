@@ -1,6 +1,6 @@
 #include "itk_snap/workspace.h"
 
-#include "files/payload.h"
+#include "storage/payload.h"
 #include "support/text.h"
 
 #include <libxml/parser.h>

@@ -2,8 +2,8 @@
 #ifndef SCENE_H
 #define SCENE_H
 
-#include "files/grid.h"
 #include "support/voxels.h"
+#include "volume/grid.h"
 
 #include <cairo.h>
 

@@ -1,6 +1,6 @@
 #include "program/arguments.h"
 
-#include "files/format.h"
+#include "support/text.h"
 #include "surface/surface_files.h"
 
 enum { AXIS = 1000, DEVICE, MODEL, PREVIEW, THREADS, MOST_THREADS = 1024 };

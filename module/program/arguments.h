@@ -2,7 +2,7 @@
 #ifndef ARGUMENTS_H
 #define ARGUMENTS_H
 
-#include "files/outputs.h"
+#include "storage/outputs.h"
 
 #include <argp.h>
 #include <slicefill.h>

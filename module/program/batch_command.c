@@ -1,6 +1,5 @@
 #include "batch/case_list.h"
 #include "batch/pipeline.h"
-#include "files/format.h"
 #include "program/commands.h"
 #include "support/text.h"
 

@@ -1,9 +1,10 @@
-#include "files/format.h"
-#include "files/layers.h"
 #include "files/study.h"
+#include "files/volume_file.h"
 #include "fill/choice.h"
+#include "formats/format.h"
 #include "program/commands.h"
 #include "support/text.h"
+#include "volume/layers.h"
 
 #include <argp.h>
 

@@ -1,6 +1,7 @@
 #include "program/denser_task.h"
 
-#include "files/format.h"
+#include "files/volume_file.h"
+#include "support/text.h"
 
 enum { FACTOR = 4000, AXIS, MODEL };
 

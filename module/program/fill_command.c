@@ -1,6 +1,6 @@
-#include "files/format.h"
 #include "program/itk_snap_plugin.h"
 #include "support/number_list.h"
+#include "support/text.h"
 
 enum {
     SLICES = FIRST_COMMAND_KEY,

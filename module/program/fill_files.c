@@ -1,10 +1,11 @@
 #include "program/fill_files.h"
 
-#include "files/format.h"
+#include "files/volume_file.h"
 #include "fill/choice.h"
 #include "fill/fill_preview.h"
 #include "fill/summary.h"
 #include "program/report_file.h"
+#include "support/text.h"
 
 bool fill_check_outputs(const fill_arguments *arguments, const study *pair, output_set *outputs,
                         GError **error) {

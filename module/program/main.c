@@ -1,5 +1,5 @@
-#include "files/outputs.h"
 #include "program/itk_snap_plugin.h"
+#include "storage/outputs.h"
 #include "support/text.h"
 
 #include <argp.h>

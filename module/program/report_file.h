@@ -1,7 +1,7 @@
 #ifndef REPORT_FILE_H
 #define REPORT_FILE_H
 
-#include "files/outputs.h"
+#include "storage/outputs.h"
 
 #include <jansson.h>
 

@@ -2,7 +2,7 @@
 #ifndef SLICER_MODULE_H
 #define SLICER_MODULE_H
 
-#include "files/outputs.h"
+#include "storage/outputs.h"
 
 /* The texts go into XML as they are. Slicer leaves out an option whose value is empty. */
 typedef struct {

@@ -2,9 +2,9 @@
 #ifndef TASK_H
 #define TASK_H
 
-#include "files/record.h"
 #include "program/arguments.h"
 #include "program/slicer_module.h"
+#include "record/record.h"
 #include "support/progress_bar.h"
 
 typedef struct {

@@ -31,3 +31,8 @@ void print_line(FILE *stream, const char *format, ...) {
     g_autofree char *printable = text_printable(line);
     fprintf(stream, "%s\n", printable);
 }
+
+bool has_ending(const char *path, const char *ending) {
+    size_t length = strlen(path), wanted = strlen(ending);
+    return length >= wanted && !g_ascii_strcasecmp(path + length - wanted, ending);
+}

@@ -2,6 +2,7 @@
 #define TEXT_H
 
 #include <glib.h>
+#include <stdbool.h>
 #include <stdio.h>
 
 /* Valid UTF-8 with "?" for each control character, so that a name from a file or a folder cannot
@@ -14,6 +15,9 @@ void text_append_csv(GString *csv, const char *text);
 
 /* Prints one printable line. */
 void print_line(FILE *stream, const char *format, ...) G_GNUC_PRINTF(2, 3);
+
+/* In any letter case. */
+bool has_ending(const char *path, const char *ending);
 
 static inline const char *plural(long long count) {
     return count == 1 ? "" : "s";

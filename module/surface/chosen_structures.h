@@ -1,7 +1,7 @@
 #ifndef CHOSEN_STRUCTURES_H
 #define CHOSEN_STRUCTURES_H
 
-#include "files/structures.h"
+#include "volume/structures.h"
 
 /* The structures that the words mean (fill/choice.h), or all of them for no words. */
 GArray *chosen_structures(const volume_file *labels, const GPtrArray *words, GError **error);

@@ -1,7 +1,7 @@
 #include "surface/surface_files.h"
 
-#include "files/format.h"
 #include "support/plugin.h"
+#include "support/text.h"
 #include "surface/ply.h"
 #include "surface/vtk/shim.h"
 

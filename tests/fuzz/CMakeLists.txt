@@ -1,6 +1,8 @@
 # Only Clang links these; test_fuzz.py has the flags. Other builds only describe them to clang-tidy.
 set(module ${PROJECT_SOURCE_DIR}/module)
-file(GLOB parsers CONFIGURE_DEPENDS ${module}/files/*.c ${module}/files/*.cxx ${module}/support/*.c)
+set(folders files formats record storage support volume)
+list(TRANSFORM folders REPLACE .+ ${module}/\\0/*.c* OUTPUT_VARIABLE patterns)
+file(GLOB parsers CONFIGURE_DEPENDS ${patterns})
 if(SLICEFILL_FUZZ)
   add_library(fuzzed STATIC ${parsers} ${module}/itk_snap/workspace.c)
   target_link_libraries(fuzzed PUBLIC program_libraries PkgConfig::itk_snap_plumbing)

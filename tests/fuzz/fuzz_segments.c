@@ -1,7 +1,8 @@
 /* The keys of a .seg.nrrd with two layers: its segments, and the record of a fill. */
-#include "files/format.h"
-#include "files/record.h"
+#include "files/volume_file.h"
+#include "formats/format.h"
 #include "input_file.h"
+#include "record/record.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     g_autofree char *keys = g_strndup((const char *)data, size);

@@ -15,7 +15,7 @@ from ._calls import call, kept_context, readable, set_geometry, view, zeros_orde
 from ._images import Voxels, on_grid_of, voxels_of
 from ._progress import relayed
 
-# As module/files/generated.c writes and finds it.
+# As module/volume/generated.c writes and finds it.
 MARK = "slicefill: along {}, slices 0, {}, {}... are real, the others generated"
 FIND_MARK = re.compile("slicefill: along ([xyz]), slices 0, ([0-9]{1,5}),")
 

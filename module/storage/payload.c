@@ -1,4 +1,4 @@
-#include "files/payload.h"
+#include "storage/payload.h"
 
 #include "support/voxels.h"
 

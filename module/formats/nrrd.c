@@ -1,9 +1,9 @@
 /* NRRD, through ITK's NrrdIO. itk::NrrdImageIO, which wraps that library, would rewrite the space
  * as LPS and a segmentation's layers as vectors. */
-#include "files/bzip2.h"
-#include "files/format.h"
-#include "files/record.h"
-#include "files/segments.h"
+#include "formats/bzip2.h"
+#include "formats/format.h"
+#include "formats/segments.h"
+#include "record/record.h"
 
 #include <string.h>
 #include <unistd.h>
@@ -264,7 +264,7 @@ static bool write_nrrd(const volume_file *volume, const char *path, output_set *
     state->skipData = AIR_TRUE;
     state->detachedHeader = has_ending(path, ".nhdr");
     state->path = g_path_get_dirname(path);
-    state->base = volume_stem(path);
+    state->base = detached_stem(path);
 
     g_autoptr(GBytes) head = encode_header(volume, own, state, error);
     g_autoptr(GBytes) body =
@@ -279,4 +279,5 @@ static bool write_nrrd(const volume_file *volume, const char *path, output_set *
     return true;
 }
 
-const file_format nrrd_format = {read_nrrd, write_nrrd, free_header};
+const file_format nrrd_format = {
+    .read = read_nrrd, .write = write_nrrd, .free_header = free_header};

@@ -2,7 +2,7 @@
 #ifndef STRUCTURES_H
 #define STRUCTURES_H
 
-#include "files/volume_file.h"
+#include "volume/volume.h"
 
 enum { MOST_STRUCTURES = 1000 }; /* more is a scan, and would take minutes */
 

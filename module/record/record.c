@@ -1,6 +1,6 @@
-#include "files/record.h"
+#include "record/record.h"
 
-#include "files/format.h"
+#include "storage/payload.h"
 #include "support/text.h"
 
 json_t *report_of_frame(json_t *report, size_t frame) {
@@ -76,7 +76,8 @@ static named_label locate(const json_t *entry, const volume_file *volume) {
     if (matches == 1)
         return *found;
     place.frame = volume->frames > 1 ? place.frame : 0;
-    place.label = !matches && volume->format == &dicom_format ? 0 : place.label;
+    place.label =
+        !matches && volume->format && volume->format->has_no_label_values ? 0 : place.label;
     return place;
 }
 

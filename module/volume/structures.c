@@ -1,4 +1,4 @@
-#include "files/structures.h"
+#include "volume/structures.h"
 
 #include "support/ordering.h"
 

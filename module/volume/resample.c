@@ -1,4 +1,4 @@
-#include "files/resample.h"
+#include "volume/resample.h"
 
 #include "support/threads.h"
 #include "support/voxels.h"

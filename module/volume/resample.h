@@ -2,7 +2,7 @@
 #ifndef RESAMPLE_H
 #define RESAMPLE_H
 
-#include "files/grid.h"
+#include "volume/grid.h"
 
 #include <slicefill.h>
 

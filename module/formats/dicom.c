@@ -1,5 +1,5 @@
 /* Stands in for the plugin that reads and writes DICOM, and loads it. */
-#include "files/format.h"
+#include "formats/format.h"
 #include "support/plugin.h"
 
 #define DICOM_PLUGIN "dicom" /* its table is a file_format */
@@ -26,4 +26,5 @@ static void free_header(void *header) {
     ((const file_format *)plugin_load(DICOM_PLUGIN, NULL))->free_header(header);
 }
 
-const file_format dicom_format = {read_dicom, write_dicom, free_header};
+const file_format dicom_format = {read_dicom, write_dicom, free_header,
+                                  .has_no_label_values = true};

@@ -1,6 +1,6 @@
 /* GIPL and FreeSurfer's MGH, which are only read. Each is a short big-endian header, then voxels.
  */
-#include "files/format.h"
+#include "formats/format.h"
 
 static double number_at(GBytes *whole, size_t offset, slicefill_type type) {
     g_autofree void *aligned =

@@ -2,7 +2,7 @@
 #ifndef LAYERS_H
 #define LAYERS_H
 
-#include "files/volume_file.h"
+#include "volume/volume.h"
 
 /* Gives a volume whose grid is set `count` empty layers of bytes, for the labels 1 to `count`. */
 bool layers_allocate(volume_file *volume, int count, GError **error);

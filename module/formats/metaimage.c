@@ -1,7 +1,7 @@
 /* MetaImage. ITK's MetaIO interprets the header. Its lines are written back as they were, since
  * MetaIO's writer drops the fields that it does not know, and does not notice a full disk. */
-#include "files/format.h"
-#include "files/metaio.h"
+#include "formats/format.h"
+#include "formats/metaio.h"
 
 #include <string.h>
 
@@ -165,7 +165,7 @@ static bool write_metaimage(const volume_file *volume, const char *path, output_
                             GError **error) {
     const metaimage_header *own = volume->format == &metaimage_format ? volume->header : NULL;
     const bool is_detached = has_ending(path, ".mhd"), is_compressed = !own || own->is_compressed;
-    g_autofree char *folder = g_path_get_dirname(path), *stem = volume_stem(path);
+    g_autofree char *folder = g_path_get_dirname(path), *stem = detached_stem(path);
     g_autofree char *voxel_file = g_strconcat(stem, is_compressed ? ".zraw" : ".raw", NULL);
     if (is_detached && strchr(stem, '%'))
         return FAIL(error, "MetaImage would read the %% in this name as a series of files");
@@ -195,4 +195,5 @@ static bool write_metaimage(const volume_file *volume, const char *path, output_
     return true;
 }
 
-const file_format metaimage_format = {read_metaimage, write_metaimage, free_header};
+const file_format metaimage_format = {
+    .read = read_metaimage, .write = write_metaimage, .free_header = free_header};

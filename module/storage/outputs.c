@@ -1,4 +1,4 @@
-#include "files/outputs.h"
+#include "storage/outputs.h"
 
 #include <errno.h>
 #include <fcntl.h>

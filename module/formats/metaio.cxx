@@ -1,4 +1,4 @@
-#include "files/metaio.h"
+#include "formats/metaio.h"
 
 #include <metaImage.h>
 

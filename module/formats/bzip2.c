@@ -1,6 +1,6 @@
-#include "files/bzip2.h"
+#include "formats/bzip2.h"
 
-#include "files/payload.h"
+#include "storage/payload.h"
 #include "support/voxels.h"
 
 #include <bzlib.h>

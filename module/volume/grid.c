@@ -1,4 +1,4 @@
-#include "files/grid.h"
+#include "volume/grid.h"
 
 #include <glib.h>
 

@@ -1,4 +1,4 @@
-#include "files/segments.h"
+#include "formats/segments.h"
 
 #include "support/text.h"
 

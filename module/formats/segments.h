@@ -2,7 +2,7 @@
 #ifndef SEGMENTS_H
 #define SEGMENTS_H
 
-#include "files/volume_file.h"
+#include "volume/volume.h"
 
 #include <NrrdIO.h>
 

@@ -1,6 +1,6 @@
 /* NIfTI-1, NIfTI-2 and Analyze, as one file or as a .hdr and .img pair. nifticlib interprets the
  * header, but never gets a file name: asked for a.nii.gz, it may open a.nii. */
-#include "files/format.h"
+#include "formats/format.h"
 
 #include <string.h>
 
@@ -323,4 +323,5 @@ static bool write_nifti(const volume_file *volume, const char *path, output_set 
            (!pair || add_file(outputs, path, head, error));
 }
 
-const file_format nifti_format = {read_nifti, write_nifti, free_header};
+const file_format nifti_format = {
+    .read = read_nifti, .write = write_nifti, .free_header = free_header};

@@ -1,4 +1,4 @@
-#include "files/generated.h"
+#include "volume/generated.h"
 
 #include <glib.h>
 

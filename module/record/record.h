@@ -3,7 +3,7 @@
 #ifndef RECORD_H
 #define RECORD_H
 
-#include "files/volume_file.h"
+#include "volume/volume.h"
 
 #define RECORD_ENDING ".slicefill.json"
 

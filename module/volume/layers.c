@@ -1,9 +1,8 @@
-#include "files/layers.h"
+#include "volume/layers.h"
 
-#include "files/format.h"
-#include "files/resample.h"
-#include "files/structures.h"
 #include "support/number_list.h"
+#include "volume/resample.h"
+#include "volume/structures.h"
 
 bool layers_allocate(volume_file *volume, int count, GError **error) {
     if (count < 1 || count > UINT8_MAX)
