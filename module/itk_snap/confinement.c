@@ -29,7 +29,7 @@ static bool confine_file(const ticket *job, xmlNode *entry, bool is_layer, GErro
     g_autofree char *name = g_path_get_basename(stated), *path = ticket_upload_path(job, name);
     if (!path || !g_ptr_array_find_with_equal_func(job->uploads, path, g_str_equal, NULL))
         /* A mesh is not opened, and may stay where the client has it. */
-        return !is_layer || FAIL(error, "the workspace names %s, which was not uploaded", stated);
+        return !is_layer || FAIL(error, "the workspace names %s, which was not uploaded", name);
     /* ITK-SNAP uploads every layer as .nii.gz. Any other format's header can name another file. */
     if (is_layer && !has_ending(name, ".nii.gz") && !has_ending(name, ".nii"))
         return FAIL(error, "%s: the service takes layers only as .nii.gz or .nii", name);

@@ -1,6 +1,6 @@
 #include "itk_snap/resubmission.h"
 
-#define TICKET_TAG "slicefill ticket "
+#define TICKET_TAG "slicefill-ticket-"
 
 static xmlNode *layer_to_fill(workspace *project) {
     g_autoptr(GPtrArray) layers = workspace_role_files(project, "SegmentationRole");
@@ -12,6 +12,8 @@ bool resubmission_tag(ticket *job, workspace *project, const char *path, GError 
     xmlNode *layer = layer_to_fill(project);
     g_autofree char *tag = g_strdup_printf(TICKET_TAG "%d", job->id);
     file_entry_replace_tag(layer, TICKET_TAG, tag);
+    workspace_put_first(project, layer);
+    workspace_name_layers(project);
     job->filled_path = file_entry_path(layer);
     g_autofree char *text = workspace_to_text(project, job->folder, error);
     return text && g_file_set_contents(path, text, -1, error);
@@ -27,9 +29,9 @@ const char *resubmission_find_earlier(ticket *job, const GPtrArray *tickets, con
     const ticket *earlier = ticket_find(tickets, (int)CLAMP(id, 0, G_MAXINT));
     const char *filled = earlier ? earlier->filled_path : NULL;
     g_autofree char *message = g_strdup_printf(
-        filled ? "Refilling %s: slices that you edited count as drawn, and the rest is filled anew"
-               : "The service no longer has %s, so every painted slice counts as drawn",
-        tag);
+        filled ? "Refilling ticket %s: slices that you edited count as drawn"
+               : "The service no longer has ticket %s, so every painted slice counts as drawn",
+        tag + strlen(TICKET_TAG));
     ticket_log(job, filled ? "info" : "warning", message);
     return filled;
 }

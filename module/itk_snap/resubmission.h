@@ -7,7 +7,7 @@
 #include "itk_snap/ticket.h"
 #include "itk_snap/workspace.h"
 
-/* Tags the layer that the ticket filled, and saves the workspace at `path`. */
+/* Tags the layer that the ticket filled, puts it first, and saves the workspace at `path`. */
 bool resubmission_tag(ticket *job, workspace *project, const char *path, GError **error);
 
 /* The labels that an earlier ticket made, if the workspace at `path` holds their correction; or

@@ -1,6 +1,7 @@
 #include "itk_snap/routes.h"
 
 #include "itk_snap/access.h"
+#include "itk_snap/download.h"
 #include "itk_snap/ticket_queue.h"
 #include "itk_snap/upload.h"
 #include "itk_snap/workspace.h"
@@ -102,8 +103,8 @@ static void create_ticket(exchange *call) {
                    MOST_TICKETS);
     if (call->reply)
         return;
-    /* ITK-SNAP names a download by this number, and replaces an earlier one without asking. Taken
-     * from the clock, it does not come again after a restart. */
+    /* ITK-SNAP replaces files of the same name without asking, and downloads are named by this
+     * number. Taken from the clock, it does not come again after a restart. */
     const int seconds = (int)(g_get_real_time() / G_USEC_PER_SEC - START_OF_2026);
     server->last_id = MAX(server->last_id + 1, seconds);
     g_autoptr(GError) error = NULL;
@@ -170,23 +171,6 @@ static void list_attachments(exchange *call) {
     reply_listing(call, json_array());
 }
 
-static void list_results(exchange *call, ticket *job) {
-    json_t *rows = json_array();
-    for (guint n = 0; n < job->results->len; n++) {
-        g_autofree char *name = g_path_get_basename(job->results->pdata[n]);
-        json_array_append_new(rows, json_pack("{s:i, s:s}", "index", (int)n, "filename", name));
-    }
-    reply_listing(call, rows);
-}
-
-static void send_result(exchange *call, ticket *job) {
-    const guint64 index = g_ascii_strtoull(call->item, NULL, 10);
-    if (index < job->results->len)
-        reply_file(call, job->results->pdata[index]);
-    else
-        reply_text(call, MHD_HTTP_NOT_FOUND, "there is no such file");
-}
-
 static void delete_ticket(exchange *call, ticket *job) {
     g_ptr_array_remove(call->server->tickets, job);
     reply_text(call, MHD_HTTP_OK, "deleted");
@@ -218,8 +202,8 @@ static const route routes[] = {
     {"GET", TICKET "/detail", .answer_for_ticket = show_detail},
     {"GET", TICKET "/progress", .answer_for_ticket = show_progress},
     {"GET", TICKET "/log", .answer_for_ticket = list_log},
-    {"GET", TICKET "/files/results", .answer_for_ticket = list_results},
-    {"GET", TICKET "/files/results/(?<item>[0-9]+)", .answer_for_ticket = send_result},
+    {"GET", TICKET "/files/results", .answer_for_ticket = download_start},
+    {"GET", TICKET "/files/results/(?<item>[0-9]+)", .answer_for_ticket = download_file},
     {"GET", TICKET "/delete", .answer_for_ticket = delete_ticket}};
 
 GPtrArray *routes_compile(void) {

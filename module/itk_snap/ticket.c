@@ -9,6 +9,8 @@
 #include <sys/stat.h>
 #include <sys/wait.h>
 
+enum { LOG_WIDTH = 64 }; /* characters; the dialog cuts off the rest of a line */
+
 ticket *ticket_new(int id, const char *method, const char *parent, GError **error) {
     g_autofree char *folder = g_strdup_printf("%s/%d", parent, id);
     if (mkdir(folder, S_IRWXU)) {
@@ -52,21 +54,40 @@ const char *ticket_status_name(const ticket *job) {
 char *ticket_upload_path(const ticket *job, const char *name) {
     if (!g_regex_match_simple("\\A[A-Za-z0-9_][A-Za-z0-9_.-]{0,127}\\z", name, G_REGEX_RAW, 0))
         return NULL;
-    return g_strdup_printf("%s/ticket_%08d_%s", job->folder, job->id, name);
+    return g_strdup_printf("%s/" TICKET_PREFIX "_%s", job->folder, job->id, name);
+}
+
+static void add_log_entry(ticket *job, const char *category, const char *line) {
+    g_autoptr(GDateTime) now = g_date_time_new_now_local();
+    g_autofree char *time = g_date_time_format(now, "%F %T");
+    json_array_append_new(
+        job->log, json_pack("{s:i, s:s, s:s, s:[], s:s}", "id", (int)json_array_size(job->log) + 1,
+                            "atime", time, "category", category, "attachments", "message", line));
+}
+
+/* After the last word that fits, or else within the first. */
+static const char *end_of_line(const char *text, int width) {
+    if (g_utf8_strlen(text, -1) <= width)
+        return text + strlen(text);
+    const char *limit = g_utf8_offset_to_pointer(text, width);
+    const char *space = g_strrstr_len(text, limit - text + 1, " ");
+    return space ? space : limit;
 }
 
 void ticket_log(ticket *job, const char *category, const char *message) {
-    g_autoptr(GDateTime) now = g_date_time_new_now_local();
-    g_autofree char *time = g_date_time_format(now, "%F %T");
     /* Where the ticket is kept means nothing to the client. */
     g_autofree char *folder = g_strconcat(job->folder, "/", NULL);
     g_autoptr(GString) text = g_string_new(message);
     g_string_replace(text, folder, "", 0);
     g_autofree char *printable = text_printable(text->str);
-    json_array_append_new(job->log,
-                          json_pack("{s:i, s:s, s:s, s:[], s:s}", "id",
-                                    (int)json_array_size(job->log) + 1, "atime", time, "category",
-                                    category, "attachments", "message", printable));
+    const char *indent = "";
+    for (const char *rest = g_strchug(printable); *rest; rest += strspn(rest, " ")) {
+        const char *end = end_of_line(rest, LOG_WIDTH - (int)strlen(indent));
+        g_autofree char *line = g_strdup_printf("%s%.*s", indent, (int)(end - rest), rest);
+        add_log_entry(job, category, line);
+        indent = "  ";
+        rest = end;
+    }
 }
 
 ticket *ticket_find(const GPtrArray *tickets, int id) {

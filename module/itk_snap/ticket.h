@@ -4,6 +4,8 @@
 
 #include "fill/filling.h"
 
+#define TICKET_PREFIX "ticket_%08d"
+
 typedef enum {
     TICKET_INIT,
     TICKET_READY,
@@ -20,6 +22,7 @@ typedef struct {
     char *folder;
     GPtrArray *uploads, *results; /* the paths of whole files in the folder */
     char *filled_path;            /* the labels that it made, or NULL */
+    int downloads;                /* that have been started */
     int64_t bytes;                /* uploaded, or being so */
     json_t *log;                  /* as ITK-SNAP reads it */
     GPid process;                 /* while it is claimed */
@@ -36,11 +39,11 @@ void ticket_end_process(ticket *job);
 
 const char *ticket_status_name(const ticket *job);
 
-/* The path of the file that a client calls `name`. It includes the ticket's number, because
- * ITK-SNAP downloads results over files of the same name. NULL unless `name` is a plain one. */
+/* The path of the file that a client calls `name`. It starts with TICKET_PREFIX, as
+ * those of results do. NULL unless `name` is a plain one. */
 char *ticket_upload_path(const ticket *job, const char *name);
 
-/* `category` is "info", "warning" or "error". */
+/* `category` is "info", "warning" or "error". A long message becomes several entries. */
 void ticket_log(ticket *job, const char *category, const char *message);
 
 /* NULL if no ticket in the array has that number. */

@@ -14,6 +14,7 @@
 
 /* No upload can take these names, or that of the result. */
 #define INPUT "input" WORKSPACE_ENDING
+#define REPORT "report.json"
 #define OUTPUT_STREAM "stdout"
 #define ERROR_STREAM "stderr"
 
@@ -22,7 +23,7 @@ static char *path_in(const ticket *job, const char *name) {
 }
 
 static char *result_path(const ticket *job) {
-    return g_strdup_printf("%s/ticket_%08d-filled" WORKSPACE_ENDING, job->folder, job->id);
+    return g_strdup_printf("%s/" TICKET_PREFIX "-filled" WORKSPACE_ENDING, job->folder, job->id);
 }
 
 static int create_stream(const ticket *job, const char *name) {
@@ -43,6 +44,7 @@ static void end_with_server(G_GNUC_UNUSED void *user) {
 static bool start(ticket *job, const GPtrArray *tickets, const queue_settings *settings,
                   GError **error) {
     g_autofree char *input = path_in(job, INPUT), *output = result_path(job);
+    g_autofree char *report = path_in(job, REPORT);
     if (!confine_workspace(job, input, error))
         return false;
     const char *earlier = resubmission_find_earlier(job, tickets, input);
@@ -53,6 +55,8 @@ static bool start(ticket *job, const GPtrArray *tickets, const queue_settings *s
                           input,
                           "--output",
                           output,
+                          "--report",
+                          report,
                           "--method",
                           job->method,
                           "--device",
@@ -74,6 +78,16 @@ static bool start(ticket *job, const GPtrArray *tickets, const queue_settings *s
     close(err);
     job->deadline = g_get_monotonic_time() + (int64_t)settings->seconds_allowed * G_USEC_PER_SEC;
     return started;
+}
+
+static bool check_drawn(const ticket *job, GError **error) {
+    g_autofree char *path = path_in(job, REPORT);
+    g_autoptr(json_t) report = json_load_file(path, 0, NULL);
+    const size_t frames = MAX(json_array_size(json_object_get(report, "frames")), 1);
+    for (size_t frame = 0; frame < frames; frame++)
+        if (json_array_size(json_object_get(report_of_frame(report, frame), "labels")))
+            return true;
+    return FAIL(error, "Nothing is drawn. Save the segmentation, then submit again");
 }
 
 /* The workspace, and each file of the ticket that it names. */
@@ -121,7 +135,7 @@ static void collect(ticket *job, const queue_settings *settings) {
         log_stream(job, ERROR_STREAM, ending ? "error" : "warning");
         if (WIFSIGNALED(ending))
             (void)FAIL(&error, "the fill was ended: %s", strsignal(WTERMSIG(ending)));
-        const bool done = !ending && list_results(job, &error);
+        const bool done = !ending && check_drawn(job, &error) && list_results(job, &error);
         settle(job, done ? TICKET_SUCCESS : TICKET_FAILED, error);
     } else if (g_get_monotonic_time() > job->deadline) {
         ticket_end_process(job);

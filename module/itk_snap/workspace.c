@@ -178,6 +178,19 @@ char *file_entry_find_tag(xmlNode *entry, const char *start) {
     return g_strdup(*each);
 }
 
+/* The folder or entry of that key, which is added if it is absent. */
+static xmlNode *child_with_key(xmlNode *folder, const char *kind, const char *key) {
+    g_autofree char *xpath = g_strdup_printf("%s[@key='%s']", kind, key);
+    g_autoptr(GPtrArray) found = select_nodes(folder, xpath);
+    xmlNode *child = found->len ? found->pdata[0] : xmlNewChild(folder, NULL, BAD_CAST kind, NULL);
+    xmlSetProp(child, BAD_CAST "key", BAD_CAST key);
+    return child;
+}
+
+static void set_entry(xmlNode *folder, const char *key, const char *value) {
+    xmlSetProp(child_with_key(folder, "entry", key), BAD_CAST "value", BAD_CAST value);
+}
+
 void file_entry_replace_tag(xmlNode *entry, const char *start, const char *tag) {
     g_auto(GStrv) tags = tags_of(entry);
     g_autoptr(GString) list = g_string_new("");
@@ -185,32 +198,73 @@ void file_entry_replace_tag(xmlNode *entry, const char *start, const char *tag) 
         if (!g_str_has_prefix(*each, start))
             g_string_append_printf(list, "%s,", *each);
     g_string_append(list, tag);
-    g_autoptr(GPtrArray) found = select_nodes(entry, "../" ENTRY("Tags"));
-    xmlNode *node =
-        found->len ? found->pdata[0] : xmlNewChild(entry->parent, NULL, BAD_CAST "entry", NULL);
-    xmlSetProp(node, BAD_CAST "key", BAD_CAST "Tags");
-    xmlSetProp(node, BAD_CAST "value", BAD_CAST list->str);
+    set_entry(entry->parent, "Tags", list->str);
+}
+
+/* Saved workspaces also hold the tag with spaces, or what ITK-SNAP has left of that. */
+static int find_tagged_layer(const GPtrArray *layers) {
+    static const char *const spellings[] = {CONTOURS_TAG, "Contours to fill", "Contours"};
+    for (size_t spelling = 0; spelling < G_N_ELEMENTS(spellings); spelling++)
+        for (guint n = 0; n < layers->len; n++)
+            if (file_entry_has_tag(layers->pdata[n], spellings[spelling]))
+                return (int)n;
+    return 0;
 }
 
 int workspace_choose_layer(const GPtrArray *layers, const char *wanted, GError **error) {
+    if (!layers->len) {
+        (void)FAIL(error, "has no segmentation layer; save the segmentation, then the workspace");
+        return -1;
+    }
+    if (!wanted)
+        return find_tagged_layer(layers);
     guint64 number;
-    if (wanted && g_ascii_string_to_unsigned(wanted, 10, 1, MAX(layers->len, 1), &number, NULL) &&
-        layers->len)
+    if (g_ascii_string_to_unsigned(wanted, 10, 1, layers->len, &number, NULL))
         return (int)number - 1;
     for (guint n = 0; n < layers->len; n++) {
         g_autofree char *nickname = file_entry_nickname(layers->pdata[n]);
-        if (wanted ? g_str_equal(wanted, nickname)
-                   : file_entry_has_tag(layers->pdata[n], CONTOURS_TAG))
+        if (g_str_equal(wanted, nickname))
             return (int)n;
     }
-    if (!layers->len)
-        (void)FAIL(error, "has no segmentation layer; save the segmentation, then the workspace");
-    else if (wanted)
-        (void)FAIL(error, "has no segmentation layer \"%s\"; give a nickname or a number up to %u",
-                   wanted, layers->len);
-    else
-        return 0;
+    (void)FAIL(error, "has no segmentation layer \"%s\"; give a nickname or a number up to %u",
+               wanted, layers->len);
     return -1;
+}
+
+/* ITK-SNAP orders layers by their keys, and this file by their places. */
+static void swap_layers(xmlNode *earlier, xmlNode *later) {
+    xmlChar *keys[] = {xmlGetProp(earlier, BAD_CAST "key"), xmlGetProp(later, BAD_CAST "key")};
+    xmlSetProp(earlier, BAD_CAST "key", keys[1]);
+    xmlSetProp(later, BAD_CAST "key", keys[0]);
+    xmlFree(keys[0]);
+    xmlFree(keys[1]);
+    xmlAddPrevSibling(earlier, later);
+}
+
+void workspace_put_first(workspace *project, xmlNode *layer) {
+    g_autoptr(GPtrArray) layers = workspace_role_files(project, "SegmentationRole");
+    guint place = 0;
+    g_ptr_array_find(layers, layer, &place);
+    while (place--)
+        swap_layers(((xmlNode *)layers->pdata[place])->parent, layer->parent);
+}
+
+static void name_role(workspace *project, const char *role, const char *noun) {
+    g_autoptr(GPtrArray) layers = workspace_role_files(project, role);
+    for (guint n = 0; n < layers->len; n++) {
+        xmlNode *layer = layers->pdata[n];
+        g_autofree char *nickname = file_entry_nickname(layer);
+        g_autofree char *name = n ? g_strdup_printf("%s %u", noun, n + 1) : g_strdup(noun);
+        if (!*nickname)
+            set_entry(child_with_key(layer->parent, "folder", "LayerMetaData"), "CustomNickName",
+                      name);
+    }
+}
+
+void workspace_name_layers(workspace *project) {
+    name_role(project, "MainRole", "Scan");
+    name_role(project, "OverlayRole", "Overlay");
+    name_role(project, "SegmentationRole", "Segmentation");
 }
 
 void workspace_name_labels(workspace *project, volume_file *labels) {

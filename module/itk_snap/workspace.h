@@ -10,8 +10,9 @@
 typedef xmlDoc workspace;
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(workspace, xmlFreeDoc)
 
-/* The tag by which a user picks one of several segmentation layers. */
-#define CONTOURS_TAG "Contours to fill"
+/* The tag by which a user picks one of several segmentation layers. No tag of ours has a space:
+ * ITK-SNAP's window cuts tags there when it loads a workspace. */
+#define CONTOURS_TAG "Contours-to-fill"
 
 /* Opens no file that the workspace names. Messages leave out the path. */
 workspace *workspace_read(const char *path, GError **error);
@@ -40,6 +41,12 @@ void file_entry_replace_tag(xmlNode *entry, const char *start, const char *tag);
 
 /* The index of the layer that is named, or else tagged, or else first; -1 if there is none. */
 int workspace_choose_layer(const GPtrArray *layers, const char *wanted, GError **error);
+
+/* Makes the layer the first of the segmentations, which is the one that ITK-SNAP opens on. */
+void workspace_put_first(workspace *project, xmlNode *layer);
+
+/* Names the layers that have no nickname after their roles, since an upload hides files' names. */
+void workspace_name_layers(workspace *project);
 
 /* Gives the labels their names from the workspace's label table. */
 void workspace_name_labels(workspace *project, volume_file *labels);

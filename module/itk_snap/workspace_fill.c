@@ -59,14 +59,16 @@ static study *read_layers(workspace *project, const shared_arguments *shared, GE
 }
 
 /* Takes the labels that ITK-SNAP shows, which drops the fractions that resampling leaves in a
- * layer. Returns how many voxels had one. */
+ * layer. Returns how many voxels had one. A value that only its storage has put off a whole number
+ * is that number, as in any other file. */
 static long long drop_fractions(const volume_file *labels) {
     const size_t voxel = slicefill_type_size(labels->type);
     char *at = voxels_in(labels->voxels), *end = at + g_bytes_get_size(labels->voxels);
     long long count = 0;
     for (; labels->type >= SLICEFILL_FLOAT32 && at < end; at += voxel) {
         const double value = voxel_value(at, labels->type), whole = trunc(value) + 0; /* not -0 */
-        if (fabs(value) > fabs(whole)) {
+        int64_t label;
+        if (fabs(value) > fabs(whole) && !slicefill_label_read(at, labels->type, &label)) {
             voxels_put(at, labels->type, 1, &whole);
             count++;
         }

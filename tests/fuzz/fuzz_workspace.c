@@ -14,7 +14,9 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
         file_entry_replace_tag(layers->pdata[chosen], "fuzz", "fuzzed");
         g_autofree char *tag = file_entry_find_tag(layers->pdata[chosen], "fuzz");
         g_assert_cmpstr(tag, ==, "fuzzed");
+        workspace_put_first(project, layers->pdata[chosen]);
     }
+    workspace_name_layers(project);
     g_free(workspace_to_text(project, "/saved", NULL));
     return 0;
 }

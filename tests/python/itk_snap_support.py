@@ -104,6 +104,27 @@ def edit_layer(workspace: Path, index: int, **entries) -> None:
     write_registry(workspace, registry)
 
 
+def open_and_save(workspace: Path) -> dict:
+    """The workspace as ITK-SNAP's window writes it back: each tag is cut at its first space."""
+    registry = read_registry(workspace)
+    for entries in registry["Layers"].values():
+        tags = entries.get("Tags", "").split(",")
+        entries["Tags"] = ",".join(tag.split()[0] for tag in tags if tag.strip())
+    return registry
+
+
+def opened_layer(workspace: Path) -> int:
+    """The layer that the window selects for drawing."""
+    registry = read_registry(workspace)
+    roles = [layer(registry, n)["Role"] for n in range(len(registry["Layers"]))]
+    return roles.index("SegmentationRole")
+
+
+def text_of(log: list[dict]) -> str:
+    """With the lines that were broken for the dialog joined again."""
+    return "\n".join(entry["message"] for entry in log).replace("\n  ", " ")
+
+
 class Client:
     """Keeps only the cookies of the login, and takes only status 200 for success."""
 
@@ -162,7 +183,7 @@ class Client:
     def submit(self, workspace: Path, service: str = "slicefill-smooth") -> int:
         """Exports the workspace as ITK-SNAP does, from a folder that does not exist here."""
         ticket = self.create(service)
-        registry = read_registry(workspace) | {"SaveLocation": "/absent/alfabis_export"}
+        registry = open_and_save(workspace) | {"SaveLocation": "/absent/alfabis_export"}
         files = {}
         for n in range(len(registry["Layers"])):
             content = layer_path(workspace, n).read_bytes()
@@ -184,6 +205,7 @@ class Client:
                 assert entry["id"] > (log[-1]["id"] if log else 0)
                 assert entry["category"] in ("info", "warning", "error")
                 assert entry["atime"]
+                assert len(entry["message"]) < 65, "the dialog cuts it off"
                 assert entry["attachments"] == []
                 log.append(entry)
             if detail["status"] in ("success", "failed", "timeout"):
@@ -193,12 +215,13 @@ class Client:
         raise TimeoutError
 
     def download(self, ticket: int, folder: Path) -> Path:
-        """Returns the workspace."""
+        """Writes over files of the same name, and names the workspace itself, which it returns."""
         paths = []
         for index, name in self.table(f"tickets/{ticket}/files/results"):
-            paths.append(folder / name)
+            is_workspace = name.endswith(".itksnap")
+            paths.append(folder / (f"ticket_{ticket:08}_results.itksnap" if is_workspace else name))
             assert paths[-1].parent == folder
-            with paths[-1].open("xb") as file:  # ITK-SNAP would replace it
-                file.write(self.call(f"tickets/{ticket}/files/results/{int(index)}").content)
+            assert int(index) < 2**31
+            paths[-1].write_bytes(self.call(f"tickets/{ticket}/files/results/{index}").content)
         (workspace,) = (path for path in paths if path.suffix == ".itksnap")
         return workspace

@@ -15,9 +15,12 @@ from itk_snap_support import (
     NAMES,
     Client,
     edit_layer,
+    layer,
     layer_path,
     make_study,
+    opened_layer,
     read_registry,
+    text_of,
     without_paths,
     write_registry,
 )
@@ -102,11 +105,16 @@ def files_of(study: Path) -> dict[str, bytes]:
     return {path.name: path.read_bytes() for path in study.parent.iterdir()}
 
 
+def nicknames(workspace: Path) -> list[str]:
+    registry = read_registry(workspace)
+    return [layer(registry, n)["LayerMetaData"]["CustomNickName"] for n in range(4)]
+
+
 def failure_of(client: Client, ticket: int) -> str:
     status, log = client.follow(ticket)
     assert (status, log[-1]["category"]) == ("failed", "error")
     assert client.table(f"tickets/{ticket}/files/results") == []
-    return log[-1]["message"]
+    return text_of(log)
 
 
 def test_the_exchange_of_the_dialog(server, client, study):
@@ -124,7 +132,7 @@ def test_the_exchange_of_the_dialog(server, client, study):
     ticket = client.submit(study, githash)
     status, log = client.follow(ticket)
     assert status == "success"
-    assert f"label 1 ({NAMES[1]}): drawn on z" in log[1]["message"]
+    assert f"label 1 ({NAMES[1]}): drawn on z" in text_of(log)
     assert client.result(f"tickets/{ticket}/detail?since={log[-1]['id']}")["log"] == []
     listed = {"id": ticket, "service": "slicefill-smooth", "status": "success"}
     assert client.result("tickets?format=json") == [listed]
@@ -136,15 +144,53 @@ def test_the_exchange_of_the_dialog(server, client, study):
     assert_array_equal(load(layer_path(result, 2))[0], columns(np.uint16), strict=True)
     for n in (0, 1, 3):
         assert layer_path(result, n).read_bytes() == layer_path(study, n).read_bytes()
-    edit_layer(study, 2, Tags=f"slicefill ticket {ticket}")
+    edit_layer(study, 2, Tags=f"slicefill-ticket-{ticket}")
     assert without_paths(read_registry(result)) == without_paths(read_registry(study))
 
-    # The tag picks the layer, and a second result replaces no file of the first.
-    edit_layer(study, 3, Tags=contours["name"])
-    ticket = client.submit(study, "slicefill")
+
+def test_the_tagged_layer_is_filled_and_the_result_opens_on_it(client, study):
+    githash = client.result("services?format=json")[0]["githash"]
+    edit_layer(study, 3, Tags=client.call(f"services/{githash}/detail").json()["tags"][1]["name"])
+    edit_layer(study, 2, Tags="Contours")  # left over from the tag with spaces
+    ticket = client.submit(study)
     assert client.follow(ticket)[0] == "success"
-    second = load(layer_path(client.download(ticket, study.parent), 3))[0]
-    assert all((second[:, :, z] == 7).any() for z in range(1, 10))
+    result = client.download(ticket, study.parent)
+    assert_array_equal(load(layer_path(result, opened_layer(result)))[0], 7 * (columns() == 7))
+    assert layer_path(result, 3).read_bytes() == layer_path(study, 2).read_bytes()
+    assert nicknames(result) == ["scan", "overlay", "second", "drawn"]
+
+
+def test_a_layer_without_a_nickname_is_named_after_its_role(client, study):
+    for index in (0, 2, 3):
+        edit_layer(study, index, LayerMetaData={"CustomNickName": ""} if index else {})
+    ticket = client.submit(study)
+    client.follow(ticket)
+    names = nicknames(client.download(ticket, study.parent))
+    assert names == ["Scan", "overlay", "Segmentation", "Segmentation 2"]
+
+
+def test_a_second_download_replaces_no_correction(client, study):
+    ticket = client.submit(study)
+    client.follow(ticket)
+    first = layer_path(client.download(ticket, study.parent), 2)
+    save(first, 2 * columns())
+    again = client.download(ticket, study.parent)
+    assert_array_equal(load(first)[0], 2 * columns())
+    assert_array_equal(load(layer_path(again, 2))[0], columns())
+    assert all(layer_path(again, n).parent == study.parent for n in range(4))
+
+
+def test_a_ticket_with_nothing_drawn_fails(client, tmp_path):
+    study = make_study(tmp_path / "empty", 0 * columns(np.uint16))
+    assert "Nothing is drawn" in failure_of(client, client.submit(study))
+
+
+def test_a_long_name_is_logged_whole(client, study):
+    registry, name = read_registry(study), "é" * 150
+    table = layer(registry, 0)["ProjectMetaData"]["IRIS"]["LabelTable"]
+    table["Element[0]"]["Label"] = name
+    log = client.follow(client.submit(write_registry(study, registry)))[1]
+    assert name in text_of(log).replace(" ", "")
 
 
 def test_the_exchange_of_itksnap_wt(server, client, study):
@@ -318,7 +364,7 @@ def test_a_mesh_comes_back_only_if_it_was_uploaded(client, study, tmp_path):
     assert client.follow(ticket)[0] == "success"
     result = client.download(ticket, study.parent)
     assert [path.name for path in study.parent.glob("ticket*.vtk")] == [
-        f"ticket_{ticket:08}_sent.vtk"
+        f"ticket_{ticket:08}_1_sent.vtk"
     ]
     assert read_registry(result)["MeshLayers"]["Layer[001]"]["AbsolutePath"] == str(meshes[1])
 
@@ -396,4 +442,4 @@ def test_a_corrected_result_is_refilled_while_its_ticket_is_kept(client, study):
     client.call(f"tickets/{first}/delete")
     status, log = client.follow(client.submit(result))
     assert (status, log[0]["category"]) == ("success", "warning")
-    assert "every painted slice counts as drawn" in log[0]["message"]
+    assert "every painted slice counts as drawn" in text_of(log)

@@ -75,10 +75,13 @@ def test_labels_are_chosen_by_their_names_and_the_scan_is_used(study, tmp_path):
     assert_array_equal(load(layer_path(output, 2))[0], np.where(is_filled, 7, thinned(columns())))
 
 
-@pytest.mark.parametrize("options", [("--layer", "2"), ("--layer", "second"), ()])
-def test_another_layer_is_chosen_by_number_nickname_or_tag(study, tmp_path, options):
+@pytest.mark.parametrize(
+    "choice", ["2", "second", "Contours-to-fill", "Contours to fill", "Contours"]
+)
+def test_another_layer_is_chosen_by_number_nickname_or_tag(study, tmp_path, choice):
+    options = () if choice.startswith("Contours") else ("--layer", choice)
     if not options:
-        edit_layer(study, 3, Tags="mine,Contours to fill")
+        edit_layer(study, 3, Tags=f"mine,{choice}")
     output = tmp_path / "filled.itksnap"
     succeed(*fill_arguments(study, output, *options))
     assert layer_path(output, 2) == layer_path(study, 2)
@@ -133,6 +136,13 @@ def test_fractions_are_dropped_as_itk_snap_drops_them(study, tmp_path):
     done = run(*fill_arguments(study, tmp_path / "filled.itksnap"))
     assert (done.returncode, "fractions of 2 label values" in done.stderr) == (0, True)
     assert_array_equal(load(tmp_path / "filled-labels.nii.gz")[0], columns())
+
+
+def test_values_that_are_all_but_whole_are_read_as_in_the_file_on_its_own(study, tmp_path):
+    save(layer_path(study, 2), thinned(columns(np.float32)) * np.float32(0.9999999))
+    done = run(*fill_arguments(study, tmp_path / "filled.itksnap"))
+    assert (done.returncode, "fraction" in done.stderr) == (0, False)
+    assert_array_equal(load(tmp_path / "filled-labels.nii.gz")[0].round(), columns())
 
 
 ENTITY = b'<!DOCTYPE registry [<!ENTITY a SYSTEM "scan.nii.gz">]><registry>&a;</registry>'
