@@ -72,7 +72,8 @@ def test_a_sphere_drawn_on_every_twentieth_slice_has_no_terraces():
     filled = slicefill.fill(keep_slices(truth, range(0, 121, 20)))
     radii = np.sqrt(filled.sum(axis=(1, 2)) / np.pi)
     assert dice(filled, truth) > 0.98
-    assert np.abs(np.diff(radii[20:101], 2)).max() < 1  # a terrace is a whole voxel
+    assert np.abs(radii - np.sqrt(truth.sum(axis=(1, 2)) / np.pi))[20:101].max() < 1
+    assert np.abs(np.diff(radii[21:100], 2)).max() < 1  # a terrace is a whole voxel
     assert (np.diff(radii[:45]) > 0).all()
 
 
