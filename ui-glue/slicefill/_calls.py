@@ -1,5 +1,7 @@
 """Python values to and from the C library's, whose x, y, z are an array's axes in reverse."""
 
+from __future__ import annotations
+
 import ctypes as c
 import operator
 import threading

@@ -1,5 +1,7 @@
 """Denser scans, and trees of ducts or vessels, from thick slices."""
 
+from __future__ import annotations
+
 import ctypes as c
 import os
 import re

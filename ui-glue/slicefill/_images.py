@@ -1,5 +1,7 @@
 """NumPy arrays, SimpleITK images and nibabel images, behind one face."""
 
+from __future__ import annotations
+
 import sys
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass

@@ -1,5 +1,7 @@
 """Carries progress out of the C library, and exceptions, Ctrl-C among them, past it."""
 
+from __future__ import annotations
+
 import signal
 import threading
 from collections.abc import Callable, Iterator
@@ -12,7 +14,7 @@ from . import _library
 
 def _is_true(answer: object) -> bool:
     """Not merely truthy: a progress bar's own update may return a count."""
-    return isinstance(answer, bool | np.bool_) and bool(answer)
+    return isinstance(answer, (bool, np.bool_)) and bool(answer)
 
 
 @contextmanager

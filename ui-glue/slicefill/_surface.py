@@ -1,5 +1,7 @@
 """Surfaces need VTK, which the wheel does not carry, so the `slicefill` program makes them."""
 
+from __future__ import annotations
+
 import json
 import os
 import shutil
@@ -9,14 +11,14 @@ import warnings
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, Union
 
 import numpy as np
 
 from ._calls import readable
 from ._images import voxels_of
 
-StrPath = str | os.PathLike[str]
+StrPath = Union[str, os.PathLike[str]]
 
 
 @dataclass(frozen=True)
@@ -83,10 +85,10 @@ def surface(
     threads: 0 uses every core.
     """
     program = _program()
-    is_file = isinstance(labels, str | os.PathLike)
+    is_file = isinstance(labels, (str, os.PathLike))
     if spacing is not None and (is_file or voxels_of(labels).affine is not None):
         raise TypeError("spacing is for arrays; a file or an image brings its own")
-    chosen = [label] if isinstance(label, str | int | np.integer) else label
+    chosen = [label] if isinstance(label, (str, int, np.integer)) else label
     words = [f"--label={word}" for word in chosen] if chosen is not None else []
     if chosen is not None and not words:
         raise ValueError("label is empty; None takes every label")

@@ -1,5 +1,7 @@
 """What a fill planned and did."""
 
+from __future__ import annotations
+
 import json
 from dataclasses import dataclass
 from typing import Any

@@ -1,5 +1,7 @@
 """The inputs that a method gives its network, for training on exactly what it will see."""
 
+from __future__ import annotations
+
 import ctypes as c
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass

@@ -1,5 +1,7 @@
 """What the panel's buttons do. Slow work runs on one thread, and `poll` collects it."""
 
+from __future__ import annotations
+
 import logging
 import time
 from collections.abc import Callable

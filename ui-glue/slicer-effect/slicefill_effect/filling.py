@@ -1,5 +1,7 @@
 """Asks the library to fill, clear or read the chosen segments. It never touches the scene."""
 
+from __future__ import annotations
+
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -157,7 +159,7 @@ def _fill_batch(work: Work, batch: _Batch, outcome: Outcome, progress: Progress)
         _restore_declined_gaps(batch.segments[0], entries[0]["axes"][0], filled)
     occupied = Patch(filled).cropped()
     names = {label: segment.name for label, segment in enumerate(present, 1)}
-    for label, (old, entry) in enumerate(zip(batch.segments, entries, strict=True), 1):
+    for label, (old, entry) in enumerate(zip(batch.segments, entries), 1):
         outcome.notes += [f"{old.name}: {note}" for note in reword(entry, names)]
         axes, mask = entry["axes"], occupied.mask_of(label)
         note_contacts(filled, label, mask, axes)

@@ -1,5 +1,7 @@
 """Keeps a record true when the grid changes under its segment, or the segment moves."""
 
+from __future__ import annotations
+
 import numpy as np
 
 from .grid import Grid

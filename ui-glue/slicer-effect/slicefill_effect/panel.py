@@ -1,5 +1,7 @@
 """The effect's widgets. Values come from signals, since Qt's bindings disagree about getters."""
 
+from __future__ import annotations
+
 from typing import Any
 
 import qt

@@ -27,11 +27,11 @@ class Patch:
 
     @property
     def box(self) -> Box:
-        return tuple(slice(c, c + n) for c, n in zip(self.corner, self.values.shape, strict=True))
+        return tuple(slice(c, c + n) for c, n in zip(self.corner, self.values.shape))
 
     def cropped(self) -> "Patch":
         box = bounds(self.values)
-        corner = tuple(c + side.start for c, side in zip(self.corner, box, strict=True))
+        corner = tuple(c + side.start for c, side in zip(self.corner, box))
         return Patch(self.values[box], corner)
 
     def mask_of(self, label: int) -> "Patch":
@@ -40,7 +40,7 @@ class Patch:
 
     def _shared_with(self, other: "Patch") -> np.ndarray:
         """A view of the voxels that lie in the other's box."""
-        sides = zip(other.box, self.corner, strict=True)
+        sides = zip(other.box, self.corner)
         return self.values[tuple(slice(max(s.start - c, 0), max(s.stop - c, 0)) for s, c in sides)]
 
     def overlaps(self, other: "Patch") -> bool:

@@ -1,5 +1,7 @@
 """From the Segment Editor to arrays. `editor` is the effect's `scriptedEffect`."""
 
+from __future__ import annotations
+
 from typing import Any
 
 import slicer

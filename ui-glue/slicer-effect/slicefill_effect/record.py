@@ -1,5 +1,7 @@
 """What a segment remembers of its fills. It lives in a tag, which Slicer saves and undoes."""
 
+from __future__ import annotations
+
 import base64
 import json
 import zlib
@@ -46,7 +48,7 @@ def _from_version_2(fields: dict) -> dict:
     """It lacks the library's checksums of drawn slices, so every gap is due for a refresh."""
     axes = [
         _stamped(axis, {index: _UNKNOWN for index, _ in occupied} | _recorded_checksums(axis))
-        for axis, occupied in zip(fields["axes"], fields.pop("checksums"), strict=True)
+        for axis, occupied in zip(fields["axes"], fields.pop("checksums"))
     ]
     return fields | {"axes": axes, "conditions": ""}
 
@@ -69,17 +71,17 @@ class Record:
         conditions: str,
         axes: list[dict],
         edited: list[set[int]] | None = None,
-    ) -> "Record":
+    ) -> Record:
         """Takes `mask` to be as a fill left it, but for each axis's `edited` slices."""
         stamped = [
             _stamped(axis, _checksums_of(mask, axis) | dict.fromkeys(edits, _EDITED))
-            for axis, edits in zip(axes, edited or [set()] * len(axes), strict=True)
+            for axis, edits in zip(axes, edited or [set()] * len(axes))
         ]
         box = [list(mask.corner), list(mask.values.shape)]
         return cls(list(grid.shape), grid.frame, box, conditions, stamped)
 
     @classmethod
-    def decode(cls, text: str) -> "Record | None":
+    def decode(cls, text: str) -> Record | None:
         version, _, packed = text.partition(" ")
         try:
             fields = json.loads(zlib.decompress(base64.b64decode(packed)))

@@ -1,5 +1,7 @@
 """One segment's slices, as the panel's strip shows them."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 
 import numpy as np
@@ -24,7 +26,7 @@ class Strip:
         return f"{self.name}, slices {self.first} to {self.first + len(self.states) - 1}"
 
     @classmethod
-    def of(cls, segment: Segment, plan: dict) -> "Strip":
+    def of(cls, segment: Segment, plan: dict) -> Strip:
         """`plan` is the library's reading of the segment as it is now, for one axis."""
         axis, drawn, mask = array_axis(plan), plan["drawn"], segment.mask
         doubts = {

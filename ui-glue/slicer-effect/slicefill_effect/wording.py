@@ -12,18 +12,16 @@ OTHER_AXIS = "it is filled across another axis; set Axis to Automatic, or clear 
 
 def reword(entry: dict, names: dict[int, str]) -> Iterator[str]:
     """A label's notes. `names` holds the segments; any other label is the area not editable."""
-    for note, cause in zip(entry["notes"], entry["causes"], strict=True):
-        match cause:
-            case {"code": "declined" | "tilted"}:
-                pass  # a gap that was kept; or the note on its planes says it
-            case {"code": "tilted-planes", "what": what}:
-                yield f"{what}; {_ALIGN}"
-            case {"code": "blocked", "what": what, "blocked_by": label} if label in names:
-                yield f"{what}: {names[label]} is in the way; under Masking, allow overlap"
-            case {"code": "blocked", "what": what}:
-                yield f"{what}: that is outside the editable area (see Masking)"
-            case _:
-                yield note
+    for note, cause in zip(entry["notes"], entry["causes"]):
+        code, what = cause["code"], cause.get("what")
+        if code == "tilted-planes":
+            yield f"{what}; {_ALIGN}"
+        elif code == "blocked" and (name := names.get(cause["blocked_by"])):
+            yield f"{what}: {name} is in the way; under Masking, allow overlap"
+        elif code == "blocked":
+            yield f"{what}: that is outside the editable area (see Masking)"
+        elif code not in ("declined", "tilted"):  # a gap that was kept; its planes have a note
+            yield note
 
 
 def counted(count: int, noun: str) -> str:

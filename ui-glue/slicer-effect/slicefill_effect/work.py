@@ -1,5 +1,7 @@
 """A copy of the editor's state, which a worker thread can use while the user carries on."""
 
+from __future__ import annotations
+
 import zlib
 from dataclasses import dataclass, field
 from functools import cached_property
