@@ -143,12 +143,21 @@ typedef struct {
     void *progress_user;
     /* "cpu" or "cuda". NULL or "auto" takes a working GPU for a job that repays starting it. */
     const char *device;
+
+    /* Also read when planning. */
+    /* The image, as evidence on whether a structure goes on across a gap. slicefill_fill sets it.
+     */
+    const slicefill_volume *scan;
+    const int64_t *join; /* labels whose gaps are all filled */
+    size_t join_count;
+    const int64_t *exclude; /* labels that are left alone */
+    size_t exclude_count;
 } slicefill_options;
 
 #define SLICEFILL_OPTIONS_INIT                                                                     \
     {                                                                                              \
         sizeof(slicefill_options), {1, 1, 1}, SLICEFILL_FIND_AXIS, NULL, 0, NULL, 0, NULL, NULL,   \
-            NULL, NULL, 0, NULL, NULL, 0, NULL, NULL, NULL                                         \
+            NULL, NULL, 0, NULL, NULL, 0, NULL, NULL, NULL, NULL, NULL, 0, NULL, 0                 \
     }
 
 /* The methods' names, for index 0, 1, ...; NULL past the last. The first is the default. */

@@ -50,6 +50,11 @@ class Options(c.Structure):
         ("progress", Progress),
         ("progress_user", c.c_void_p),
         ("device", c.c_char_p),
+        ("scan", c.POINTER(Volume)),
+        ("join", c.POINTER(c.c_int64)),
+        ("join_count", c.c_size_t),
+        ("exclude", c.POINTER(c.c_int64)),
+        ("exclude_count", c.c_size_t),
     )
 
 

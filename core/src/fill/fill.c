@@ -201,10 +201,13 @@ int slicefill_plan_gained(const slicefill_plan *plan) {
 
 slicefill_status slicefill_fill(slicefill_context *context, const slicefill_volume *labels,
                                 const slicefill_volume *image, const slicefill_volume *output,
-                                const slicefill_options *options, slicefill_error *error) {
+                                const slicefill_options *given, slicefill_error *error) {
+    slicefill_options options;
+    SF_TRY(sf_options_read(given, &options, error));
+    options.scan = image;
     slicefill_plan *plan = NULL;
-    SF_TRY(slicefill_plan_create(context, labels, options, &plan, error));
-    slicefill_status status = slicefill_plan_run(context, plan, image, output, options, error);
+    SF_TRY(slicefill_plan_create(context, labels, &options, &plan, error));
+    slicefill_status status = slicefill_plan_run(context, plan, image, output, &options, error);
     slicefill_plan_free(plan);
     return status;
 }

@@ -51,7 +51,7 @@ static bool add_stack(detection *found, int axis, bool finished) {
                 (sf_drawn){.slice = slice, .area = sf_profile_area(profile, slice)};
     if (!sf_stack_index(found->arena, stack, label->label, found->crossing))
         return false;
-    if (!found->hints->listed)
+    if (!found->hints->listed && !found->hints->joined)
         sf_judge_gaps(found->arena, stack, found->hints->plan->spacing, finished);
     for (int i = 0; i + 1 < stack->count; i++) {
         int low = stack->drawn[i].slice, hidden = low + 1;

@@ -9,6 +9,8 @@ typedef struct {
     const slicefill_plan *plan;
     int axis;           /* or SLICEFILL_FIND_AXIS */
     const bool *listed; /* by slice, or NULL */
+    bool joined;
+    const slicefill_volume *scan; /* or NULL */
     sf_history history;
 } sf_hints;
 

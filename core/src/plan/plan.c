@@ -7,20 +7,31 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
+#include <string.h>
+
+/* The lists of the options that name a label. */
+enum { SELECTED = 1, JOINED = 2, EXCLUDED = 4 };
 
 typedef struct {
     slicefill_plan *plan;
     const slicefill_options *options;
-    bool *listed;   /* by slice */
-    bool *selected; /* by label */
+    bool *listed;    /* by slice */
+    uint8_t *wishes; /* by label */
 } plan_state;
 
 slicefill_status sf_options_read(const slicefill_options *given, slicefill_options *options,
                                  slicefill_error *error) {
-    if (given && given->struct_size != sizeof *given)
+    const size_t first_release = offsetof(slicefill_options, scan);
+    *options = (slicefill_options)SLICEFILL_OPTIONS_INIT;
+    if (!given)
+        return SLICEFILL_OK;
+    if (given->struct_size < first_release)
         return SF_FAIL(error, SLICEFILL_BAD_OPTION,
-                       "the options do not start from this release's SLICEFILL_OPTIONS_INIT");
-    *options = given ? *given : (slicefill_options)SLICEFILL_OPTIONS_INIT;
+                       "the options do not start from SLICEFILL_OPTIONS_INIT");
+    if (given->struct_size > sizeof *options)
+        return SF_FAIL(error, SLICEFILL_BAD_OPTION, "the options are those of a newer slicefill");
+    memcpy(options, given, given->struct_size);
+    options->struct_size = sizeof *options;
     return SLICEFILL_OK;
 }
 
@@ -49,6 +60,17 @@ static slicefill_status check_options(const slicefill_options *options, const in
     return SLICEFILL_OK;
 }
 
+static void mark_labels(plan_state *planning, const int64_t *values, size_t count, uint8_t wish) {
+    slicefill_plan *plan = planning->plan;
+    for (size_t i = 0; i < count; i++) {
+        const sf_label_runs *label = sf_runs_find(&plan->runs, values[i]);
+        if (label)
+            planning->wishes[label - plan->runs.labels] |= wish;
+        else if (wish == SELECTED || (wish == JOINED && !planning->options->label_count))
+            plan->absent[plan->absent_count++] = values[i];
+    }
+}
+
 static bool read_lists(plan_state *planning) {
     const slicefill_options *options = planning->options;
     slicefill_plan *plan = planning->plan;
@@ -59,19 +81,13 @@ static bool read_lists(plan_state *planning) {
         for (size_t i = 0; i < options->slice_count; i++)
             planning->listed[options->slices[i]] = true;
     }
-    if (options->label_count) {
-        planning->selected = calloc(plan->runs.count + 1, sizeof(bool));
-        plan->absent = malloc(options->label_count * sizeof *plan->absent);
-        if (!planning->selected || !plan->absent)
-            return false;
-        for (size_t i = 0; i < options->label_count; i++) {
-            const sf_label_runs *label = sf_runs_find(&plan->runs, options->labels[i]);
-            if (label)
-                planning->selected[label - plan->runs.labels] = true;
-            else
-                plan->absent[plan->absent_count++] = options->labels[i];
-        }
-    }
+    planning->wishes = calloc(plan->runs.count + 1, 1);
+    plan->absent = malloc((options->label_count + options->join_count + 1) * sizeof *plan->absent);
+    if (!planning->wishes || !plan->absent)
+        return false;
+    mark_labels(planning, options->labels, options->label_count, SELECTED);
+    mark_labels(planning, options->join, options->join_count, JOINED);
+    mark_labels(planning, options->exclude, options->exclude_count, EXCLUDED);
     return true;
 }
 
@@ -80,9 +96,14 @@ static slicefill_status plan_label(void *shared, size_t index, sf_worker *worker
     slicefill_plan *plan = planning->plan;
     sf_label_plan *label = &plan->labels[index];
     sf_label_runs *runs = label->label = &plan->runs.labels[index];
-    if (planning->selected && !planning->selected[index])
+    const uint8_t wishes = planning->wishes[index];
+    if (wishes & EXCLUDED || (planning->options->label_count && !(wishes & SELECTED)))
         return SLICEFILL_OK;
-    sf_hints hints = {.plan = plan, .axis = planning->options->axis, .listed = planning->listed};
+    sf_hints hints = {.plan = plan,
+                      .axis = planning->options->axis,
+                      .listed = planning->listed,
+                      .joined = wishes & JOINED,
+                      .scan = planning->options->scan};
     if (plan->records) {
         hints.history = sf_refill_history(&worker->scratch, plan->records, runs, plan->size);
         label->own_runs = malloc((sf_refill_keep(&hints.history, runs, NULL) + 1) * sizeof(sf_run));
@@ -145,6 +166,9 @@ slicefill_status slicefill_plan_create(slicefill_context *context, const slicefi
     SF_TRY(sf_options_read(given, &options, error));
     SF_TRY(sf_volume_check(labels, "the label volume", NULL, SLICEFILL_BAD_LABELS, error));
     SF_TRY(check_options(&options, labels->size, error));
+    if (options.scan)
+        SF_TRY(
+            sf_volume_check(options.scan, "the image", labels->size, SLICEFILL_BAD_IMAGE, error));
     slicefill_plan *plan = calloc(1, sizeof *plan);
     if (!plan)
         return SF_NO_MEMORY(error);
@@ -157,7 +181,7 @@ slicefill_status slicefill_plan_create(slicefill_context *context, const slicefi
     plan_state planning = {.plan = plan, .options = &options};
     slicefill_status status = make_plan(sf_context_team(context), labels, &planning, error);
     free(planning.listed);
-    free(planning.selected);
+    free(planning.wishes);
     if (status == SLICEFILL_OK)
         *result = plan;
     else

@@ -50,7 +50,7 @@ struct slicefill_plan {
     char *report;
 };
 
-/* Refuses options from another release; NULL gives the defaults. */
+/* Fields that an earlier release's options lack get their defaults, as all do for NULL. */
 slicefill_status sf_options_read(const slicefill_options *given, slicefill_options *options,
                                  slicefill_error *error);
 
