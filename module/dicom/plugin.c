@@ -1,3 +1,4 @@
+#include "dicom/export_folder.h"
 #include "dicom/segmentation.h"
 #include "dicom/series.h"
 #include "dicom/structure_set.h"
@@ -71,5 +72,5 @@ static void free_header(void *data) {
     g_free(header);
 }
 
-__attribute__((visibility("default"))) const file_format slicefill_plugin = {
-    .read = read_dicom, .write = write_dicom, .free_header = free_header};
+__attribute__((visibility("default"))) const dicom_plugin slicefill_plugin = {
+    {.read = read_dicom, .write = write_dicom, .free_header = free_header}, export_folder_find};

@@ -11,7 +11,7 @@ static void clear_slice(void *data) {
     g_clear_pointer(&slice->file, dicom_close);
 }
 
-static bool is_image(dicom_item *file) {
+bool is_image(dicom_item *file) {
     g_autofree char *type = dicom_text(file, "ImageType");
     const bool is_screenshot = dicom_is(file, "SOPClassUID", "1.2.840.10008.5.1.4.1.1.7") &&
                                dicom_is(file, "ImagePositionPatient", "");

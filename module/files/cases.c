@@ -1,6 +1,9 @@
 #include "files/cases.h"
 
 #include "files/volume_file.h"
+#include "formats/dicom.h"
+#include "storage/folders.h"
+#include "support/plugin.h"
 
 #include <string.h>
 
@@ -16,23 +19,6 @@ GArray *cases_new(void) {
     GArray *cases = g_array_new(FALSE, FALSE, sizeof(case_files));
     g_array_set_clear_func(cases, clear_case);
     return cases;
-}
-
-static int compare_paths(const void *a, const void *b) {
-    return strcmp(*(char *const *)a, *(char *const *)b);
-}
-
-/* Sorted paths, less hidden ones such as the ._ files that macOS leaves. */
-static GPtrArray *list_folder(const char *folder, GError **error) {
-    g_autoptr(GDir) entries = g_dir_open(folder, 0, error);
-    if (!entries)
-        return NULL;
-    GPtrArray *paths = g_ptr_array_new_with_free_func(g_free);
-    for (const char *name; (name = g_dir_read_name(entries));)
-        if (name[0] != '.')
-            g_ptr_array_add(paths, g_build_filename(folder, name, NULL));
-    g_ptr_array_sort(paths, compare_paths);
-    return paths;
 }
 
 /* The volume called `stem`, or `stem`_0000 as nnU-Net names a case's first channel. */
@@ -66,8 +52,9 @@ static bool add_case_folder(GArray *cases, const char *root, const GPtrArray *pa
 }
 
 static bool add_folder(GArray *cases, const char *root, const char *image_folder, GError **error) {
-    g_autoptr(GPtrArray) paths = list_folder(root, error);
-    g_autoptr(GPtrArray) images = paths && image_folder ? list_folder(image_folder, error) : NULL;
+    g_autoptr(GPtrArray) paths = folder_entries(root, error);
+    g_autoptr(GPtrArray) images =
+        paths && image_folder ? folder_entries(image_folder, error) : NULL;
     if (!paths || (image_folder && !images))
         return false;
     if (!images && add_case_folder(cases, root, paths))
@@ -76,7 +63,7 @@ static bool add_folder(GArray *cases, const char *root, const char *image_folder
         const char *path = paths->pdata[n];
         g_autofree char *stem = volume_stem(path);
         if (g_file_test(path, G_FILE_TEST_IS_DIR)) {
-            g_autoptr(GPtrArray) inside = images ? g_ptr_array_new() : list_folder(path, error);
+            g_autoptr(GPtrArray) inside = images ? g_ptr_array_new() : folder_entries(path, error);
             if (!inside)
                 return false;
             add_case_folder(cases, root, inside);
@@ -88,10 +75,27 @@ static bool add_folder(GArray *cases, const char *root, const char *image_folder
                     g_strdup_printf("%s: has no scan for %s", image_folder, path);
         }
     }
-    return cases->len || FAIL(error, "%s: holds no label maps", root);
+    return true;
 }
 
-GArray *cases_find(const char *labels_path, const char *image_path, GError **error) {
+static GArray *find_exports(const char *folder, const char *image_folder, bool wants_filled,
+                            GError **error) {
+    const dicom_plugin *plugin = plugin_load(DICOM_PLUGIN, error);
+    return plugin ? plugin->find_exports(folder, image_folder, wants_filled, error) : NULL;
+}
+
+/* DICOM files say what they are and belong to, so their names do not count. */
+static bool is_all_dicom(const GArray *cases) {
+    for (guint n = 0; n < cases->len; n++) {
+        const case_files *files = &g_array_index(cases, case_files, n);
+        if (!is_dicom(files->labels_path) || (files->image_path && !is_dicom(files->image_path)))
+            return false;
+    }
+    return true;
+}
+
+GArray *cases_find(const char *labels_path, const char *image_path, bool wants_filled,
+                   GError **error) {
     /* A data set of nnU-Net or the Decathlon. */
     g_autofree char *labels = g_build_filename(labels_path, "labelsTr", NULL);
     g_autofree char *images = g_build_filename(labels_path, "imagesTr", NULL);
@@ -106,6 +110,44 @@ GArray *cases_find(const char *labels_path, const char *image_path, GError **err
         g_array_append_val(cases, files);
     } else if (!add_folder(cases, labels_path, image_path, error)) {
         return NULL;
+    } else if (is_all_dicom(cases)) {
+        g_array_unref(cases);
+        cases = find_exports(labels_path, image_path, wants_filled, error);
     }
-    return g_steal_pointer(&cases);
+    return cases && (cases->len ||
+                     FAIL(error, "%s: holds no label maps or structure sets", labels_path))
+               ? g_steal_pointer(&cases)
+               : NULL;
+}
+
+static bool check_only_one(const GArray *cases, const char *folder, GError **error) {
+    enum { MOST_LISTED = 8 };
+    g_autoptr(GString) list = g_string_new("");
+    for (guint n = 0; n < MIN(cases->len, MOST_LISTED); n++) {
+        const case_files *files = &g_array_index(cases, case_files, n);
+        g_string_append_printf(list, "%s %s", n ? ";" : "",
+                               files->problem ? files->problem : files->labels_path);
+    }
+    return cases->len == 1 || FAIL(error,
+                                   "%s: holds %u files that may be labels; fill them all with "
+                                   "slicefill batch, or name one and "
+                                   "give the folder as --image:%s",
+                                   folder, cases->len, list->str);
+}
+
+GArray *cases_find_one(const char *folder, const char *image_path, bool wants_filled,
+                       GError **error) {
+    const bool is_scan_named = image_path && !g_file_test(image_path, G_FILE_TEST_IS_DIR);
+    g_autoptr(GArray) cases =
+        cases_find(folder, is_scan_named ? NULL : image_path, wants_filled, error);
+    if (!cases || !check_only_one(cases, folder, error))
+        return NULL;
+    case_files *files = (case_files *)cases->data;
+    if (is_scan_named) {
+        g_free(files->image_path);
+        files->image_path = g_strdup(image_path);
+    }
+    return is_scan_named || !files->problem || FAIL(error, "%s", files->problem)
+               ? g_steal_pointer(&cases)
+               : NULL;
 }

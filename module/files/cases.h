@@ -14,7 +14,13 @@ typedef struct {
 /* An empty array of case_files. */
 GArray *cases_new(void);
 
-/* An array of case_files, from one file or a folder. docs/evaluate.md gives the layouts. */
-GArray *cases_find(const char *labels_path, const char *image_path, GError **error);
+/* An array of case_files, from one file or a folder. docs/evaluate.md gives the layouts. Where
+ * a structure set lies beside its filled successor, `wants_filled` picks between them. */
+GArray *cases_find(const char *labels_path, const char *image_path, bool wants_filled,
+                   GError **error);
+
+/* The same for one patient's folder. Fails unless it holds one case, which can be used. */
+GArray *cases_find_one(const char *folder, const char *image_path, bool wants_filled,
+                       GError **error);
 
 #endif

@@ -1,8 +1,8 @@
 /* Stands in for the plugin that reads and writes DICOM, and loads it. */
+#include "formats/dicom.h"
+
 #include "formats/format.h"
 #include "support/plugin.h"
-
-#define DICOM_PLUGIN "dicom" /* its table is a file_format */
 
 bool has_dicom_mark(const char *path) {
     enum { PREAMBLE = 128 };
@@ -12,18 +12,18 @@ bool has_dicom_mark(const char *path) {
 }
 
 static bool read_dicom(volume_file *volume, GError **error) {
-    const file_format *plugin = plugin_load(DICOM_PLUGIN, error);
-    return plugin && plugin->read(volume, error);
+    const dicom_plugin *plugin = plugin_load(DICOM_PLUGIN, error);
+    return plugin && plugin->format.read(volume, error);
 }
 
 static bool write_dicom(const volume_file *volume, const char *path, output_set *outputs,
                         GError **error) {
-    const file_format *plugin = plugin_load(DICOM_PLUGIN, error);
-    return plugin && plugin->write(volume, path, outputs, error);
+    const dicom_plugin *plugin = plugin_load(DICOM_PLUGIN, error);
+    return plugin && plugin->format.write(volume, path, outputs, error);
 }
 
 static void free_header(void *header) {
-    ((const file_format *)plugin_load(DICOM_PLUGIN, NULL))->free_header(header);
+    ((const dicom_plugin *)plugin_load(DICOM_PLUGIN, NULL))->format.free_header(header);
 }
 
 const file_format dicom_format = {read_dicom, write_dicom, free_header,

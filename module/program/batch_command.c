@@ -56,10 +56,11 @@ static error_t parse(int key, char *text, struct argp_state *state) {
     return 0;
 }
 
-static GArray *find_cases(const shared_arguments *shared, GError **error) {
+static GArray *find_cases(const fill_arguments *fill, GError **error) {
+    const shared_arguments *shared = &fill->shared;
     const char *path = shared->labels_path;
     if (g_file_test(path, G_FILE_TEST_IS_DIR))
-        return cases_find(path, shared->image_path, error);
+        return cases_find(path, shared->image_path, fill->is_refill, error);
     GArray *cases = has_ending(path, ".csv") || FAIL(error, "is neither a folder nor a .csv file")
                         ? case_list_read(path, error)
                         : NULL;
@@ -96,7 +97,7 @@ static bool summarise(const batch_arguments *arguments, outcome *outcomes, guint
 
 static bool run_batch(const batch_arguments *arguments, GError **error) {
     const fill_arguments *fill = &arguments->fill;
-    g_autoptr(GArray) cases = find_cases(&fill->shared, error);
+    g_autoptr(GArray) cases = find_cases(fill, error);
     if (!cases)
         return false;
     if (g_mkdir_with_parents(fill->output_path, 0777))

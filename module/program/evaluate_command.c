@@ -162,7 +162,7 @@ static bool run(const evaluate_arguments *arguments, GError **error) {
     const shared_arguments *shared = &arguments->shared;
     g_autoptr(slicefill_context) context = open_context(&shared->processor, error);
     g_autoptr(GArray) cases =
-        context ? cases_find(shared->labels_path, shared->image_path, error) : NULL;
+        context ? cases_find(shared->labels_path, shared->image_path, false, error) : NULL;
     g_autoptr(output_set) outputs = outputs_new();
     for (guint n = 0; cases && n < cases->len; n++)
         if (g_array_index(cases, case_files, n).problem)

@@ -1,3 +1,4 @@
+#include "files/cases.h"
 #include "program/itk_snap_plugin.h"
 #include "support/number_list.h"
 #include "support/text.h"
@@ -44,6 +45,7 @@ static const char help[] =
     "  slicefill fill drawn.nii.gz --image scan.nii.gz --output filled.nii.gz\n"
     "  slicefill fill drawn.seg.nrrd -o filled.seg.nrrd --label liver --over fat\n"
     "  slicefill fill rtstruct.dcm --image dicom/ -o filled.dcm --label GTV\n"
+    "  slicefill fill patient/ -o filled.dcm\n"
     "  slicefill fill study.itksnap -o filled.itksnap\n"
     "  slicefill fill drawn.mha -o filled.mha --axis z --slices 0-40:4 -m smooth\n"
     "  slicefill fill drawn.nii -o filled.nii --report 1.json --preview filled.png\n"
@@ -68,7 +70,8 @@ static void check_together(struct argp_state *state, const fill_arguments *argum
                              WORKSPACE_ENDING);
     else if (arguments->layer)
         argp_error(state, "--layer needs an ITK-SNAP workspace");
-    else if (arguments->has_intensity_range && !arguments->shared.image_path)
+    else if (arguments->has_intensity_range && !arguments->shared.image_path &&
+             !g_file_test(arguments->shared.labels_path, G_FILE_TEST_IS_DIR))
         argp_error(state, "--intensity-range needs --image");
 }
 
@@ -154,11 +157,24 @@ void fill_arguments_clear(fill_arguments *arguments) {
     g_ptr_array_unref(arguments->over);
 }
 
+static bool fill_patient_folder(const fill_arguments *given, GError **error) {
+    g_autoptr(GArray) cases = cases_find_one(given->shared.labels_path, given->shared.image_path,
+                                             given->is_refill, error);
+    if (!cases)
+        return false;
+    fill_arguments arguments = *given;
+    arguments.shared.labels_path = g_array_index(cases, case_files, 0).labels_path;
+    arguments.shared.image_path = g_array_index(cases, case_files, 0).image_path;
+    return fill_files(&arguments, error);
+}
+
 bool fill_command(int argc, char **argv, GError **error) {
     const struct argp parser = {
         .args_doc = "LABELS --output OUT", .doc = help, .children = fill_parsers};
     g_auto(fill_arguments) arguments = {0};
     argp_parse(&parser, argc, argv, 0, NULL, &arguments);
+    if (g_file_test(arguments.shared.labels_path, G_FILE_TEST_IS_DIR))
+        return fill_patient_folder(&arguments, error);
     if (!is_for_workspace(&arguments))
         return fill_files(&arguments, error);
     const itk_snap_plugin *plugin = plugin_load(ITK_SNAP_PLUGIN, error);

@@ -54,6 +54,9 @@ def write_files(folder: Path) -> None:
     succeed("convert", folder / "drawn.nrrd", folder / "liver.seg.dcm", "--image", series.folder)
     shutil.copy(folder / "rtstruct.dcm", folder / "RTSTRUCT.dcm")
     shutil.copytree(series.folder, folder / "CT_FOLDER")
+    for patient in (folder / "patient", folder / "exports/a"):
+        shutil.copytree(series.folder, patient / "CT")
+        shutil.copy(folder / "rtstruct.dcm", patient)
     (folder / "cases.csv").write_text("labels,image,output\ndrawn.nrrd,ct,a.nii.gz\n")
 
     (folder / "fill.c").write_text(first_example("docs/c.md", "c"))

@@ -1,0 +1,14 @@
+/* Listing folders. Hidden entries, such as the ._ files that macOS leaves, are left out. */
+#ifndef FOLDERS_H
+#define FOLDERS_H
+
+#include "support/failure.h"
+
+/* The sorted paths of a folder's entries. */
+GPtrArray *folder_entries(const char *folder, GError **error);
+
+/* The paths of the files in a folder and in those below it. Each folder is read once, however many
+ * links lead to it. */
+GPtrArray *folder_files(const char *folder, GError **error);
+
+#endif
