@@ -6,6 +6,7 @@ import time
 import desktop
 import numpy as np
 import pytest
+import shiboken6
 from conftest import EFFECT
 from editing import Editor, discs, occupied
 from PySide6.QtCore import Qt, QTimer
@@ -51,7 +52,7 @@ def window(editor):
     wait_until(lambda: window.effect.panel.caption.text() and window.isActiveWindow())
     yield window
     window.effect.cleanup()
-    window.close()
+    shiboken6.delete(window)  # or the garbage collector might, on the worker's thread
 
 
 @pytest.fixture
@@ -100,6 +101,35 @@ def test_the_shortcut_and_the_preview_work_while_another_effect_is_active(editor
     QTest.keyClick(window, Qt.Key_I, Qt.ControlModifier)
     wait_until(lambda: f"Filled 7 slices of {NAME}." in desktop.status_bar)
     assert occupied(editor.mask(NAME)) == [*ALL, 12, 13]
+
+
+def test_the_preview_is_shown_only_while_the_editor_is(editor, window, panel):
+    def previews():
+        return editor.scene.GetNumberOfNodesByClass("vtkMRMLSegmentationNode") - 1
+
+    QTest.keyClick(panel.preview, Qt.Key_Space)
+    wait_until(previews)
+    window.hide()
+    wait_until(lambda: not previews())
+    window.show()
+    wait_until(previews)
+
+
+def test_an_editor_that_is_deleted_without_notice_stops_previewing(editor):
+    desktop.add_folder(EFFECT, at_startup=False)
+    window = desktop.qMRMLSegmentEditorWidget(editor)
+    panel = window.effect.panel
+    QTest.keyClick(panel.preview, Qt.Key_Space)
+    wait_until(lambda: panel.controller.preview.node)
+    shiboken6.delete(window)
+    assert editor.scene.GetNumberOfNodesByClass("vtkMRMLSegmentationNode") == 1
+
+
+def test_the_panel_asks_for_no_more_width_than_slicer_starts_with(editor, panel):
+    editor.segmentation.GetSegment(NAME).SetName("Left_" * 40)
+    click(panel.interpolate)
+    wait_until(panel.next_slice.isEnabled)
+    assert max(panel.widget.sizeHint().width(), panel.widget.minimumSizeHint().width()) < 400
 
 
 def test_settings_go_to_the_scene_and_back(editor, window, panel):

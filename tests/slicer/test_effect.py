@@ -9,6 +9,7 @@ from scipy.spatial.transform import Rotation
 pytest.importorskip("slicer_core")
 
 import slicer
+import vtk
 from buttons import press
 from editing import (
     LABELMAP,
@@ -433,6 +434,69 @@ def test_the_preview_follows_drawing_and_changes_nothing(smooth):
     controller.set_previewing(False)
     assert smooth.scene.GetNumberOfNodesByClass("vtkMRMLSegmentationNode") == 1
     assert smooth.scene.GetNumberOfNodesByClass("vtkMRMLSegmentationDisplayNode") == 1
+
+
+def previewing(editor):
+    controller = Controller(editor)
+    controller.set_previewing(True)
+    settle(controller, lambda: controller.preview.node)
+    return controller
+
+
+def test_the_preview_cannot_pass_for_contours(smooth):
+    node = previewing(smooth).preview.node
+    segment, shown = node.GetSegmentation().GetSegment("Liver"), smooth.mask("Liver", node)
+    assert not node.GetDisplayNode().GetVisibility2DOutline()
+    assert segment.GetColor() != smooth.segmentation.GetSegment("Liver").GetColor()
+    assert "not filled" in segment.GetName()
+    press(smooth)
+    gained = smooth.mask("Liver") & ~discs(DRAWN)
+    assert not (shown & ~gained).any()
+    for plane in (np.s_[9], np.s_[:, 24], np.s_[..., 28]):
+        assert 0.4 < shown[plane].sum() / gained[plane].sum() < 0.6
+
+
+@pytest.mark.parametrize("switch", ["SetVisibility", "SetVisibility2D", "SetAllSegmentsVisibility"])
+def test_the_preview_is_hidden_with_its_segmentation(smooth, switch):
+    smooth.setParameter("Segments", "This segment")
+    controller = previewing(smooth)
+    getattr(smooth.node.GetDisplayNode(), switch)(False)
+    controller.poll()
+    assert smooth.scene.GetNumberOfNodesByClass("vtkMRMLSegmentationNode") == 1
+    getattr(smooth.node.GetDisplayNode(), switch)(True)
+    settle(controller, lambda: controller.preview.node)
+
+
+def test_the_preview_enters_and_leaves_the_scene_whole(smooth):
+    """Or the application's subject hierarchy logs errors."""
+    seen = []
+
+    @vtk.calldata_type(vtk.VTK_OBJECT)
+    def note(_scene, _event, node):
+        if node.IsA("vtkMRMLSegmentationNode"):
+            display = smooth.scene.GetNodeByID(node.GetDisplayNodeID())
+            seen.append((node.GetSegmentation().GetNumberOfSegments(), display is not None))
+
+    events = (smooth.scene.NodeAddedEvent, smooth.scene.NodeAboutToBeRemovedEvent)
+    observers = [smooth.scene.AddObserver(event, note) for event in events]
+    previewing(smooth).close()
+    for observer in observers:
+        smooth.scene.RemoveObserver(observer)
+    assert seen == [(1, True)] * 2
+
+
+@pytest.mark.parametrize(
+    ("to_volume", "caption"),
+    [
+        (np.eye(4), "slices 3 to 19 (S 7.5 to 47.5 mm)"),
+        (rigid([0, 0, 0], [0, 0, -5]), "slices 8 to 24 (S 7.5 to 47.5 mm)"),
+        (rigid([0, 180, 0], [55, 0, 23]), "slices 20 to 4 (S 7.5 to 47.5 mm)"),
+        (np.diag([1, 1, 0.5, 1]), "slices 6 to 38 (S 7.5 to 47.5 mm)"),
+    ],
+)
+def test_slices_are_numbered_as_the_source_volumes(smooth, to_volume, caption):
+    smooth.logic.SetSourceVolumeNode(smooth.add_volume(SCAN, SPACING @ to_volume))
+    assert watch(smooth).strip.caption == f"Liver, {caption}"
 
 
 @pytest.fixture

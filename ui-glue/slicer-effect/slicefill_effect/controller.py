@@ -17,7 +17,7 @@ from . import filling
 from .filling import Outcome, Progress
 from .grid import Grid
 from .preview import Preview
-from .pull import NotReady, contour_revision, labelmaps, pull, revision, segmentation_node
+from .pull import NotReady, contour_revision, is_shown, labelmaps, pull, revision, segmentation_node
 from .push import push
 from .strip import Strip
 from .wording import summary
@@ -54,7 +54,9 @@ class Controller:
         self.message = ""
         self.strip: Strip | None = None
         self.strip_wanted = False
-        self.previewing = False
+        self.editor_visible = True
+        self.preview_wanted = False
+        self.previewing = False  # it is wanted, and both the editor and the segmentation are shown
         self.preview = Preview()
         self._devices: Future | None = None
         # One thread, because the library keeps its loaded models with the thread.
@@ -77,10 +79,9 @@ class Controller:
             self._abandon()
             self._tell(_CANCELLED)
 
-    def set_previewing(self, previewing: bool) -> None:
-        self.previewing = previewing
-        self._shown = self._told = None
-        self.preview.remove()
+    def set_previewing(self, wanted: bool) -> None:
+        self.preview_wanted = wanted
+        self._follow_visibility()
 
     def jump_to_next_slice(self) -> None:
         node = segmentation_node(self.editor)
@@ -101,6 +102,7 @@ class Controller:
 
     def poll(self) -> None:
         """Call often. Waiting here is what lets the worker run: an idle Slicer holds the GIL."""
+        self._follow_visibility()
         if not self.job:
             self._follow_edits()
         elif wait([self.job.future], _TURN).done:
@@ -155,8 +157,15 @@ class Controller:
         self._shown = None
         self._start(lambda progress: operation(work, progress), Job(finish, True))
 
+    def _follow_visibility(self) -> None:
+        previewing = self.preview_wanted and self.editor_visible and is_shown(self.editor)
+        if previewing != self.previewing:
+            self.previewing = previewing
+            self._shown = self._told = None
+            self.preview.remove()
+
     def _follow_edits(self) -> None:
-        if not (self.strip_wanted or self.previewing):
+        if not (self.editor_visible and (self.strip_wanted or self.previewing)):
             return
         now = revision(self.editor)
         if now != self._seen:

@@ -35,7 +35,7 @@ def _drawn_only(work: Work, segment: Segment, axis: int | None) -> tuple[np.ndar
 
 def survey(work: Work, segment: Segment) -> Strip | None:
     _, axes = _drawn_only(work, segment, work.axis)
-    return Strip.of(segment, axes[0]) if axes and axes[0]["drawn"] else None
+    return Strip.of(segment, axes[0], work.numbering) if axes and axes[0]["drawn"] else None
 
 
 def _still_generated(old: Segment, axes: list[dict], leftover: Patch) -> list[dict]:

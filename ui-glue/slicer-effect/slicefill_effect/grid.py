@@ -1,6 +1,6 @@
 """The segmentation's voxel grid, and the way between its arrays and Slicer's images."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -8,6 +8,7 @@ import slicer
 import vtk
 from vtk.util import numpy_support
 
+from .numbering import Numbering
 from .patch import Patch
 
 
@@ -30,6 +31,7 @@ class Grid:
         self._start = np.array(reference.GetExtent()[4::-2])
         self.shape: tuple[int, ...] = reference.GetDimensions()[::-1]
         self.spacing: tuple[float, ...] = reference.GetSpacing()[::-1]  # mm
+        self._middle = np.array(self.shape) // 2
         to_ijk = np.eye(4)[[2, 1, 0, 3]]
         to_ijk[:3, 3] = self._start[::-1]
         matrix = [[self._matrix.GetElement(row, column) for column in range(4)] for row in range(4)]
@@ -72,9 +74,29 @@ class Grid:
         local = self._matrix.MultiplyPoint([*(self._start + index)[::-1], 1])
         return np.array(self._to_world.TransformPoint(local[:3]))
 
+    def _near_middle(self, mapping: Callable[[Sequence[float]], np.ndarray]) -> np.ndarray:
+        """A mapping of array indices as a matrix, which is exact unless a transform warps."""
+        origin = mapping(self._middle.tolist())
+        steps = [mapping((self._middle + step).tolist()) - origin for step in np.eye(3)]
+        return np.column_stack([*steps, origin])
+
+    def numbering(self, volume: Any) -> Numbering:
+        """Without a source volume, slices are numbered as the segmentation's own."""
+        from_world, to_ijk = vtk.vtkGeneralTransform(), vtk.vtkMatrix4x4()
+        if volume:
+            parent = volume.GetParentTransformNode()
+            slicer.vtkMRMLTransformNode.GetTransformBetweenNodes(None, parent, from_world)
+            volume.GetRASToIJKMatrix(to_ijk)
+
+        def to_volume(index: Sequence[float]) -> np.ndarray:
+            if not volume:
+                return (self._start + index)[::-1]
+            local = from_world.TransformPoint(self.to_world(index))
+            return np.array(to_ijk.MultiplyPoint([*local, 1])[:3])
+
+        return Numbering(self._middle, *map(self._near_middle, (self.to_world, to_volume)))
+
     def axis_along(self, world_axis: int) -> int:
         """The array axis that runs most nearly along R, A or S."""
-        middle = np.array(self.shape) / 2
-        steps = [self.to_world((middle + s).tolist()) for s in np.eye(3)]
-        steps -= self.to_world(middle.tolist())
-        return int(np.argmax([abs(step[world_axis]) / np.linalg.norm(step) for step in steps]))
+        steps = self._near_middle(self.to_world)[:, :3]
+        return int(np.argmax(np.abs(steps[world_axis]) / np.linalg.norm(steps, axis=0)))

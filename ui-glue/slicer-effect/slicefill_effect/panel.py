@@ -39,6 +39,9 @@ def _plain_label() -> Any:
     label = qt.QLabel()
     label.setTextFormat(qt.Qt.PlainText)
     label.setWordWrap(True)
+    policy = qt.QSizePolicy(qt.QSizePolicy.Ignored, qt.QSizePolicy.Preferred)
+    policy.setHeightForWidth(True)
+    label.setSizePolicy(policy)  # a long name must not widen the panel
     return label
 
 
@@ -61,6 +64,7 @@ class Panel:
         self._connections: list[tuple[Any, Any]] = []
         self._shown_strip: Strip | None = None
         self._shown_message = ""
+        self._owner: Any = None  # the editor's widget
         self.shortcut: Any = None
 
         self.interpolate = self._button("Interpolate", controller.interpolate)
@@ -68,13 +72,15 @@ class Panel:
         self.interpolate.setStyleSheet("QPushButton { font-weight: bold; }")
         self.interpolate.setMinimumHeight(36)
         self.preview = qt.QCheckBox("Preview while I draw")
+        self.preview.setToolTip("Stripes show what Interpolate would add. They are not saved")
         self._connect(self.preview.toggled, self._set_previewing)
         self.progress = qt.QProgressBar()
         self.cancel = self._button("Cancel", controller.cancel)
         self.status, self.caption = _plain_label(), _plain_label()
         self.strip = qt.QLabel()
         self.strip.setScaledContents(True)
-        self.strip.setMinimumWidth(1)
+        # Or Slicer widens its panel to the picture's own width.
+        self.strip.setSizePolicy(qt.QSizePolicy.Ignored, qt.QSizePolicy.Fixed)
         self.strip.setFixedHeight(_STRIP_HEIGHT)
         self.strip.setPixmap(_picture(None))
         legend = [f'<span style="color:{c}">&#9632;</span> {name}' for name, c in _COLOURS.items()]
@@ -87,7 +93,9 @@ class Panel:
         layout.setContentsMargins(0, 0, 0, 0)
         layout.addRow(_row(self.interpolate, self.preview))
         layout.addRow(_row(self.progress, self.cancel))
-        for widget in (self.status, self.caption, self.strip, qt.QLabel(" &nbsp; ".join(legend))):
+        key = qt.QLabel(" &nbsp; ".join(legend))
+        key.setWordWrap(True)
+        for widget in (self.status, self.caption, self.strip, key):
             layout.addRow(widget)
         layout.addRow(_row(self.next_slice, self.clear))
         self.choices = {name: qt.QComboBox() for name in CHOICES}
@@ -115,11 +123,14 @@ class Panel:
 
     def close(self) -> None:
         """Connections that remain would keep the effect alive."""
-        self._timer.stop()
+        self._stop()
         for signal, slot in self._connections:
             signal.disconnect(slot)
         if self.shortcut:
             self.shortcut.setEnabled(False)
+
+    def _stop(self) -> None:
+        self._timer.stop()
         self.controller.close()
 
     def _connect(self, signal: Any, slot: Any) -> None:
@@ -151,6 +162,8 @@ class Panel:
         while owner and not owner.inherits("qMRMLSegmentEditorWidget"):
             owner = owner.parentWidget()
         if owner:
+            self._owner = owner
+            self._connect(owner.destroyed, self._stop)  # older Slicers never call `close`
             self.shortcut = qt.QShortcut(owner)
             self.shortcut.setKey(qt.QKeySequence(SHORTCUT))
             self._connect(self.shortcut.activated, self._acting(self.controller.interpolate))
@@ -158,13 +171,15 @@ class Panel:
     def _poll(self) -> None:
         if not self.shortcut:
             self._install_shortcut()
+        # Another module hides the editor. So does reloading it, which makes a new one.
+        self.controller.editor_visible = bool(self._owner and self._owner.isVisible())
         self.controller.poll()
         self._show_state()
 
     def _show_state(self) -> None:
         controller = self.controller
         job, strip = controller.job, controller.strip
-        if job or controller.strip_wanted or controller.previewing or not self.shortcut:
+        if job or controller.strip_wanted or controller.preview_wanted or not self.shortcut:
             self._timer.start(0 if job else _IDLE_POLL)
         else:
             self._timer.stop()

@@ -1,14 +1,27 @@
-"""Shows what a fill would add, in a segmentation that is neither listed nor saved."""
+"""Shows what a fill would add, in a segmentation that is neither listed nor saved.
+
+It is pale, striped and without an outline, so that nobody takes it for contours that are there.
+"""
 
 from typing import Any
 
+import numpy as np
 import slicer
 
 from .filling import Outcome
+from .patch import Patch
 from .pull import LABELMAP
 from .work import Work
 
-_OPACITY = 0.6
+_OPACITY = 0.7
+_PALENESS = 0.5  # the share of white
+_STRIPE = 2  # voxels
+
+
+def _striped(mask: Patch) -> Patch:
+    """Diagonally, so that every view shows the stripes."""
+    k, j, i = (side.astype(np.uint8) for side in np.ogrid[mask.box])  # 256 is whole stripes
+    return Patch(mask.values & ((k + j + i) % (2 * _STRIPE) < _STRIPE), mask.corner)
 
 
 class Preview:
@@ -21,21 +34,33 @@ class Preview:
         node.SetName("SliceFill preview")
         node.HideFromEditorsOn()
         node.SaveWithSceneOff()
-        original.GetScene().AddNode(node)
-        node.SetAndObserveTransformNodeID(original.GetTransformNodeID())
-        node.CreateDefaultDisplayNodes()
-        node.GetDisplayNode().SaveWithSceneOff()
-        node.GetDisplayNode().SetOpacity(_OPACITY)
+        # The subject hierarchy logs an error for each segment that a hidden node gains or loses,
+        # and for each change to its display, while that node is in the scene.
         for new in outcome.segments.values():
             gained = new.mask.without(work.segments[new.id].mask)
+            colour = np.array(original.GetSegmentation().GetSegment(new.id).GetColor())
             segment = slicer.vtkSegment()
-            segment.SetName(new.name)
-            segment.SetColor(original.GetSegmentation().GetSegment(new.id).GetColor())
-            segment.AddRepresentation(LABELMAP, work.grid.image_of(gained))
+            segment.SetName(f"{new.name} (preview, not filled)")
+            segment.SetColor(*(colour + _PALENESS * (1 - colour)))
+            segment.AddRepresentation(LABELMAP, work.grid.image_of(_striped(gained)))
             node.GetSegmentation().AddSegment(segment, new.id)
+        display = slicer.vtkMRMLSegmentationDisplayNode()
+        display.SaveWithSceneOff()
+        display.SetOpacity2DFill(_OPACITY)
+        display.SetVisibility2DOutline(False)
+        shown = original.GetDisplayNode()
+        for number in range(shown.GetNumberOfViewNodeIDs()):
+            display.AddViewNodeID(shown.GetNthViewNodeID(number))
+        scene = original.GetScene()
+        scene.AddNode(display)
+        node.SetAndObserveDisplayNodeID(display.GetID())
+        node.SetAndObserveTransformNodeID(original.GetTransformNodeID())
+        scene.AddNode(node)
 
     def remove(self) -> None:
         if self.node and (scene := self.node.GetScene()):
-            for part in filter(None, (self.node.GetDisplayNode(), self.node)):
-                scene.RemoveNode(part)
+            display = self.node.GetDisplayNode()
+            scene.RemoveNode(self.node)
+            if display and display.GetScene():
+                scene.RemoveNode(display)
         self.node = None

@@ -34,6 +34,15 @@ def _visible(node: Any) -> tuple[str, ...]:
     return tuple(name for name in _segments(node) if display and display.GetSegmentVisibility(name))
 
 
+def is_shown(editor: Any) -> bool:
+    """Whether the slice views show what would be filled."""
+    node = segmentation_node(editor)
+    if not (display := node and node.GetDisplayNode()):
+        return False
+    hidden = set(_chosen(editor.parameterSetNode())) - set(_visible(node))
+    return bool(display.GetVisibility() and display.GetVisibility2D() and not hidden)
+
+
 def _tag(segment: Any) -> str:
     text = vtk.reference("")
     segment.GetTag(TAG, text)
@@ -134,6 +143,7 @@ def pull(editor: Any, chosen: tuple[str, ...] | None = None) -> Work:
     world_axis = WORLD_AXES.get(settings["Axis"])
     return Work(
         grid,
+        grid.numbering(editor_node.GetSourceVolumeNode()),
         stored,
         chosen,
         voxels_of(source) if source else None,

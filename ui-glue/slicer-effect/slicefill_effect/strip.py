@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from .numbering import Numbering
 from .record import array_axis
 from .work import Segment
 
@@ -15,18 +16,14 @@ _MUCH_DOUBT = 0.1  # an expected Dice below 0.9
 
 @dataclass(frozen=True)
 class Strip:
-    name: str
+    caption: str
     first: int
     states: list[str]  # from the first drawn slice to the last
     next_slice: int | None
     next_voxel: list[float] | None  # a point on that slice, as an array index
 
-    @property
-    def caption(self) -> str:
-        return f"{self.name}, slices {self.first} to {self.first + len(self.states) - 1}"
-
     @classmethod
-    def of(cls, segment: Segment, plan: dict) -> Strip:
+    def of(cls, segment: Segment, plan: dict, numbering: Numbering) -> Strip:
         """`plan` is the library's reading of the segment as it is now, for one axis."""
         axis, drawn, mask = array_axis(plan), plan["drawn"], segment.mask
         doubts = {
@@ -43,9 +40,10 @@ class Strip:
                 states[index] = DOUBTFUL if (doubt or 0) > _MUCH_DOUBT else FILLED
                 # Voxels in doubt; or, for a method with no doubt, slices to the nearest drawn one.
                 worth[index] = min(abs(index - d) for d in drawn) if doubt is None else doubt * area
+        caption = f"{segment.name}, {numbering.name(axis, drawn[0], drawn[-1])}"
         if not worth:
-            return cls(segment.name, drawn[0], list(states.values()), None, None)
+            return cls(caption, drawn[0], list(states.values()), None, None)
         best = max(worth, key=lambda index: (states[index] == DOUBTFUL, worth[index]))
         plane = mask.between(axis, best - 1, best + 1)
         centre = np.argwhere(plane.values).mean(axis=0) + plane.corner
-        return cls(segment.name, drawn[0], list(states.values()), best, centre.tolist())
+        return cls(caption, drawn[0], list(states.values()), best, centre.tolist())

@@ -10,6 +10,7 @@ import numpy as np
 
 from .following import follow
 from .grid import Grid
+from .numbering import Numbering
 from .patch import Patch
 from .record import Record
 
@@ -56,6 +57,7 @@ class Masking:
 @dataclass(frozen=True, eq=False)
 class Work:
     grid: Grid
+    numbering: Numbering
     stored: dict[str, StoredSegment]
     chosen: tuple[str, ...]
     image: np.ndarray | None
