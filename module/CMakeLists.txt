@@ -96,6 +96,13 @@ foreach(command upsample ducts surface)
   configure_file(program/slicer_launcher.sh ${launcher} @ONLY)
   install(PROGRAMS ${launcher} TYPE BIN)
 endforeach()
+# It runs every program in a module folder with --xml, so they need a folder that has no others.
+set(cli_folder ${PROJECT_BINARY_DIR}/lib/slicefill-slicer)
+file(MAKE_DIRECTORY ${cli_folder})
+foreach(name slicefill slicefill_upsample slicefill_ducts slicefill_surface)
+  file(CREATE_LINK ../../bin/${name} ${cli_folder}/${name} SYMBOLIC)
+endforeach()
+install(DIRECTORY ${cli_folder} DESTINATION lib)
 
 option(SLICEFILL_FUZZ "Build the libFuzzer targets, which need Clang" OFF)
 if(SLICEFILL_TESTS OR SLICEFILL_FUZZ)

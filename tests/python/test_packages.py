@@ -102,7 +102,8 @@ def test_the_deb_has_every_program_plugin_and_model(usr):
     assert names(usr / "bin") == names(BUILD / "bin")
     assert names(usr / "lib", "slicefill-*.so") == names(BUILD / "lib", "slicefill-*.so")
     assert names(usr / "lib/slicefill-models") == MODELS
-    for module in (usr / "bin").iterdir():
+    assert len(names(usr / "lib/slicefill-slicer")) == 4
+    for module in (usr / "lib/slicefill-slicer").iterdir():
         assert "<executable>" in call(module, "--xml", PATH="/usr/bin:/bin")
 
 

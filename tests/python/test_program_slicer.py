@@ -12,9 +12,11 @@ from mesh_support import read_mesh
 from numpy.testing import assert_array_equal
 from program_support import PROGRAM, columns, load, save, thinned
 
+MODULES = PROGRAM.parents[1] / "lib" / "slicefill-slicer"
+
 
 def call(module, *arguments) -> subprocess.CompletedProcess:
-    command = [PROGRAM.with_name(module), *map(str, arguments)]
+    command = [MODULES / module, *map(str, arguments)]
     return subprocess.run(command, capture_output=True, text=True, timeout=120)
 
 
