@@ -227,6 +227,23 @@ SLICEFILL_API slicefill_status slicefill_slice_checksums(slicefill_context *cont
                                                          int axis, uint64_t *checksums,
                                                          slicefill_error *error);
 
+/* ---- Structures that overlap: several label volumes, filled one by one ---- */
+
+typedef struct {
+    const slicefill_plan *plan; /* run into `output`; NULL for a layer that is not being filled */
+    slicefill_volume output;
+    int64_t corner[3]; /* where its first voxel lies in a grid that all layers share */
+    /* The limit that the plan was run with, or NULL. The image is read only for it. */
+    const slicefill_volume *image;
+    const double *intensity_range;
+} slicefill_layer;
+
+/* Mends generated voxels, so that a structure drawn inside one of another layer stays inside it,
+ * and two that are drawn abutting do not overlap (docs/planning.md). Call it before reporting. */
+SLICEFILL_API slicefill_status slicefill_keep_relations(slicefill_context *context,
+                                                        const slicefill_layer *layers, size_t count,
+                                                        slicefill_error *error);
+
 /* ---- Thick slices: a denser scan, and the tree of ducts or vessels in a liver ---- */
 
 #define SLICEFILL_MAX_SLICE_PIXELS (4096 * 4096) /* in one slice of a scan to make denser */

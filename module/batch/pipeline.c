@@ -41,6 +41,8 @@ static char *stamp_of(const fill_arguments *arguments) {
                            changed_at(shared->labels_path), changed_at(shared->image_path),
                            changed_at(shared->model));
     append_words(text, shared->labels);
+    append_words(text, arguments->join);
+    append_words(text, arguments->exclude);
     append_words(text, arguments->over);
     g_string_append_len(text, arguments->slices->data, arguments->slices->len * sizeof(int64_t));
     return g_compute_checksum_for_string(G_CHECKSUM_SHA1, text->str, text->len);

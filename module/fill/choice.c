@@ -19,33 +19,62 @@ static void add_meaning(const char *word, const volume_file *volume, int frame, 
     }
 }
 
+/* For a message. Those that differ from the word only in case or by more letters come first. */
+static char *list_names(const volume_file *volume, const char *word) {
+    enum { MOST_NAMES = 40 };
+    if (!volume->names->len)
+        return g_strdup("its labels have only numbers");
+    GString *text = g_string_new("it has ");
+    guint listed = 0;
+    for (int is_like = 1; is_like >= 0; is_like--)
+        for (guint n = 0; n < volume->names->len && listed < MOST_NAMES; n++) {
+            const char *name = g_array_index(volume->names, named_label, n).name;
+            if (is_like == !g_ascii_strncasecmp(name, word, strlen(word)))
+                g_string_append_printf(text, "%s\"%s\"", listed++ ? ", " : "", name);
+        }
+    if (listed < volume->names->len)
+        g_string_append_printf(text, " and %u more", volume->names->len - listed);
+    return g_string_free(text, FALSE);
+}
+
 bool choice_check(const GPtrArray *words, const volume_file *volume, GError **error) {
-    for (guint n = 0; n < words->len; n++) {
+    for (guint n = 0; words && n < words->len; n++) {
         const char *word = words->pdata[n];
         g_autoptr(GArray) labels = g_array_new(FALSE, FALSE, sizeof(int64_t));
         add_meaning(word, volume, EVERY_FRAME, labels);
-        if (!labels->len)
-            return FAIL(error, "%s: has no label named \"%s\"", volume->path, word);
+        if (!labels->len) {
+            g_autofree char *names = list_names(volume, word);
+            return FAIL(error, "%s: has no label named \"%s\"; %s", volume->path, word, names);
+        }
     }
     return true;
 }
 
 GArray *choice_in_frame(const GPtrArray *words, const volume_file *volume, int frame) {
     GArray *labels = g_array_new(FALSE, FALSE, sizeof(int64_t));
-    for (guint n = 0; n < words->len; n++)
+    for (guint n = 0; words && n < words->len; n++)
         add_meaning(words->pdata[n], volume, frame, labels);
     return labels;
 }
 
-static bool is_chosen(const GPtrArray *words, const volume_file *volume, const named_label *named) {
+static bool is_meant(const GPtrArray *words, const volume_file *volume, const named_label *named) {
     g_autoptr(GArray) labels = choice_in_frame(words, volume, named->frame);
-    return !words->len || number_list_has(labels, named->label);
+    return number_list_has(labels, named->label);
+}
+
+static bool is_chosen(const GPtrArray *words, const volume_file *volume, const named_label *named) {
+    return !words || !words->len || is_meant(words, volume, named);
 }
 
 bool choice_check_flaws(const GPtrArray *words, const volume_file *volume, GError **error) {
+    return choice_check_flaws_but(words, NULL, volume, error);
+}
+
+bool choice_check_flaws_but(const GPtrArray *words, const GPtrArray *excluded,
+                            const volume_file *volume, GError **error) {
     for (guint n = 0; n < volume->names->len; n++) {
         const named_label *named = &g_array_index(volume->names, named_label, n);
-        if (named->flaw && is_chosen(words, volume, named))
+        if (named->flaw && is_chosen(words, volume, named) && !is_meant(excluded, volume, named))
             return FAIL(error, "%s: \"%s\" %s; pick other structures with --label", volume->path,
                         named->name, named->flaw);
     }

@@ -1,4 +1,4 @@
-/* The labels that a user picked, by number or by name. */
+/* The labels that a user picked, by number or by name. NULL stands for no words. */
 #ifndef CHOICE_H
 #define CHOICE_H
 
@@ -9,6 +9,10 @@ bool choice_check(const GPtrArray *words, const volume_file *volume, GError **er
 
 /* Fails if a label that the words mean could not be read. No words mean every label. */
 bool choice_check_flaws(const GPtrArray *words, const volume_file *volume, GError **error);
+
+/* The same, passing over those that `excluded` means. */
+bool choice_check_flaws_but(const GPtrArray *words, const GPtrArray *excluded,
+                            const volume_file *volume, GError **error);
 
 /* Says on standard error what those labels' voxels leave out. */
 void choice_print_warnings(const GPtrArray *words, const volume_file *volume);

@@ -12,9 +12,10 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(slicefill_context, slicefill_context_free)
 typedef struct {
     const char *method, *model, *device; /* NULL for the defaults */
     int axis;
-    const GPtrArray *labels, *over; /* words, as choice.h reads them */
-    const GArray *slices;           /* of int64_t */
-    const double *intensity_range;  /* NULL for no limit */
+    const GPtrArray *labels, *over;  /* words, as choice.h reads them */
+    const GPtrArray *join, *exclude; /* likewise; these two may be NULL */
+    const GArray *slices;            /* of int64_t */
+    const double *intensity_range;   /* NULL for no limit */
     bool is_refill;
     const char *refill_path;        /* for record_load; NULL takes the labels' own record */
     const volume_file *uncertainty; /* to be set, or NULL */

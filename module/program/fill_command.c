@@ -5,6 +5,8 @@
 
 enum {
     SLICES = FIRST_COMMAND_KEY,
+    JOIN,
+    EXCLUDE,
     OVER,
     INTENSITY_RANGE,
     REFILL,
@@ -19,6 +21,9 @@ static const struct argp_option setting_options[] = {
     {"method", 'm', "NAME", 0, "One of these, the first by default: ", 0},
     {"slices", SLICES, "LIST", 0,
      "The drawn slices, from 0, such as 0,4,8 or 0-40:4. They are always joined", 0},
+    {"join", JOIN, "LABELS", 0,
+     "Fill every gap of these labels, even one that seems to part two things. As for --label", 0},
+    {"exclude", EXCLUDE, "LABELS", 0, "Leave these labels as they are. As for --label", 0},
     {"over", OVER, "LABELS", 0, "Labels that may be painted over, given as for --label", 0},
     {"intensity-range", INTENSITY_RANGE, "LOW,HIGH", 0, "Fill only where the scan is within", 0},
     {"refill", REFILL, NULL, 0,
@@ -80,6 +85,8 @@ static error_t parse_setting(int key, char *text, struct argp_state *state) {
     switch (key) {
     case ARGP_KEY_INIT:
         *arguments = (fill_arguments){.slices = g_array_new(FALSE, FALSE, sizeof(int64_t)),
+                                      .join = g_ptr_array_new(),
+                                      .exclude = g_ptr_array_new(),
                                       .over = g_ptr_array_new(),
                                       .summary = stdout,
                                       .started = g_get_monotonic_time()};
@@ -91,6 +98,12 @@ static error_t parse_setting(int key, char *text, struct argp_state *state) {
     case SLICES:
         if (!number_list_parse(text, arguments->slices))
             argp_error(state, "--slices takes a list such as 0,4,8 or 0-40:4, not '%s'", text);
+        break;
+    case JOIN:
+        g_ptr_array_add(arguments->join, text);
+        break;
+    case EXCLUDE:
+        g_ptr_array_add(arguments->exclude, text);
         break;
     case OVER:
         g_ptr_array_add(arguments->over, text);
@@ -154,6 +167,8 @@ const struct argp_child fill_parsers[] = {{.argp = &fill_parser}, {0}};
 void fill_arguments_clear(fill_arguments *arguments) {
     shared_arguments_clear(&arguments->shared);
     g_array_unref(arguments->slices);
+    g_ptr_array_unref(arguments->join);
+    g_ptr_array_unref(arguments->exclude);
     g_ptr_array_unref(arguments->over);
 }
 

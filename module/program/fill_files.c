@@ -54,6 +54,8 @@ fill_settings fill_settings_of(const fill_arguments *arguments) {
                            .device = shared->processor.device,
                            .axis = shared->axis,
                            .labels = shared->labels,
+                           .join = arguments->join,
+                           .exclude = arguments->exclude,
                            .over = arguments->over,
                            .slices = arguments->slices,
                            .intensity_range =

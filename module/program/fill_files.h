@@ -10,7 +10,7 @@ typedef struct {
     const char *output_path, *report_path, *refill_path, *uncertainty_path, *method;
     const char *layer; /* of a workspace */
     GArray *slices;
-    GPtrArray *over;
+    GPtrArray *join, *exclude, *over;
     double intensity_range[2];
     bool is_refill, has_intensity_range, wants_progress_tags;
     FILE *summary;

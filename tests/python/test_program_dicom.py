@@ -330,7 +330,8 @@ def test_a_corrected_structure_set_is_refilled(lost, series, drawn):
     assert drawing_of(pydicom.dcmread(again), "Körper").ContourSequence[2] == correction
     areas = rasterise(again, "Körper").sum((0, 1))
     assert areas[3] < areas[2] < areas[1] and areas[3] < areas[4] < areas[5]
-    assert_array_equal(rasterise(again, "ring"), column(drawn, "ring"))
+    within_the_body = column(drawn, "ring") & rasterise(again, "Körper")
+    assert_array_equal(rasterise(again, "ring"), within_the_body)
     record = json.loads(again.with_name("again.dcm.slicefill.json").read_text())
     slices = {entry["name"]: entry["axes"][0]["drawn"] for entry in record["labels"]}
     assert slices == {"Körper": [1, 3, 5, 9], "ring": [1, 5, 9]}

@@ -89,7 +89,8 @@ def test_every_parameter_reaches_the_fill(parameters, files, tmp_path):
     drawn[4, 5, 2] = 3
     save(files["contours"], drawn)
     files["scan"] = save(tmp_path / "scan.nrrd", columns(np.int16))
-    files |= {"labels": "1", "over": "3", "axis": "z", "slices": "1,5", "device": "cpu"}
+    files |= {"over": "3", "axis": "z", "slices": "1,5", "device": "cpu"}
+    files |= {"labels": "1,7", "exclude": "7", "join": "1"}
     assert set(parameters) - set(files) == {"summary"}
     assert apply(parameters, files)[0].returncode == 0
     drawn[:, :, 2:5] = columns()[:, :, 2:5] == 1

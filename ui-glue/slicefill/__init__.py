@@ -6,6 +6,7 @@ from ._calls import Cancelled, NoDeviceError
 from ._denser import NoLiverWarning, Summary, TreeSummary, ducts, upsample
 from ._devices import Device, devices
 from ._fill import NothingFilledWarning, fill
+from ._layers import Layer, fill_layers
 from ._library import library as _loaded
 from ._surface import Surface, surface
 from .report import Report
@@ -14,6 +15,7 @@ __all__ = [
     "METHODS",
     "Cancelled",
     "Device",
+    "Layer",
     "NoDeviceError",
     "NoLiverWarning",
     "NothingFilledWarning",
@@ -25,6 +27,7 @@ __all__ = [
     "devices",
     "ducts",
     "fill",
+    "fill_layers",
     "surface",
     "upsample",
 ]

@@ -3,15 +3,18 @@ from __future__ import annotations
 import ctypes as c
 import os
 import warnings
+import weakref
 from collections.abc import Callable, Iterable, Sequence
 from contextlib import nullcontext
+from dataclasses import dataclass
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
 
 from . import _library
-from ._calls import call, make_options, planned, readable, view, zeros_ordered_like
-from ._images import on_grid_of, voxels_of
+from ._calls import call, kept_context, make_options, readable, view, zeros_ordered_like
+from ._images import Voxels, on_grid_of, voxels_of
 from ._progress import relayed
 from .report import Report
 
@@ -31,6 +34,38 @@ def _decline_gaps(plan: c.c_void_p, only: Callable[[int, int, int], bool]) -> No
 def _is_brief(labels: np.ndarray, options: _library.Options) -> bool:
     """Over within a tenth of a second, so that Ctrl-C can wait and need not be relayed."""
     return labels.size < 2**21 and not _library.library().slicefill_method_features(options.method)
+
+
+@dataclass
+class Run:
+    """A plan that has been run, and whose output may still be mended before it is reported."""
+
+    source: Voxels
+    filled: np.ndarray
+    scan: np.ndarray | None
+    unsure: np.ndarray | None
+    options: _library.Options
+    threads: int
+    wants_report: bool
+
+    def __post_init__(self) -> None:
+        self.plan = c.c_void_p()
+        # Not at exit: a daemon thread may still be inside the library then.
+        weakref.finalize(self, _library.library().slicefill_plan_free, self.plan).atexit = False
+
+    @property
+    def gained(self) -> bool:
+        return bool(_library.library().slicefill_plan_gained(self.plan))
+
+    def report(self) -> Report:
+        text = c.c_char_p()
+        with kept_context(self.threads) as context:
+            call("plan_report", context, self.plan, view(self.filled), text)
+        per_voxel = None if self.unsure is None else self.source.place(self.unsure)
+        return Report((text.value or b"").decode(), self.source.affine is None, per_voxel)
+
+    def result(self) -> Any:
+        return self.source.wrap(self.filled.astype(self.source.array.dtype, copy=False))
 
 
 def fill(
@@ -72,42 +107,57 @@ def fill(
     return_report: return (filled, `Report`).
     uncertainty: likewise, and `Report.uncertainty` holds 0 (sure) to 100 for each voxel.
     """
-    source = voxels_of(labels)
+    run = start(SimpleNamespace(**locals()))
+    if run.wants_report:
+        return run.result(), run.report()
+    if not run.gained:
+        warnings.warn(str(run.report()), NothingFilledWarning, stacklevel=2)
+    return run.result()
+
+
+def start(given: SimpleNamespace) -> Run:
+    """`fill` with all of its arguments, short of its result."""
+    source = voxels_of(given.labels)
     drawn = readable(source.array, "labels")
-    scan = None if image is None else readable(on_grid_of(source, voxels_of(image)), "image")
-    is_array = source.affine is None
-    spacing, axis = source.in_array_order(spacing, axis)
-    options = make_options(method, spacing, axis, label=label, slices=slices, over=over)
-    if intensity_range is not None:
-        lowest, highest = intensity_range
+    scan = (
+        None
+        if given.image is None
+        else readable(on_grid_of(source, voxels_of(given.image)), "image")
+    )
+    spacing, axis = source.in_array_order(given.spacing, given.axis)
+    options = make_options(
+        given.method, spacing, axis, label=given.label, slices=given.slices, over=given.over
+    )
+    if given.intensity_range is not None:
+        lowest, highest = given.intensity_range
         options.intensity_range = (c.c_double * 2)(lowest, highest)
-    if refill is not None:
-        options.refill = (refill.json if isinstance(refill, Report) else refill).encode()
-    if model is not None:
-        options.model = os.fsencode(model)
-    options.device = device.encode()
+    if given.refill is not None:
+        options.refill = (
+            given.refill.json if isinstance(given.refill, Report) else given.refill
+        ).encode()
+    if given.model is not None:
+        options.model = os.fsencode(given.model)
+    options.device = given.device.encode()
     filled = zeros_ordered_like(drawn, drawn.shape, drawn.dtype)
     options.output_is_zero = True
-    return_report |= uncertainty
-    unsure = np.empty_like(filled, np.uint8) if uncertainty else None
+    unsure = np.empty_like(filled, np.uint8) if given.uncertainty else None
     if (unsure_view := view(unsure)) is not None:
         options.uncertainty = c.pointer(unsure_view)
 
-    with planned(drawn, options, threads) as (context, plan):
-        if only is not None:
-            _decline_gaps(plan, only)
-        unwatched = progress is None and _is_brief(drawn, options)
-        with nullcontext() if unwatched else relayed(options, progress):
-            call("plan_run", context, plan, view(scan), view(filled), options)
-        report = None
-        if return_report or not _library.library().slicefill_plan_gained(plan):
-            text = c.c_char_p()
-            call("plan_report", context, plan, view(filled), text)
-            per_voxel = None if unsure is None else source.place(unsure)
-            report = Report((text.value or b"").decode(), is_array, per_voxel)
-    result = source.wrap(filled.astype(source.array.dtype, copy=False))
-    if return_report:
-        return result, report
-    if report is not None:
-        warnings.warn(str(report), NothingFilledWarning, stacklevel=2)
-    return result
+    run = Run(
+        source,
+        filled,
+        scan,
+        unsure,
+        options,
+        given.threads,
+        given.return_report or given.uncertainty,
+    )
+    with kept_context(given.threads) as context:
+        call("plan_create", context, view(drawn), options, c.byref(run.plan))
+        if given.only is not None:
+            _decline_gaps(run.plan, given.only)
+        unwatched = given.progress is None and _is_brief(drawn, options)
+        with nullcontext() if unwatched else relayed(options, given.progress):
+            call("plan_run", context, run.plan, view(scan), view(filled), options)
+    return run

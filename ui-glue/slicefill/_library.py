@@ -105,6 +105,16 @@ class Gap(c.Structure):
     )
 
 
+class Layer(c.Structure):
+    _fields_ = (
+        ("plan", c.c_void_p),
+        ("output", Volume),
+        ("corner", c.c_int64 * 3),
+        ("image", c.POINTER(Volume)),
+        ("intensity_range", c.POINTER(c.c_double)),
+    )
+
+
 class Sample(c.Structure):
     _fields_ = (
         ("gap", Gap),
@@ -141,6 +151,7 @@ def library() -> c.CDLL:
         "plan_gained": (c.c_int, handle),
         "plan_run": (status, handle, handle, volume, volume, options, error),
         "plan_report": (status, handle, handle, volume, c.POINTER(c.c_char_p), error),
+        "keep_relations": (status, handle, c.POINTER(Layer), c.c_size_t, error),
         "slice_checksums": (status, handle, volume, c.c_int64, handle, c.c_int, handle, error),
         "plan_sample": (status, handle, handle, volume, options, SampleSink, handle, error),
         "denser_grid": (status, volume, denser, c.POINTER(Grid), error),
