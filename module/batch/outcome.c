@@ -59,7 +59,7 @@ json_t *outcome_figures(json_t *report, const volume_file *labels) {
         if (!sum.note && !labels->is_layered)
             sum.note = g_strdup(first_note(part));
     }
-    g_autofree char *next = summary_next_slice(report, labels), *note = sum.note;
+    g_autofree char *next = summary_next_slice(report, labels, NULL), *note = sum.note;
     return json_pack("{s:o*, s:I, s:I, s:I, s:s*, s:s*}", "doubt",
                      sum.doubts ? json_real(sum.doubt / (double)sum.doubts) : NULL, "filled_slices",
                      sum.slices, "filled_voxels", sum.voxels, "gaps_left", sum.gaps_left,

@@ -3,18 +3,31 @@
 #include "support/number_list.h"
 #include "support/text.h"
 
-enum { MOST_LABELS = 20, MOST_NOTES = 4, LIST_WIDTH = 40 };
+enum { MOST_FINDINGS = 12, MOST_LABELS = 20, MOST_NOTES = 4, LIST_WIDTH = 40 };
 
-static void print_notes(FILE *stream, const json_t *owner, const char *indent) {
-    const json_t *notes = json_object_get(owner, "notes");
-    const size_t count = json_array_size(notes);
-    for (size_t n = 0; n < MIN(count, MOST_NOTES); n++)
-        print_line(stream, "%s%s", indent, json_string_value(json_array_get(notes, n)));
-    if (count > MOST_NOTES)
-        print_line(stream, "%sand %zu more; --report has them all", indent, count - MOST_NOTES);
+static int first_slice_of(const wording *words) {
+    return words ? words->first_slice : 0;
 }
 
-static void print_label(FILE *stream, const json_t *label, const volume_file *volume, int frame) {
+static void print_rest(FILE *stream, const char *indent, size_t count, size_t printed,
+                       const wording *words) {
+    if (count > printed)
+        print_line(stream, "%sand %zu more%s", indent, count - printed,
+                   !words || words->has_options ? "; --report has them all" : "");
+}
+
+static void print_findings(FILE *stream, const GArray *findings, const volume_file *labels,
+                           const wording *words) {
+    for (guint n = 0; n < MIN(findings->len, MOST_FINDINGS); n++) {
+        const finding *found = &g_array_index(findings, finding, n);
+        g_autofree char *line = finding_line(found, labels, words);
+        print_line(stream, "%s: %s", finding_is_trouble(found) ? "Check" : "Note", line);
+    }
+    print_rest(stream, "", findings->len, MOST_FINDINGS, words);
+}
+
+static void print_label(FILE *stream, const json_t *label, const volume_file *volume, int frame,
+                        const GArray *findings, const wording *words) {
     g_autofree char *name = volume_describe_label(volume, frame, report_number(label, "label"));
     g_autoptr(GString) line = g_string_new("");
     long long slices = 0;
@@ -23,7 +36,8 @@ static void print_label(FILE *stream, const json_t *label, const volume_file *vo
     json_array_foreach(json_object_get(label, "axes"), n, axis) {
         g_autoptr(GArray) drawn = g_array_new(FALSE, FALSE, sizeof(int64_t));
         json_array_foreach(json_object_get(axis, "drawn"), index, slice) {
-            g_array_append_vals(drawn, &(int64_t){json_integer_value(slice)}, 1);
+            g_array_append_vals(drawn,
+                                &(int64_t){json_integer_value(slice) + first_slice_of(words)}, 1);
         }
         g_string_append_printf(line, "%s %c ", n ? " and" : "drawn on",
                                "xyz"[report_number(axis, "axis")]);
@@ -32,14 +46,18 @@ static void print_label(FILE *stream, const json_t *label, const volume_file *vo
     }
     const long long voxels = report_number(label, "filled_voxels");
     g_string_append(line, line->len ? "; " : "");
+    g_autofree char *cc = cc_text((double)voxels * affine_volume(&volume->grid.to_lps) / 1000);
     if (voxels)
-        g_string_append_printf(line, "filled %lld slice%s, %lld voxel%s", slices, plural(slices),
-                               voxels, plural(voxels));
+        g_string_append_printf(line, "filled %lld slice%s, %lld voxel%s (%s)", slices,
+                               plural(slices), voxels, plural(voxels), cc);
     print_line(stream, "  %s: %s%s", name, line->str, voxels ? "" : "nothing filled");
-    print_notes(stream, label, "    ");
+    g_autoptr(GPtrArray) notes = label_notes(label, frame, findings, volume, words);
+    for (guint note = 0; note < MIN(notes->len, MOST_NOTES); note++)
+        print_line(stream, "    %s", (const char *)notes->pdata[note]);
+    print_rest(stream, "    ", notes->len, MOST_NOTES, words);
 }
 
-char *summary_next_slice(json_t *report, const volume_file *labels) {
+char *summary_next_slice(json_t *report, const volume_file *labels, const wording *words) {
     const json_t *best = NULL;
     int best_frame = 0;
     for (int frame = 0; frame < labels->frames; frame++) {
@@ -53,8 +71,10 @@ char *summary_next_slice(json_t *report, const volume_file *labels) {
     if (!best)
         return NULL;
     g_autofree char *name = volume_describe_label(labels, best_frame, report_number(best, "label"));
-    return g_strdup_printf("%s on %c %" PRId64, name, "xyz"[report_number(best, "axis")],
-                           report_number(best, "slice"));
+    const int64_t slice = report_number(best, "slice");
+    g_autofree char *place =
+        slices_text(labels, (int)report_number(best, "axis"), slice, slice, words);
+    return g_strdup_printf("%s on %s", name, place);
 }
 
 static bool has_notes(const json_t *label) {
@@ -62,7 +82,7 @@ static bool has_notes(const json_t *label) {
 }
 
 void summary_print(FILE *stream, json_t *report, const volume_file *labels, const char *output,
-                   double seconds) {
+                   double seconds, const wording *words) {
     long long voxels = 0, count = 0, noted = 0;
     const char *method = NULL;
     size_t n;
@@ -76,6 +96,8 @@ void summary_print(FILE *stream, json_t *report, const volume_file *labels, cons
             noted += has_notes(label);
         }
     }
+    g_autoptr(GArray) findings = findings_of(report, labels);
+    print_findings(stream, findings, labels, words);
     if (voxels)
         print_line(stream, "Filled %lld voxel%s with %s in %.2f s and wrote %s", voxels,
                    plural(voxels), method, seconds, output);
@@ -94,16 +116,20 @@ void summary_print(FILE *stream, json_t *report, const volume_file *labels, cons
         g_autofree char *indent =
             name ? g_strdup_printf("  %s: ", name)
                  : g_strdup_printf("  %s %d: ", volume_frame_noun(labels), frame);
-        print_notes(stream, part, labels->frames > 1 ? indent : "  ");
+        const char *start = labels->frames > 1 ? indent : "  ";
+        const json_t *notes = json_object_get(part, "notes");
+        for (n = 0; n < MIN(json_array_size(notes), MOST_NOTES); n++)
+            print_line(stream, "%s%s", start, json_string_value(json_array_get(notes, n)));
+        print_rest(stream, start, json_array_size(notes), MOST_NOTES, words);
         json_array_foreach(json_object_get(part, "labels"), n, label) {
             if (room[has_notes(label)]-- > 0)
-                print_label(stream, label, labels, frame);
+                print_label(stream, label, labels, frame, findings, words);
         }
     }
     if (count > MOST_LABELS)
         print_line(stream, "  and %lld more, %lld of them with notes; --report has them all",
                    count - MOST_LABELS, MAX(noted - MOST_LABELS, 0));
-    g_autofree char *next = summary_next_slice(report, labels);
+    g_autofree char *next = summary_next_slice(report, labels, words);
     if (next)
         print_line(stream, "Most worth drawing next: %s", next);
 }

@@ -87,7 +87,8 @@ bool fill_and_write(const fill_arguments *arguments, const study *pair, output_s
     choice_print_warnings(shared->labels, pair->labels);
     if (!shared->is_quiet)
         summary_print(arguments->summary, report, pair->labels, arguments->output_path,
-                      (double)(g_get_monotonic_time() - arguments->started) / G_USEC_PER_SEC);
+                      (double)(g_get_monotonic_time() - arguments->started) / G_USEC_PER_SEC,
+                      arguments->words);
     if (!shared->is_quiet && was_filled)
         fputs("These labels were filled before; --refill redoes the slices generated then\n",
               arguments->summary);

@@ -3,6 +3,7 @@
 #define FILL_FILES_H
 
 #include "fill/filling.h"
+#include "fill/findings.h"
 #include "program/arguments.h"
 
 typedef struct {
@@ -14,7 +15,8 @@ typedef struct {
     double intensity_range[2];
     bool is_refill, has_intensity_range, wants_progress_tags;
     FILE *summary;
-    int64_t started; /* monotonic microseconds */
+    const wording *words; /* of the summary; NULL for the command line's */
+    int64_t started;      /* monotonic microseconds */
 } fill_arguments;
 
 /* The children of a parser that takes the arguments of `slicefill fill`. */

@@ -67,6 +67,8 @@ static char *fill_with_tags(fill_arguments *fill, GError **error) {
     size_t length;
     if (!(fill->summary = open_memstream(&summary, &length)))
         g_error("out of memory");
+    static const wording fields = {.has_fields = true};
+    fill->words = &fields;
     fill->wants_progress_tags = true;
     const bool done = fill_files(fill, error);
     fclose(fill->summary);

@@ -6,6 +6,7 @@ import pty
 import subprocess
 
 import nibabel as nib
+import nrrd
 import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
@@ -252,3 +253,18 @@ def test_uncertainty_lies_on_the_labels_grid_and_in_their_gaps(tmp_path, ending)
     assert "Most worth drawing next: label 1 on z 7" in summary
     assert "is an input" in fail("fill", labels, "-o", unsure, "--uncertainty", labels)
     assert "unsure" in fail("fill", labels, "-o", unsure, "--uncertainty", unsure)
+
+
+def test_an_unknown_name_is_answered_with_the_names(tmp_path):
+    header = {
+        f"Segment{n}_{key}": value
+        for n, (name, label) in enumerate([("Bone", "1"), ("Liver", "7")])
+        for key, value in [("ID", name), ("Name", name), ("LabelValue", label)]
+    }
+    nrrd.write(str(source := tmp_path / "a.seg.nrrd"), thinned(columns()), header)
+    for option in ("--label", "--join", "--exclude", "--over"):
+        message = fail(*fill_arguments(source, tmp_path / "b.nrrd", option, "liver"))
+        assert message.endswith('no label named "liver"; it has "Liver", "Bone"\n')
+    succeed(*fill_arguments(source, tmp_path / "b.nrrd", "--exclude", "Liver"))
+    expected = np.where(columns() == 7, thinned(columns()), columns())
+    assert np.array_equal(nrrd.read(str(tmp_path / "b.nrrd"))[0], expected)
