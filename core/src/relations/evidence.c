@@ -40,7 +40,7 @@ bool sf_is_drawn_inside(const sf_structure *inner, const sf_structure *outer) {
     tally count = {0};
     const sf_slice_range slices = sf_common_slices(inner, outer);
     for (int slice = slices.first; slice < slices.end; slice++) {
-        const sf_section *in = sf_section_at(inner, slice), *out = sf_section_at(outer, slice);
+        const sf_layer_slice *in = sf_slice_of(inner, slice), *out = sf_slice_of(outer, slice);
         if (!in->drawn.count || !out->whole.count)
             continue;
         const int64_t area = sf_patch_area(in->drawn);
@@ -66,7 +66,7 @@ bool sf_are_drawn_abutting(const sf_structure *a, const sf_structure *b) {
     bool touch = false;
     const sf_slice_range slices = sf_common_slices(a, b);
     for (int slice = slices.first; slice < slices.end; slice++) {
-        const sf_section *p = sf_section_at(a, slice), *q = sf_section_at(b, slice);
+        const sf_layer_slice *p = sf_slice_of(a, slice), *q = sf_slice_of(b, slice);
         const int64_t p_area = sf_patch_area(p->drawn), q_area = sf_patch_area(q->drawn);
         const int64_t shared = sf_patch_overlap(p->drawn, q->drawn);
         if (!is_sloppiness(shared, least(p_area, q_area)))

@@ -101,7 +101,7 @@ static bool covers(sf_patch outer, sf_patch inner) {
 static void make_room(sf_arena *arena, structure_list all, const sf_structure *own, int slice,
                       sf_patch needed) {
     for (sf_structure *other = all.first; other < all.end; other++)
-        if (other != own && other->layer == own->layer && sf_section_at(other, slice))
+        if (other != own && other->layer == own->layer && sf_slice_of(other, slice))
             sf_structure_take_away(arena, other, slice, needed);
 }
 
@@ -110,7 +110,7 @@ static void grow_outer(sf_arena *arena, structure_list all, sf_structure *inner,
                        sf_structure *outer) {
     const sf_slice_range slices = sf_common_slices(inner, outer);
     for (int slice = slices.first; slice < slices.end; slice++) {
-        sf_section *in = sf_section_at(inner, slice), *out = sf_section_at(outer, slice);
+        sf_layer_slice *in = sf_slice_of(inner, slice), *out = sf_slice_of(outer, slice);
         if (!out->play)
             continue;
         sf_patch wanted = in->play < out->play ? in->whole : in->firm;
@@ -135,13 +135,13 @@ static void grow_outer(sf_arena *arena, structure_list all, sf_structure *inner,
 static void part(sf_arena *arena, sf_structure *smaller, sf_structure *larger) {
     const sf_slice_range slices = sf_common_slices(smaller, larger);
     for (int slice = slices.first; slice < slices.end; slice++) {
-        const sf_section *a = sf_section_at(smaller, slice), *b = sf_section_at(larger, slice);
+        const sf_layer_slice *a = sf_slice_of(smaller, slice), *b = sf_slice_of(larger, slice);
         if (!sf_patch_overlap(a->whole, b->whole))
             continue;
         sf_structure *loser = a->play <= b->play ? larger : smaller;
         sf_structure *winner = loser == larger ? smaller : larger;
-        sf_structure_take_away(arena, loser, slice, sf_section_at(winner, slice)->whole);
-        sf_structure_take_away(arena, winner, slice, sf_section_at(loser, slice)->whole);
+        sf_structure_take_away(arena, loser, slice, sf_slice_of(winner, slice)->whole);
+        sf_structure_take_away(arena, winner, slice, sf_slice_of(loser, slice)->whole);
     }
 }
 
@@ -150,7 +150,7 @@ static bool trim_inner(sf_arena *arena, sf_structure *inner, const sf_structure 
     const sf_slice_range slices = sf_common_slices(inner, outer);
     bool trimmed = false;
     for (int slice = slices.first; slice < slices.end; slice++) {
-        const sf_section *in = sf_section_at(inner, slice), *out = sf_section_at(outer, slice);
+        const sf_layer_slice *in = sf_slice_of(inner, slice), *out = sf_slice_of(outer, slice);
         const int64_t area = sf_patch_area(in->whole);
         const int64_t inside = sf_patch_overlap(in->whole, out->whole);
         /* An outer one with empty slices may be unfinished on this one too. */

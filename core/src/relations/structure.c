@@ -38,7 +38,7 @@ static sf_patch *slice_up(sf_arena *arena, const sf_structure *own, const sf_lab
 
 static void read_play(sf_structure *own, const slicefill_gap *gap) {
     for (int slice = gap->low + 1; gap->axis == own->axis && slice < gap->high; slice++) {
-        sf_section *section = sf_section_at(own, slice + (int)own->layer->corner[own->axis]);
+        sf_layer_slice *section = sf_slice_of(own, slice + (int)own->layer->corner[own->axis]);
         if (!section || (gap->verdict != SLICEFILL_GAP_FILL && !section->generated.count))
             continue;
         const float play =
@@ -52,9 +52,9 @@ static void read_sections(sf_arena *arena, sf_structure *own, const sf_label_run
     const sf_patch *wholes = slice_up(arena, own, whole);
     const sf_patch *drawns = drawn ? slice_up(arena, own, drawn) : NULL;
     const int count = own->extent.high[own->axis] - own->extent.low[own->axis];
-    own->sections = SF_ZEROED(arena, sf_section, (size_t)count);
+    own->sections = SF_ZEROED(arena, sf_layer_slice, (size_t)count);
     for (int i = 0; i < count; i++) {
-        sf_section *section = &own->sections[i];
+        sf_layer_slice *section = &own->sections[i];
         section->whole = wholes[i];
         if (drawn)
             section->generated = sf_patch_minus(arena, wholes[i], drawns[i]);
@@ -134,7 +134,7 @@ static sf_patch room_in(sf_arena *arena, const sf_structure *own, int slice, sf_
 }
 
 void sf_structure_grow(sf_arena *arena, sf_structure *own, int slice, sf_patch wanted) {
-    sf_section *section = sf_section_at(own, slice);
+    sf_layer_slice *section = sf_slice_of(own, slice);
     const sf_patch gained =
         room_in(arena, own, slice, sf_patch_minus(arena, wanted, section->whole));
     paint(own, slice, gained, own->label);
@@ -142,7 +142,7 @@ void sf_structure_grow(sf_arena *arena, sf_structure *own, int slice, sf_patch w
 }
 
 bool sf_structure_take_away(sf_arena *arena, sf_structure *own, int slice, sf_patch unwanted) {
-    sf_section *section = sf_section_at(own, slice);
+    sf_layer_slice *section = sf_slice_of(own, slice);
     const sf_arena_mark mark = arena->top;
     const sf_patch lost =
         sf_patch_minus(arena, sf_patch_and(arena, unwanted, section->whole), section->firm);

@@ -12,20 +12,20 @@ typedef struct {
     /* How loosely drawn slices hold this one: (slice - low) (high - slice) / (high - low) within a
      * filled gap, as a random walk pinned at both ends would vary. Elsewhere 0: it cannot grow. */
     float play;
-} sf_section;
+} sf_layer_slice;
 
 typedef struct {
     const slicefill_layer *layer;
     int64_t label;
     int axis;
     sf_extent extent; /* in the shared grid, as the fill left it */
-    sf_section *sections;
+    sf_layer_slice *sections;
     bool is_filled; /* it has generated voxels */
     bool is_sparse; /* some slice between its first and its last is empty */
 } sf_structure;
 
 /* NULL beyond its first and last slices. */
-static inline sf_section *sf_section_at(const sf_structure *own, int slice) {
+static inline sf_layer_slice *sf_slice_of(const sf_structure *own, int slice) {
     const int first = own->extent.low[own->axis];
     return slice >= first && slice < own->extent.high[own->axis] ? &own->sections[slice - first]
                                                                  : NULL;
