@@ -3,7 +3,7 @@ set(CMAKE_CXX_STANDARD 14)
 
 set(advice "On Debian: apt install pkg-config libglib2.0-dev libcairo2-dev libpng-dev \
 libdeflate-dev libnifti2-dev libinsighttoolkit5-dev libxml2-dev libmicrohttpd-dev \
-libdcmtk-dev libgdcm-dev libcsv-dev libbz2-dev. \
+libdcmtk-dev libgdcm-dev libcsv-dev libbz2-dev libturbojpeg0-dev. \
 Or configure with -DSLICEFILL_PROGRAM=OFF.")
 find_package(PkgConfig)
 if(PkgConfig_FOUND)
@@ -49,7 +49,8 @@ target_link_libraries(program_libraries INTERFACE
   jansson PkgConfig::plumbing ${NIFTI_LIBRARY} ${ZNZ_LIBRARY} ${BZIP2_LIBRARY} ${CSV_LIBRARY}
   ${ITK_NRRD_LIBRARY} ${ITK_META_LIBRARY} ${CMAKE_DL_LIBS} m)
 add_executable(slicefill_program ${sources})
-target_link_libraries(slicefill_program PUBLIC slicefill program_libraries)
+add_subdirectory(pages)
+target_link_libraries(slicefill_program PUBLIC slicefill program_libraries PRIVATE page_assets)
 
 file(RELATIVE_PATH library_dir ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
 set_target_properties(slicefill_program PROPERTIES

@@ -11,9 +11,8 @@ static char *describe_gap(const trial *run, const scored_gap *scored) {
                            gap->high);
 }
 
-static scene scene_of(const trial *run, int method) {
-    return (scene){&run->pair->labels->grid, study_image(run->pair, run->frame),
-                   run->filled[method], &run->truth, run->gaps};
+static voxel_box gap_box(const label_runs *labels, slicefill_gap gap) {
+    return shape_on_slices(label_runs_find(labels, 0, gap.label), gap.axis, gap.low, gap.high).box;
 }
 
 static sheet *draw_gap(const evaluation_settings *settings, const trial *run,
@@ -21,20 +20,23 @@ static sheet *draw_gap(const evaluation_settings *settings, const trial *run,
     g_autofree char *title = describe_gap(run, scored);
     sheet *page = sheet_new(title, true);
     /* One box for all rows, which holds the truth and every fill. */
-    voxel_box box = gap_box(&run->truth, scored->gap);
+    const slicefill_gap gap = scored->gap;
+    slice_span span = {gap.label, gap.axis, gap.low, gap.high,
+                       .box = gap_box(run->truth_runs, gap)};
     for (int method = 0; method < settings->method_count; method++)
-        if (run->filled[method].data)
-            voxel_box_join(&box, gap_box(&run->filled[method], scored->gap));
+        if (run->filled[method])
+            voxel_box_join(&span.box, gap_box(run->filled[method], gap));
     for (int method = 0; method < settings->method_count; method++) {
-        if (!run->filled[method].data)
+        if (!run->filled[method])
             continue;
         const slicefill_metrics *metrics = &scored->scores[method].metrics;
         g_autofree char *heading =
             g_strdup_printf("%s: Dice %.3f in this gap, 95%% of the contour within %.1f mm",
                             settings->methods[method], metrics->dice, metrics->in_space.p95);
-        const scene shown = scene_of(run, method);
+        const scene shown = {&run->pair->labels->grid, study_image(run->pair, run->frame),
+                             run->filled[method], run->drawn, .truth = run->truth_runs};
         sheet_add_heading(page, heading);
-        sheet_add_gap(page, &shown, scored->gap, box, true);
+        sheet_add_span(page, &shown, &span, true);
     }
     return page;
 }
@@ -42,7 +44,7 @@ static sheet *draw_gap(const evaluation_settings *settings, const trial *run,
 /* The first method that took this case. */
 static int leading_method(const trial *run) {
     int method = 0;
-    while (!run->filled[method].data)
+    while (!run->filled[method])
         method++;
     return method;
 }
@@ -52,7 +54,7 @@ static const scored_gap *telling_gap(const trial *run) {
     const scored_gap *best = run->scored;
     double most = -1;
     for (const scored_gap *scored = run->scored; scored < run->scored + run->gaps->len; scored++) {
-        const voxel_box box = gap_box(&run->truth, scored->gap);
+        const voxel_box box = gap_box(run->truth_runs, scored->gap);
         const double overlap = scored->scores[leading_method(run)].metrics.overlap;
         double weight = overlap * overlap * (1 - overlap);
         for (int axis = 0; axis < 3; axis++)

@@ -3,7 +3,7 @@
 
 #include "evaluate/statistics.h"
 
-/* The results as one HTML page, which has no script and loads nothing. Free it with g_free. */
-char *page_of(const evaluation *results, const GArray *groups, const char *source);
+/* The results as one HTML page, which has no script and loads nothing. */
+GBytes *page_of(const evaluation *results, const GArray *groups, const char *source);
 
 #endif

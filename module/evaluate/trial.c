@@ -37,6 +37,7 @@ static scored_gap *add_gaps(evaluation *results, const trial *run, const char *c
 
 static slicefill_status fill_and_score(slicefill_context *context, const trial *run, int method,
                                        const slicefill_volume *drawn,
+                                       const slicefill_volume *filled,
                                        const evaluation_settings *settings, progress_bar *bar,
                                        slicefill_error *cause) {
     slicefill_options options = study_options(run->pair, bar);
@@ -45,15 +46,15 @@ static slicefill_status fill_and_score(slicefill_context *context, const trial *
     options.method = settings->methods[method];
     options.model = method == 0 ? settings->model : NULL;
     g_autoptr(GTimer) timer = g_timer_new();
-    slicefill_status status = slicefill_fill(context, drawn, study_image(run->pair, run->frame),
-                                             &run->filled[method], &options, cause);
+    slicefill_status status =
+        slicefill_fill(context, drawn, study_image(run->pair, run->frame), filled, &options, cause);
     const guint count = run->gaps->len;
     const double seconds = g_timer_elapsed(timer, NULL) / count;
     g_autofree slicefill_metrics *metrics = g_new(slicefill_metrics, count);
     if (status == SLICEFILL_OK)
-        status = slicefill_compare(context, &run->truth, &run->filled[method], options.spacing,
-                                   settings->tolerance, (const slicefill_gap *)run->gaps->data,
-                                   count, metrics, cause);
+        status =
+            slicefill_compare(context, &run->truth, filled, options.spacing, settings->tolerance,
+                              (const slicefill_gap *)run->gaps->data, count, metrics, cause);
     for (guint n = 0; n < count && status == SLICEFILL_OK; n++)
         run->scored[n].scores[method] = (gap_score){true, metrics[n], seconds};
     return status;
@@ -90,30 +91,38 @@ static bool run_frame(slicefill_context *context, trial *run, const char *case_n
         return true;
     run->scored = add_gaps(results, run, case_name);
 
-    const bool keeps_fills = settings->wants_preview || settings->wants_worst_gaps;
-    slicefill_volume filled = {0};
+    const slicefill_volume filled = new_volume(&run->truth, buffers, error);
+    if (!filled.data)
+        return BLAME(error, run->pair->labels->path);
+    if (settings->wants_preview || settings->wants_worst_gaps) {
+        run->truth_runs = label_runs_of(&run->truth);
+        run->drawn = label_runs_of(&drawn);
+    }
     for (int method = 0; method < settings->method_count; method++, bar->from += bar->span) {
-        if (keeps_fills || !filled.data)
-            filled = new_volume(&run->truth, buffers, error);
-        if (!filled.data)
-            return BLAME(error, run->pair->labels->path);
-        run->filled[method] = filled;
         slicefill_error cause;
         const slicefill_status status =
-            fill_and_score(context, run, method, &drawn, settings, bar, &cause);
+            fill_and_score(context, run, method, &drawn, &filled, settings, bar, &cause);
         const bool is_refusal = status == SLICEFILL_BAD_IMAGE && method != settings->baseline;
         if (status != SLICEFILL_OK && !is_refusal)
             return study_failure(run->pair, status, &cause, error);
-        if (is_refusal) {
-            run->filled[method].data = NULL;
+        if (is_refusal)
             g_ptr_array_add(results->skipped,
                             g_strdup_printf("%s on %s: %s", settings->methods[method], case_name,
                                             cause.message));
-        }
+        else if (run->drawn)
+            run->filled[method] = label_runs_of(&filled);
     }
     gallery_add(results, run);
     return true;
 }
+
+static void trial_clear(trial *run) {
+    g_clear_pointer(&run->truth_runs, label_runs_free);
+    g_clear_pointer(&run->drawn, label_runs_free);
+    for (int method = 0; method < MOST_METHODS; method++)
+        g_clear_pointer(&run->filled[method], label_runs_free);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(trial, trial_clear)
 
 bool trial_run(slicefill_context *context, const study *pair, const char *case_name,
                evaluation *results, progress_bar *bar, GError **error) {
@@ -123,7 +132,7 @@ bool trial_run(slicefill_context *context, const study *pair, const char *case_n
     const guint before = results->gaps->len;
     bar->span /= (double)labels->frames * results->settings.method_count;
     for (int frame = 0; frame < labels->frames; frame++) {
-        trial run = {.pair = pair, .frame = frame, .truth = volume_frame(labels, frame)};
+        g_auto(trial) run = {.pair = pair, .frame = frame, .truth = volume_frame(labels, frame)};
         if (!run_frame(context, &run, case_name, results, bar, error)) {
             g_array_set_size(results->gaps, before);
             return false;

@@ -4,15 +4,19 @@
 
 #include "evaluate/evaluation.h"
 #include "fill/filling.h"
+#include "pictures/label_runs.h"
 
 /* One frame of a case, while its volumes are in memory. */
 typedef struct {
     const study *pair;
     int frame;
     slicefill_volume truth;
-    GArray *gaps;                          /* of slicefill_gap */
-    const scored_gap *scored;              /* one for each gap */
-    slicefill_volume filled[MOST_METHODS]; /* no data where a method refused */
+    GArray *gaps;             /* of slicefill_gap */
+    const scored_gap *scored; /* one for each gap */
+
+    /* Only for pictures. */
+    label_runs *truth_runs, *drawn;
+    label_runs *filled[MOST_METHODS]; /* NULL where a method refused */
 } trial;
 
 /* Adds the case's gaps to the results, and moves `bar` across its present span. A method that

@@ -1,10 +1,10 @@
 #ifndef FILL_PREVIEW_H
 #define FILL_PREVIEW_H
 
-#include "fill/filling.h"
+#include "fill/review.h"
 
-/* A PNG of a filled study: the gap that gained most, slice by slice, and the whole from the side.
+/* A PNG: the gravest finding, or else the most doubtful gap, slice by slice, and every structure.
  */
-GBytes *fill_preview(const study *pair, json_t *report);
+GBytes *fill_preview(const review *own);
 
 #endif

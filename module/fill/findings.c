@@ -81,7 +81,7 @@ char *slices_text(const volume_file *volume, int axis, int64_t first, int64_t la
     return g_strdup_printf("%c %s (%s)", "xyz"[axis], numbers, millimetres);
 }
 
-static char *structure_name(const volume_file *labels, int frame, int64_t label) {
+char *structure_name(const volume_file *labels, int frame, int64_t label) {
     const char *name = volume_label_name(labels, frame, label);
     return name && (labels->frames == 1 || labels->is_layered)
                ? g_strdup(name)

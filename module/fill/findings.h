@@ -40,6 +40,9 @@ char *finding_line(const finding *found, const volume_file *labels, const wordin
 GPtrArray *label_notes(const json_t *label, int frame, const GArray *findings,
                        const volume_file *labels, const wording *words);
 
+/* Its name alone, where that tells a structure. */
+char *structure_name(const volume_file *labels, int frame, int64_t label);
+
 /* "z 12 (-34.5 mm)", from slices counted from 0. */
 char *slices_text(const volume_file *volume, int axis, int64_t first, int64_t last,
                   const wording *words);

@@ -2,37 +2,38 @@
 #ifndef SCENE_H
 #define SCENE_H
 
-#include "support/voxels.h"
-#include "volume/grid.h"
+#include "pictures/greys.h"
 
 #include <cairo.h>
 
 typedef struct {
     const voxel_grid *grid;
     const slicefill_volume *image; /* may be NULL */
-    slicefill_volume labels;       /* drawn and filled */
-    const slicefill_volume *truth; /* may be NULL */
-    const GArray *gaps;            /* of slicefill_gap: where labels were filled, not drawn */
+    const label_runs *filled;      /* with the drawn voxels; the others of it were generated */
+    const label_runs *drawn;
+    const label_runs *truth; /* may be NULL */
+    int frame;
+    bool is_layered; /* the other frames are shown too */
 } scene;
 
-typedef enum { INK_NONE, INK_DRAWN, INK_FILLED, INK_TRUE } ink;
+typedef enum { INK_DRAWN, INK_FILLED, INK_TRUE } ink;
 
 typedef struct {
     int axis, slice;
     double centre[3]; /* voxels */
     double scale;     /* pixels in a millimetre */
-    double black, white;
-    int64_t focus; /* the label to stress; 0 for all */
-    bool is_side;  /* the slices are seen edge on, so they are painted and not only outlined */
+    grey_scale greys;
+    int64_t focus;   /* the label to stress, of the scene's frame; 0 for all */
+    bool is_alone;   /* no other label is shown */
+    const int *mark; /* a voxel to put a ring round, or NULL */
+    bool is_side;    /* the slices are seen edge on, so they are painted and not only outlined */
 } scene_view;
 
 void set_ink(cairo_t *cairo, ink kind, double opacity);
 
-/* The voxel axes that run across and down a picture of slices along `axis`. */
-void scene_picture_axes(const scene *shown, int axis, int picture_axes[2]);
-
-/* The box round a gap's label, from one of its drawn slices to the other. */
-voxel_box gap_box(const slicefill_volume *labels, slicefill_gap gap);
+static inline bool scene_shows(const scene *shown, const label_shape *shape) {
+    return shown->is_layered || shape->frame == shown->frame;
+}
 
 /* A view centred on a box, with grey levels that suit the image there. */
 scene_view scene_view_of(const scene *shown, voxel_box box);

@@ -3,11 +3,12 @@
 #include "pictures/canvas.h"
 
 /* Pixels. */
-enum { WIDTH = 1320, MARGIN = 16, SPACE = 8, LINE = 30, MOST_SLICES = 5 };
+enum { WIDTH = 1320, MARGIN = 16, SPACE = 8, LINE = 30, SMALL_TILES_IN_ROW = 8 };
 
 struct sheet {
     cairo_t *cairo; /* records the drawing, since the height is not known until the end */
     double bottom;
+    cairo_rectangle_t small_tile; /* the latest */
 };
 
 sheet *sheet_new(const char *title, bool shows_truth) {
@@ -15,10 +16,10 @@ sheet *sheet_new(const char *title, bool shows_truth) {
         [INK_DRAWN] = "drawn", [INK_FILLED] = "filled", [INK_TRUE] = "true"};
     cairo_t *cairo = canvas_new(cairo_recording_surface_create(CAIRO_CONTENT_COLOR_ALPHA, NULL));
 
-    const int inks = shows_truth ? INK_TRUE : INK_FILLED, key_width = 96;
+    const int inks = shows_truth ? 3 : 2, key_width = 96;
     const double baseline = MARGIN + 18, key = WIDTH - MARGIN - inks * key_width;
-    for (int kind = INK_DRAWN; kind <= inks; kind++) {
-        const double x = key + (kind - INK_DRAWN) * key_width + SPACE;
+    for (int kind = INK_DRAWN; kind < inks; kind++) {
+        const double x = key + kind * key_width + SPACE;
         set_ink(cairo, kind, 1);
         cairo_rectangle(cairo, x, baseline - 7, 22, 4);
         cairo_fill(cairo);
@@ -31,7 +32,7 @@ sheet *sheet_new(const char *title, bool shows_truth) {
     cairo_reset_clip(cairo);
 
     sheet *page = g_new(sheet, 1);
-    *page = (sheet){cairo, baseline + SPACE};
+    *page = (sheet){cairo, .bottom = baseline + SPACE};
     return page;
 }
 
@@ -41,28 +42,25 @@ void sheet_add_heading(sheet *page, const char *text) {
     page->bottom += LINE;
 }
 
-/* Millimetres across and down that show a box with some of its surroundings. */
-static void field_of_view(const scene *shown, voxel_box box, int axis, double mm[2]) {
-    int axes[2];
-    scene_picture_axes(shown, axis, axes);
-    for (int n = 0; n < 2; n++) {
-        const int voxels = box.high[axes[n]] - box.low[axes[n]] + 1;
-        mm[n] = (voxels * 1.12 + 6) * grid_spacing(shown->grid, axes[n]);
+static void write_on_tile(sheet *page, cairo_rectangle_t tile, double baseline, const char *text) {
+    cairo_rectangle(page->cairo, tile.x, tile.y, tile.width, tile.height);
+    cairo_clip(page->cairo);
+    for (int lit = 0; lit < 2; lit++) { /* over its own shadow */
+        cairo_set_source_rgb(page->cairo, lit, lit, lit);
+        canvas_write(page->cairo, tile.x + 7 - lit, tile.y + baseline - lit, 13, text);
     }
+    cairo_reset_clip(page->cairo);
 }
 
 /* Zooms the view to show `box`, and names the slice in a corner. */
 static void draw_tile(sheet *page, const scene *shown, scene_view view, voxel_box box,
                       cairo_rectangle_t tile) {
     double mm[2];
-    field_of_view(shown, box, view.axis, mm);
+    section_field_of_view(shown->grid, view.axis, box, mm);
     view.scale = fmin(tile.width / mm[0], tile.height / mm[1]);
     scene_draw(page->cairo, shown, &view, tile);
     g_autofree char *name = g_strdup_printf("%c %d", "xyz"[view.axis], view.slice);
-    for (int lit = 0; lit < 2; lit++) { /* over its own shadow */
-        cairo_set_source_rgb(page->cairo, lit, lit, lit);
-        canvas_write(page->cairo, tile.x + 7 - lit, tile.y + 18 - lit, 13, name);
-    }
+    write_on_tile(page, tile, 18, name);
 }
 
 /* The first of `count` tiles that share a row, as tall as suits a field of view. */
@@ -74,85 +72,87 @@ static cairo_rectangle_t start_row(sheet *page, int count, const double mm[2]) {
     return first;
 }
 
-typedef struct {
-    int64_t label; /* 0 for all */
-    int axis;
-    int64_t *counts;
-} slice_census;
-
-static void count_run(void *user, voxel_run run) {
-    const slice_census *census = user;
-    for (int n = 0; n < run.length && (!census->label || run.label == census->label); n++)
-        census->counts[run.start[census->axis] + (census->axis ? 0 : n)]++;
-}
-
-/* The slice along `axis` that holds most of a label. The middle of its box may hold none. */
-static int fullest_slice(const scene *shown, int64_t label, int axis) {
-    const slicefill_volume *labels = shown->truth ? shown->truth : &shown->labels;
-    g_autofree int64_t *counts = g_new0(int64_t, labels->size[axis]);
-    voxels_each_run(labels, count_run, &(slice_census){label, axis, counts});
-    int fullest = (int)labels->size[axis] / 2;
-    for (int slice = 0; slice < labels->size[axis]; slice++)
-        if (counts[slice] > counts[fullest])
-            fullest = slice;
-    return fullest;
-}
-
-static void draw_side(sheet *page, const scene *shown, slicefill_gap gap, scene_view near,
-                      cairo_rectangle_t tile) {
-    const voxel_box box = voxels_find(shown->truth ? shown->truth : &shown->labels, gap.label);
-    scene_view view = scene_view_of(shown, box);
+/* The view of a whole shape in which its slices along `axis` are seen edge on. */
+static scene_view side_view(const scene *shown, const label_shape *shape, int axis) {
+    scene_view view = scene_view_of(shown, shape->box);
     int axes[2];
-    scene_picture_axes(shown, gap.axis, axes);
+    section_picture_axes(shown->grid, axis, axes);
     view.axis = axes[1];
-    view.slice = fullest_slice(shown, gap.label, view.axis);
-    view.focus = near.focus;
-    view.black = near.black;
-    view.white = near.white;
+    view.slice = shape_fullest_slice(shape, view.axis);
+    view.focus = shape->label;
     view.is_side = true;
-    draw_tile(page, shown, view, box, tile);
+    return view;
 }
 
-void sheet_add_gap(sheet *page, const scene *shown, slicefill_gap gap, voxel_box box,
-                   bool with_side) {
-    const int length = gap.high - gap.low, count = MIN(length + 1, MOST_SLICES);
+void sheet_add_span(sheet *page, const scene *shown, const slice_span *span, bool with_side) {
+    int slices[MOST_SAMPLED_SLICES];
+    const int count = span_sample(span, slices);
     double mm[2];
-    field_of_view(shown, box, gap.axis, mm);
+    section_field_of_view(shown->grid, span->axis, span->box, mm);
     cairo_rectangle_t tile = start_row(page, count + with_side, mm);
-    scene_view view = scene_view_of(shown, box);
-    view.axis = gap.axis;
-    view.focus = gap.label;
+    scene_view view = scene_view_of(shown, span->box);
+    view.axis = span->axis;
+    view.focus = span->label;
+    view.mark = span->has_mark ? span->mark : NULL;
     for (int n = 0; n < count; n++) {
-        view.slice = gap.low + (int)lround((double)n * length / (count - 1));
-        draw_tile(page, shown, view, box, tile);
+        view.slice = slices[n];
+        draw_tile(page, shown, view, span->box, tile);
         tile.x += tile.width + SPACE;
     }
-    if (with_side)
-        draw_side(page, shown, gap, view, tile);
+    if (with_side) {
+        const label_shape *shape =
+            label_runs_find(shown->truth ? shown->truth : shown->filled, shown->frame, span->label);
+        scene_view side = side_view(shown, shape, span->axis);
+        side.greys = view.greys;
+        draw_tile(page, shown, side, shape->box, tile);
+    }
 }
 
-void sheet_add_overview(sheet *page, const scene *shown, slicefill_gap gap) {
-    voxel_box box = voxels_find(&shown->labels, 0);
-    for (int axis = 0; axis < 3 && box.low[axis] > box.high[axis]; axis++) {
-        box.low[axis] = 0;
-        box.high[axis] = (int)shown->grid->size[axis] - 1;
+void sheet_add_overview(sheet *page, const scene *shown, const slice_span *span) {
+    voxel_box box = VOXEL_BOX_EMPTY;
+    const label_shape *crossed = label_runs_find(shown->filled, shown->frame, span->label);
+    for (guint n = 0; n < shown->filled->count; n++) {
+        const label_shape *shape = &shown->filled->shapes[n];
+        if (!scene_shows(shown, shape))
+            continue;
+        voxel_box_join(&box, shape->box);
+        if (!crossed || (!span->label && shape->runs->len > crossed->runs->len))
+            crossed = shape;
     }
+    const int64_t *size = shown->grid->size;
+    if (!crossed)
+        box = (voxel_box){{0, 0, 0}, {(int)size[0] - 1, (int)size[1] - 1, (int)size[2] - 1}};
     int across[2];
-    scene_picture_axes(shown, gap.axis, across);
-    const int axes[] = {gap.axis, across[1], across[0]};
+    section_picture_axes(shown->grid, span->axis, across);
+    const int axes[] = {span->axis, across[1], across[0]};
     double mm[2];
-    field_of_view(shown, box, axes[1], mm);
+    section_field_of_view(shown->grid, axes[1], box, mm);
     mm[1] = fmax(mm[1], 0.75 * mm[0]);
     cairo_rectangle_t tile = start_row(page, 3, mm);
     scene_view view = scene_view_of(shown, box);
+    if (shown->image)
+        view.greys = greys_across(shown->image, box);
     for (int n = 0; n < 3; n++) {
         view.axis = axes[n];
         view.is_side = n > 0;
-        view.slice = n == 0 && gap.label ? (gap.low + gap.high) / 2
-                                         : fullest_slice(shown, gap.label, view.axis);
+        view.slice = n == 0 && span->label ? (span->low + span->high) / 2
+                     : crossed             ? shape_fullest_slice(crossed, view.axis)
+                                           : (int)size[view.axis] / 2;
         draw_tile(page, shown, view, box, tile);
         tile.x += tile.width + SPACE;
     }
+}
+
+void sheet_add_side(sheet *page, const scene *shown, const label_shape *shape, int axis,
+                    const char *name) {
+    cairo_rectangle_t *tile = &page->small_tile;
+    tile->x += tile->width + SPACE;
+    if (tile->y + tile->height + SPACE != page->bottom || tile->x + tile->width > WIDTH)
+        *tile = start_row(page, SMALL_TILES_IN_ROW, (double[]){1, 1});
+    scene_view view = side_view(shown, shape, axis);
+    view.is_alone = true;
+    draw_tile(page, shown, view, shape->box, *tile);
+    write_on_tile(page, *tile, tile->height - 7, name);
 }
 
 GBytes *sheet_to_png(const sheet *page) {

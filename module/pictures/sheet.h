@@ -3,6 +3,7 @@
 #define SHEET_H
 
 #include "pictures/scene.h"
+#include "pictures/span.h"
 
 typedef struct sheet sheet;
 
@@ -11,12 +12,16 @@ sheet *sheet_new(const char *title, bool shows_truth);
 
 void sheet_add_heading(sheet *page, const char *text);
 
-/* A gap's two drawn slices and up to three between them, zoomed to `box`. */
-void sheet_add_gap(sheet *page, const scene *shown, slicefill_gap gap, voxel_box box,
-                   bool with_side);
+/* The span's sampled slices, and if wanted its whole label from the side. */
+void sheet_add_span(sheet *page, const scene *shown, const slice_span *span, bool with_side);
 
-/* All labels, in three views that cross in the gap's label; or in any label, if that is 0. */
-void sheet_add_overview(sheet *page, const scene *shown, slicefill_gap gap);
+/* All labels, in three views that cross in the span's label; or in the largest, if that is 0. */
+void sheet_add_overview(sheet *page, const scene *shown, const slice_span *span);
+
+/* One shape of the scene's frame, small, with its slices along `axis` edge on. Several share a row.
+ */
+void sheet_add_side(sheet *page, const scene *shown, const label_shape *shape, int axis,
+                    const char *name);
 
 /* This is the slow step: until here the drawing is only recorded. */
 GBytes *sheet_to_png(const sheet *page);

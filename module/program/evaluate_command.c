@@ -178,8 +178,10 @@ static bool run(const evaluate_arguments *arguments, GError **error) {
         add_text(outputs, arguments->csv_path, csv_of_groups(results, groups));
     if (arguments->gap_csv_path)
         add_text(outputs, arguments->gap_csv_path, csv_of_gaps(results));
-    if (arguments->html_path)
-        add_text(outputs, arguments->html_path, page_of(results, groups, source));
+    if (arguments->html_path) {
+        g_autoptr(GBytes) page = page_of(results, groups, source);
+        outputs_add(outputs, arguments->html_path, page, NULL);
+    }
     if (shared->preview_path) {
         g_autoptr(GBytes) png = sheet_to_png(results->preview);
         outputs_add(outputs, shared->preview_path, png, NULL);

@@ -12,6 +12,7 @@ enum {
     REFILL,
     REFILL_FROM,
     REPORT,
+    HTML,
     UNCERTAINTY,
     PROGRESS_TAGS,
     LAYER
@@ -35,6 +36,8 @@ static const struct argp_option options[] = {
     {"refill-from", REFILL_FROM, "EARLIER", 0,
      "The same, if it was saved under a new name: the earlier output, or its record or report", 0},
     {"report", REPORT, "FILE.json", 0, "Write what was planned and filled", 0},
+    {"html", HTML, "PAGE.html", 0, "Write a page to review: findings, then each generated slice",
+     0},
     {"uncertainty", UNCERTAINTY, "FILE", 0, "Write how unsure each voxel is, from 0 to 100", 0},
     {"layer", LAYER, "N|NICKNAME", 0,
      "Which segmentation layer of a workspace to fill, counted from 1", 0},
@@ -136,6 +139,9 @@ static error_t parse(int key, char *text, struct argp_state *state) {
         break;
     case REPORT:
         arguments->report_path = text;
+        break;
+    case HTML:
+        arguments->html_path = argument_with_ending(state, "--html", text, ".html");
         break;
     case UNCERTAINTY:
         arguments->uncertainty_path = text;

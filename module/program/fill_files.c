@@ -3,6 +3,7 @@
 #include "files/volume_file.h"
 #include "fill/choice.h"
 #include "fill/fill_preview.h"
+#include "fill/review_page.h"
 #include "fill/summary.h"
 #include "program/report_file.h"
 #include "support/text.h"
@@ -21,7 +22,7 @@ bool fill_check_outputs(const fill_arguments *arguments, const study *pair, outp
     volume_protect(pair->labels, others);
     if (!is_same_file(shared->labels_path, arguments->output_path))
         volume_protect(pair->labels, outputs);
-    const char *extras[] = {arguments->report_path, shared->preview_path,
+    const char *extras[] = {arguments->report_path, shared->preview_path, arguments->html_path,
                             arguments->uncertainty_path};
     for (size_t n = 0; n < G_N_ELEMENTS(extras); n++)
         if (!outputs_check(others, extras[n], error) || !outputs_check(outputs, extras[n], error))
@@ -35,15 +36,30 @@ bool fill_check_outputs(const fill_arguments *arguments, const study *pair, outp
            volume_check_writable(pair->labels, arguments->output_path, error);
 }
 
-static bool write_outputs(const fill_arguments *arguments, const study *pair, json_t *report,
-                          output_set *outputs, GError **error) {
+static void add_pictures(const fill_arguments *arguments, const study *pair,
+                         const label_runs *drawn, json_t *report, output_set *outputs) {
+    const int threads = arguments->shared.processor.threads;
+    g_auto(review) seen = review_of(pair, drawn, report, threads);
+    if (arguments->shared.preview_path) {
+        g_autoptr(GBytes) png = fill_preview(&seen);
+        outputs_add(outputs, arguments->shared.preview_path, png, NULL);
+    }
+    if (arguments->html_path) {
+        const review_page_options options = {.words = &command_line_wording, .threads = threads};
+        g_autoptr(GBytes) page = review_page(&seen, &options);
+        outputs_add(outputs, arguments->html_path, page, NULL);
+    }
+}
+
+/* `drawn` is NULL unless pictures are wanted. */
+static bool write_outputs(const fill_arguments *arguments, const study *pair,
+                          const label_runs *drawn, json_t *report, output_set *outputs,
+                          GError **error) {
     if (!volume_write(pair->labels, arguments->output_path, outputs, error))
         return false;
     report_add(outputs, arguments->report_path, report);
-    if (arguments->shared.preview_path) {
-        g_autoptr(GBytes) png = fill_preview(pair, report);
-        outputs_add(outputs, arguments->shared.preview_path, png, NULL);
-    }
+    if (drawn)
+        add_pictures(arguments, pair, drawn, report, outputs);
     return outputs_commit(outputs, error);
 }
 
@@ -77,12 +93,15 @@ bool fill_and_write(const fill_arguments *arguments, const study *pair, output_s
     fill_settings settings = fill_settings_of(arguments);
     settings.uncertainty = uncertainty;
     const bool was_filled = pair->labels->record && !arguments->is_refill;
+    g_autoptr(label_runs) drawn = shared->preview_path || arguments->html_path
+                                      ? label_runs_of_file(pair->labels, shared->processor.threads)
+                                      : NULL;
     progress_bar bar = progress_bar_start("Filling", shared->is_quiet);
     bar.is_tagged = arguments->wants_progress_tags;
     g_autoptr(json_t) report = fill_study(context, pair, &settings, &bar, error);
     progress_bar_erase(&bar);
     if (!report || (uncertainty && !volume_write(uncertainty, uncertainty->path, outputs, error)) ||
-        !write_outputs(arguments, pair, report, outputs, error))
+        !write_outputs(arguments, pair, drawn, report, outputs, error))
         return false;
     choice_print_warnings(shared->labels, pair->labels);
     if (!shared->is_quiet)

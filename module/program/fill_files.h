@@ -9,6 +9,7 @@
 typedef struct {
     shared_arguments shared;
     const char *output_path, *report_path, *refill_path, *uncertainty_path, *method;
+    const char *html_path;
     const char *layer; /* of a workspace */
     GArray *slices;
     GPtrArray *join, *exclude, *over;
