@@ -236,6 +236,7 @@ typedef struct {
     /* The limit that the plan was run with, or NULL. The image is read only for it. */
     const slicefill_volume *image;
     const double *intensity_range;
+    int64_t first_obstacle; /* labels from this one up only stand in the way; 0 if none do */
 } slicefill_layer;
 
 /* Mends generated voxels, so that a structure drawn inside one of another layer stays inside it,

@@ -11,12 +11,14 @@ typedef struct {
     json_t *figures; /* NULL if it failed */
     GError *failure;
     bool is_resumed; /* an earlier run did it */
+    bool is_edited;  /* and someone has saved its output since */
 } outcome;
 
-/* A fill's row of the summary. It is kept in the record, for a run that resumes. */
-json_t *outcome_figures(json_t *report, const volume_file *labels);
+/* A fill's row of the summary. It is kept in the receipt, for a run that resumes. `absent` is
+ * a name among the options that the labels lack, or NULL. */
+json_t *outcome_figures(json_t *report, const volume_file *labels, const char *absent);
 
-/* Failures first, then the most doubtful. */
+/* Failures first, then by the gravest finding, then by doubt. */
 void outcomes_rank(outcome *outcomes, size_t count);
 
 /* Free it with g_free. */

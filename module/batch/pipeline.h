@@ -2,13 +2,16 @@
 #ifndef PIPELINE_H
 #define PIPELINE_H
 
-#include "batch/outcome.h"
-#include "files/cases.h"
-#include "program/fill_files.h"
+#include <glib.h>
 
-/* Sets one outcome for each index in `chosen`. The arguments' output is a folder. A case that an
- * earlier run did, from the same files and with the same settings, is passed over. */
-void pipeline_run(slicefill_context *context, const fill_arguments *arguments, const GArray *cases,
-                  const GArray *chosen, outcome *outcomes);
+/* Each is called once for each case, in this order. `read` and `write` get threads of their own. */
+typedef struct {
+    void (*read)(void *user, guint index);
+    void (*fill)(void *user, guint index);
+    void (*write)(void *user, guint index);
+    void (*show)(void *user, guint index);
+} pipeline_stages;
+
+void pipeline_run(const pipeline_stages *stages, void *user, guint count);
 
 #endif

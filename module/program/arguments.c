@@ -12,7 +12,6 @@ static const struct argp_option options[] = {
      "Only these labels: numbers such as 1,3,5-8, or a segment's name. May be repeated", 0},
     {"axis", AXIS, "x|y|z", 0, "The file's voxel axis that the slices lie across", 0},
     {"model", MODEL, "FILE", 0, "A trained model to use in place of the method's own", 0},
-    {"preview", PREVIEW, "FILE.png", 0, "Draw the contours over the scan", 0},
     {"quiet", 'q', NULL, 0, "Print nothing but errors", 0},
     {0}};
 
@@ -143,9 +142,6 @@ static error_t parse(int key, char *text, struct argp_state *state) {
     case MODEL:
         arguments->model = text;
         break;
-    case PREVIEW:
-        arguments->preview_path = argument_with_ending(state, "--preview", text, ".png");
-        break;
     default:
         return ARGP_ERR_UNKNOWN;
     }
@@ -154,7 +150,23 @@ static error_t parse(int key, char *text, struct argp_state *state) {
 
 static const struct argp parser = {
     .options = options, .parser = parse, .children = processor_parsers};
-const struct argp_child shared_parsers[] = {{.argp = &parser}, {0}};
+const struct argp_child cohort_parsers[] = {{.argp = &parser}, {0}};
+
+static error_t parse_preview(int key, char *text, struct argp_state *state) {
+    shared_arguments *arguments = state->input;
+    if (key == ARGP_KEY_INIT)
+        state->child_inputs[0] = arguments;
+    else if (key == PREVIEW)
+        arguments->preview_path = argument_with_ending(state, "--preview", text, ".png");
+    else
+        return ARGP_ERR_UNKNOWN;
+    return 0;
+}
+
+static const struct argp_option preview_options[] = {PREVIEW_OPTION(PREVIEW), {0}};
+static const struct argp preview_parser = {
+    .options = preview_options, .parser = parse_preview, .children = cohort_parsers};
+const struct argp_child shared_parsers[] = {{.argp = &preview_parser}, {0}};
 
 void shared_arguments_clear(shared_arguments *arguments) {
     g_ptr_array_unref(arguments->labels);

@@ -25,6 +25,10 @@ enum { FIRST_COMMAND_KEY = 2000 };
 
 /* The children of a command's parser, which hands them its shared_arguments on ARGP_KEY_INIT. */
 extern const struct argp_child shared_parsers[];
+/* Likewise, without --preview, which shows one case. */
+extern const struct argp_child cohort_parsers[];
+#define PREVIEW_OPTION(key)                                                                        \
+    { "preview", key, "FILE.png", 0, "Draw the contours over the scan", 0 }
 /* Likewise, for a command that takes only processor_arguments. */
 extern const struct argp processor_parser;
 extern const struct argp_child processor_parsers[];

@@ -1,5 +1,5 @@
 #include "batch/case_list.h"
-#include "batch/pipeline.h"
+#include "program/batch_cases.h"
 #include "program/commands.h"
 #include "support/text.h"
 
@@ -7,15 +7,17 @@
 
 #define SUMMARY_NAME "summary.csv"
 
-enum { SHARD = 3000 };
+enum { SHARD = 3000, PAGES };
 
 typedef struct {
     fill_arguments fill;
+    bool wants_pages;
     guint shard, shards; /* the first counts from 1; no shards means every case and the summary */
 } batch_arguments;
 
 static const struct argp_option options[] = {
     {"output", 'o', "FOLDER", 0, "Where the filled labels and " SUMMARY_NAME " go", 0},
+    {"html", PAGES, NULL, 0, "Write a page to review beside each output", 0},
     {"shard", SHARD, "K/N", 0, "Fill only every Nth case from the Kth on, and write no summary", 0},
     {0}};
 
@@ -43,14 +45,14 @@ static error_t parse(int key, char *text, struct argp_state *state) {
         state->child_inputs[0] = &arguments->fill;
     else if (key == 'o')
         arguments->fill.output_path = text;
+    else if (key == PAGES)
+        arguments->wants_pages = true;
     else if (key == SHARD)
         parse_shard(state, text, arguments);
     else if (key != ARGP_KEY_END)
         return ARGP_ERR_UNKNOWN;
     else if (!arguments->fill.output_path)
         argp_error(state, "--output is missing");
-    else if (shared->preview_path)
-        argp_error(state, "--preview is for one case; use slicefill fill");
     else if (shared->image_path && has_ending(shared->labels_path, ".csv"))
         argp_error(state, "a list names its scans in the column image, not with --image");
     return 0;
@@ -114,7 +116,7 @@ static bool run_batch(const batch_arguments *arguments, GError **error) {
         g_array_append_val(chosen, n);
     g_autofree outcome *outcomes = g_new(outcome, chosen->len);
     outputs_say_when_cancelled("\nslicefill: cancelled; the same command resumes\n");
-    pipeline_run(context, fill, cases, chosen, outcomes);
+    batch_fill_cases(context, fill, arguments->wants_pages, cases, chosen, outcomes);
     const bool done = summarise(arguments, outcomes, chosen->len, summary, outputs, error);
     for (guint n = 0; n < chosen->len; n++) {
         json_decref(outcomes[n].figures);

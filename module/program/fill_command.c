@@ -11,6 +11,8 @@ enum {
     INTENSITY_RANGE,
     REFILL,
     REFILL_FROM,
+    FORCE,
+    PREVIEW,
     REPORT,
     HTML,
     UNCERTAINTY,
@@ -29,12 +31,14 @@ static const struct argp_option setting_options[] = {
     {"intensity-range", INTENSITY_RANGE, "LOW,HIGH", 0, "Fill only where the scan is within", 0},
     {"refill", REFILL, NULL, 0,
      "LABELS is a corrected output: edited slices count as drawn, and the rest is filled anew", 0},
+    {"force", FORCE, NULL, 0, "Replace an output even if it has been corrected", 0},
     {0}};
 
 static const struct argp_option options[] = {
     {"output", 'o', "OUT", 0, "The filled labels; the name's ending picks the format", 0},
     {"refill-from", REFILL_FROM, "EARLIER", 0,
      "The same, if it was saved under a new name: the earlier output, or its record or report", 0},
+    PREVIEW_OPTION(PREVIEW),
     {"report", REPORT, "FILE.json", 0, "Write what was planned and filled", 0},
     {"html", HTML, "PAGE.html", 0, "Write a page to review: findings, then each generated slice",
      0},
@@ -115,6 +119,9 @@ static error_t parse_setting(int key, char *text, struct argp_state *state) {
         parse_intensity_range(state, text, arguments->intensity_range);
         arguments->has_intensity_range = true;
         break;
+    case FORCE:
+        arguments->is_forced = true;
+        break;
     case REFILL:
         arguments->is_refill = true;
         break;
@@ -136,6 +143,9 @@ static error_t parse(int key, char *text, struct argp_state *state) {
     case REFILL_FROM:
         arguments->is_refill = true;
         arguments->refill_path = text;
+        break;
+    case PREVIEW:
+        arguments->shared.preview_path = argument_with_ending(state, "--preview", text, ".png");
         break;
     case REPORT:
         arguments->report_path = text;
@@ -163,7 +173,7 @@ static error_t parse(int key, char *text, struct argp_state *state) {
 
 static const struct argp setting_parser = {.options = setting_options,
                                            .parser = parse_setting,
-                                           .children = shared_parsers,
+                                           .children = cohort_parsers,
                                            .help_filter = list_methods_in_help};
 const struct argp_child fill_setting_parsers[] = {{.argp = &setting_parser}, {0}};
 static const struct argp fill_parser = {

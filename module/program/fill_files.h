@@ -14,7 +14,7 @@ typedef struct {
     GArray *slices;
     GPtrArray *join, *exclude, *over;
     double intensity_range[2];
-    bool is_refill, has_intensity_range, wants_progress_tags;
+    bool is_refill, is_forced, has_intensity_range, wants_progress_tags;
     FILE *summary;
     const wording *words; /* of the summary; NULL for the command line's */
     int64_t started;      /* monotonic microseconds */

@@ -1,11 +1,9 @@
 #include "storage/folders.h"
 
+#include "support/ordering.h"
+
 #include <stdlib.h>
 #include <string.h>
-
-static int compare_paths(const void *a, const void *b) {
-    return strcmp(*(char *const *)a, *(char *const *)b);
-}
 
 GPtrArray *folder_entries(const char *folder, GError **error) {
     g_autoptr(GDir) entries = g_dir_open(folder, 0, error);
@@ -15,7 +13,7 @@ GPtrArray *folder_entries(const char *folder, GError **error) {
     for (const char *name; (name = g_dir_read_name(entries));)
         if (name[0] != '.')
             g_ptr_array_add(paths, g_build_filename(folder, name, NULL));
-    g_ptr_array_sort(paths, compare_paths);
+    g_ptr_array_sort(paths, compare_texts);
     return paths;
 }
 

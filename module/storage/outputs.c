@@ -1,11 +1,15 @@
 #include "storage/outputs.h"
 
+#include "support/ordering.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
+#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -88,6 +92,13 @@ bool is_same_file(const char *a, const char *b) {
            first.st_ino == second.st_ino;
 }
 
+char *file_identity(const char *path) {
+    struct stat status;
+    return stat(path, &status)
+               ? NULL
+               : g_strdup_printf("%ju %ju", (uintmax_t)status.st_dev, (uintmax_t)status.st_ino);
+}
+
 static bool is_stream(const char *path) {
     struct stat status;
     return (!stat(path, &status) && !S_ISREG(status.st_mode)) || is_same_file(path, "/dev/stdout");
@@ -143,9 +154,39 @@ void outputs_add_text(output_set *outputs, const char *path, const char *text) {
     outputs_add(outputs, path, bytes, NULL);
 }
 
-static bool write_file(output *file, GError **error) {
-    int descriptor = file->temporary ? g_mkstemp_full(file->temporary, O_WRONLY, 0666)
-                                     : open(file->path, O_WRONLY | O_APPEND);
+void outputs_each(const output_set *outputs,
+                  void (*visit)(void *user, const char *path, GBytes *head, GBytes *tail),
+                  void *user) {
+    for (const output *file = outputs->first; file; file = file->next)
+        visit(user, file->path, file->parts[0], file->parts[1]);
+}
+
+/* The file whose permissions a new one takes: that which it replaces, or else a replaced one that
+ * it is named after, as a record is after its labels. */
+static bool find_pattern(const output_set *outputs, const output *file, struct stat *pattern) {
+    if (!stat(file->target, pattern))
+        return true;
+    for (const output *other = outputs->first; other != file; other = other->next)
+        if (other->temporary && g_str_has_prefix(file->path, other->path) &&
+            file->path[strlen(other->path)] == '.' && !stat(other->target, pattern))
+            return true;
+    return false;
+}
+
+/* What one group was allowed is not given to another. Some file systems have no modes. */
+static void copy_permissions(int descriptor, const struct stat *pattern) {
+    const bool has_group = !fchown(descriptor, pattern->st_uid, pattern->st_gid) ||
+                           !fchown(descriptor, (uid_t)-1, pattern->st_gid);
+    const mode_t mode = pattern->st_mode & 0777, as_others = (mode & 0007) << 3;
+    fchmod(descriptor, has_group ? mode : mode & (0707 | as_others));
+}
+
+static bool write_file(const output_set *outputs, output *file, GError **error) {
+    struct stat pattern;
+    const bool replaces = file->temporary && find_pattern(outputs, file, &pattern);
+    int descriptor = file->temporary
+                         ? g_mkstemp_full(file->temporary, O_WRONLY, replaces ? 0600 : 0666)
+                         : open(file->path, O_WRONLY | O_APPEND);
     FILE *stream = descriptor < 0 ? NULL : fdopen(descriptor, "wb");
     if (!stream)
         return cannot_write(file->path, error);
@@ -155,15 +196,47 @@ static bool write_file(output *file, GError **error) {
         const void *data = g_bytes_get_data(file->parts[n], &size);
         done = !size || (fwrite(data, 1, size, stream) == size && !fflush(stream));
     }
-    struct stat earlier;
-    if (done && file->temporary && !stat(file->target, &earlier)) {
-        fchmod(descriptor, earlier.st_mode & 0777); /* some file systems have no modes */
-        done = !fsync(descriptor);                  /* or a power cut could lose both versions */
+    if (done && replaces) {
+        copy_permissions(descriptor, &pattern);
+        done = !fsync(descriptor); /* or a power cut could lose both versions */
     }
     if (!done)
         cannot_write(file->path, error);
     bool closed = !fclose(stream);
     return done && (closed || cannot_write(file->path, error));
+}
+
+/* Another run holds the lock for a few renames. Whoever holds it for seconds is something else,
+ * such as a script around this program, and is not waited for. */
+static void lock_folder(int descriptor) {
+    const int64_t deadline = g_get_monotonic_time() + 5 * G_TIME_SPAN_SECOND;
+    while (flock(descriptor, LOCK_EX | LOCK_NB) && errno == EWOULDBLOCK &&
+           g_get_monotonic_time() < deadline)
+        g_usleep(1000);
+}
+
+static void unlock_folder(void *descriptor) {
+    close(*(int *)descriptor);
+}
+
+/* Locking the folders themselves leaves no file behind. Every run takes them in the same order. */
+static GArray *lock_folders(const output_set *outputs) {
+    g_autoptr(GPtrArray) folders = g_ptr_array_new_with_free_func(g_free);
+    for (const output *file = outputs->first; file; file = file->next)
+        if (file->temporary)
+            g_ptr_array_add(folders, g_path_get_dirname(file->target));
+    g_ptr_array_sort(folders, compare_texts);
+    GArray *locks = g_array_new(FALSE, FALSE, sizeof(int));
+    g_array_set_clear_func(locks, unlock_folder);
+    for (guint n = 0; n < folders->len; n++) {
+        const bool is_new = !n || !is_same_file(folders->pdata[n], folders->pdata[n - 1]);
+        const int descriptor = is_new ? open(folders->pdata[n], O_RDONLY | O_CLOEXEC) : -1;
+        if (descriptor >= 0) {
+            lock_folder(descriptor);
+            g_array_append_val(locks, descriptor);
+        }
+    }
+    return locks;
 }
 
 bool outputs_commit(output_set *outputs, GError **error) {
@@ -177,7 +250,8 @@ bool outputs_commit(output_set *outputs, GError **error) {
     bool done = true;
     being_written = outputs->first;
     for (output *file = outputs->first; file && done; file = file->next)
-        done = write_file(file, error);
+        done = write_file(outputs, file, error);
+    GArray *locks = done ? lock_folders(outputs) : NULL;
 
     /* From here on the program finishes, so that it never says "cancelled" of written files. */
     sigset_t stops;
@@ -188,6 +262,7 @@ bool outputs_commit(output_set *outputs, GError **error) {
     for (const output *file = outputs->first; file && done; file = file->next)
         if (file->temporary && rename(file->temporary, file->target))
             done = cannot_write(file->path, error);
+    g_clear_pointer(&locks, g_array_unref);
     remove_temporaries();
     return done;
 }

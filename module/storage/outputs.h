@@ -20,7 +20,13 @@ bool outputs_check(const output_set *outputs, const char *path, GError **error);
 void outputs_add(output_set *outputs, const char *path, GBytes *head, GBytes *tail);
 void outputs_add_text(output_set *outputs, const char *path, const char *text);
 
-/* Writes every queued file under a temporary name, then renames them all. */
+/* Shows each queued file to `visit`. */
+void outputs_each(const output_set *outputs,
+                  void (*visit)(void *user, const char *path, GBytes *head, GBytes *tail),
+                  void *user);
+
+/* Writes every queued file under a temporary name, then renames them all, while no other run does
+ * so in their folders. A file that replaces one, or is named after one, is no easier to read. */
 bool outputs_commit(output_set *outputs, GError **error);
 
 /* Makes Ctrl-C and its kin remove temporary files, say so, and end the program by that signal. */
@@ -33,5 +39,8 @@ void outputs_say_when_cancelled(const char *text);
 void on_stop_signals(void (*handler)(int signal_number));
 
 bool is_same_file(const char *a, const char *b);
+
+/* A text that all names of one file share; NULL if there is no such file. Free it with g_free. */
+char *file_identity(const char *path);
 
 #endif

@@ -2,12 +2,16 @@
 
 import csv
 import os
+import re
+import shutil
 import signal
 import subprocess
 import time
 from concurrent.futures import ThreadPoolExecutor
 
+import nrrd
 import numpy as np
+import pydicom
 import pytest
 from dicom_support import circle, make_series, make_structure_set, rasterise
 from distributed import Client, LocalCluster
@@ -101,12 +105,143 @@ def test_only_what_changed_is_done_again_and_corrections_are_safe(cohort, out, t
     corrected[2:10, 14:19, 3] = 1
     save(out / "case0.nii.gz", corrected)
     done = run(*batch(cohort, out, "--method", "sbi"))
-    assert "3 done now" in done.stdout and "has been changed since" in done.stderr
+    assert "3 done now" in done.stdout and "--refill" in done.stderr
     assert_array_equal(load(out / "case0.nii.gz")[0], corrected)
     succeed(*batch(out, out, "--refill"))
     again = load(out / "case0.nii.gz")[0]
     assert_array_equal(again[:, :, 3], corrected[:, :, 3])
     assert again[:, :, 2].sum() > corrected[:, :, 2].sum()
+
+
+def done_now(*arguments) -> int:
+    return int(re.search(r"(\d+) done now", succeed(*arguments))[1])
+
+
+def keeping_times(path, change):
+    before = path.stat()
+    change()
+    os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+
+
+def test_a_copied_cohort_is_not_filled_again(cohort, out, tmp_path):
+    succeed(*batch(cohort, out))
+    copies = [
+        shutil.copytree(each, tmp_path / "copy" / each.name, copy_function=shutil.copyfile)
+        for each in (cohort, out)
+    ]
+    assert done_now(*batch(*copies)) == 0
+
+
+@pytest.mark.parametrize("ending", [".nii", ".mhd"])
+@pytest.mark.parametrize("changed", ["labels", "image"])
+def test_new_content_under_old_names_and_times_is_filled_again(ending, changed, tmp_path, out):
+    given = {"labels": thinned(columns()), "image": np.ones(columns().shape, np.int16)}
+    for name, voxels in given.items():
+        save(tmp_path / f"raw-{name}{ending}", voxels)
+    (cases := tmp_path / "cases.csv").write_text(
+        f"labels,image\nraw-labels{ending},raw-image{ending}"
+    )
+    assert [done_now(*batch(cases, out)) for _ in range(2)] == [1, 0]
+    path = tmp_path / f"raw-{changed}{ending}"
+    keeping_times(path, lambda: save(path, given[changed] * 2))
+    assert done_now(*batch(cases, out)) == 1
+
+
+def test_a_row_that_names_another_file_is_filled_again(tmp_path, out):
+    first = save(tmp_path / "1.nii", thinned(columns()))
+    shutil.copystat(first, save(tmp_path / "2.nii", thinned(columns()) * 2))
+    for factor in (1, 2):
+        (tmp_path / "cases.csv").write_text(f"labels,output\n{factor}.nii,a.nii\n")
+        succeed(*batch(tmp_path / "cases.csv", out))
+        assert_array_equal(load(out / "a.nii")[0], columns() * factor)
+
+
+@pytest.mark.parametrize("named", ["folder", "file"])
+def test_a_series_whose_slices_change_is_filled_again(named, tmp_path, out):
+    series = make_series(tmp_path / "ct")
+    make_structure_set(tmp_path / "rs", series, {"a": [circle(20, 20, 6.3, z) for z in (1, 5)]})
+    slices = sorted(
+        series.folder.iterdir(), key=lambda path: pydicom.dcmread(path).ImagePositionPatient[2]
+    )
+    scan = series.folder if named == "folder" else slices[3]
+    (cases := tmp_path / "cases.csv").write_text(f"labels,image\nrs,{scan}\n")
+    last = slices[-1].rename(tmp_path / "late")
+    assert [done_now(*batch(cases, out)) for _ in range(2)] == [1, 0]
+    keeping_times(series.folder, lambda: last.rename(slices[-1]))
+    assert done_now(*batch(cases, out)) == 1
+    other = pydicom.dcmread(slices[2])
+    other.PixelData = bytes(len(other.PixelData))
+    keeping_times(slices[2], lambda: other.save_as(slices[2]))
+    assert [done_now(*batch(cases, out)) for _ in range(2)] == [1, 0]
+
+
+def test_each_option_that_shapes_the_result_makes_it_stale(tmp_path, out):
+    cohort = make_cohort(tmp_path / "cohort", 1)
+    options = []
+    for more in (
+        "--threads 1",
+        "--join 1",
+        "--exclude 7",
+        "--label 1",
+        "--over 7",
+        "--axis z",
+        "--slices 1,5,9",
+        "--intensity-range 0,0",
+        "--method sbi",
+    ):
+        options += more.split()
+        assert [done_now(*batch(cohort, out, *options)) for _ in range(2)] == [1, 0], more
+    assert done_now(*batch(cohort, out, *options, "--threads", "2", "--force")) == 0
+
+
+def correct(path):
+    corrected = load(path)[0]
+    corrected[2:10, 14:19, 3] = 1
+    keeping_times(path, lambda: save(path, corrected))
+    return corrected
+
+
+def test_an_edited_output_is_listed_and_replaced_only_by_force(cohort, out):
+    succeed(*batch(cohort, out))
+    corrected = correct(out / "case0.nii.gz")
+    assert done_now(*batch(cohort, out)) == 0
+    row = rows_in(out)[-1]
+    assert (row["case"], row["status"]) == ("case0.nii.gz", "edited") and "--refill" in row["note"]
+    assert_array_equal(load(out / "case0.nii.gz")[0], corrected)
+    assert done_now(*batch(cohort, out, "--force")) == 1
+    assert_array_equal(load(out / "case0.nii.gz")[0], columns())
+
+
+def test_a_refill_in_place_resumes_and_sees_each_new_correction(cohort, out):
+    succeed(*batch(cohort, out))
+    assert [done_now(*batch(out, out, "--refill")) for _ in range(2)] == [4, 0]
+    correct(out / "case1.nii.gz")
+    assert done_now(*batch(out, out, "--refill")) == 1
+
+
+def test_each_case_can_get_a_page_which_is_made_again_if_lost(cohort, out):
+    succeed(*batch(cohort, out))
+    assert done_now(*batch(cohort, out, "--html")) == 4
+    (out / "case1.nii.gz.html").unlink()
+    assert done_now(*batch(cohort, out, "--html")) == 1
+    page = (out / "case1.nii.gz.html").read_text()
+    assert "case1.nii.gz" in page and "data:image" in page
+
+
+def test_a_name_to_exclude_need_not_be_in_every_case(cohort, out):
+    header = {"Segment0_ID": "a", "Segment0_Name": "Body", "Segment0_LabelValue": "7"}
+    nrrd.write(str(cohort / "labelsTr" / "named.seg.nrrd"), thinned(columns()), header)
+    succeed(*batch(cohort / "labelsTr", out, "--exclude", "Body"))
+    for row in rows_in(out):
+        is_named = row["case"] == "named.seg.nrrd"
+        assert ('no label named "Body"' in row["note"]) != is_named
+        assert int(row["filled_slices"]) == (6 if is_named else 12)
+
+
+def test_the_help_lists_only_what_batch_takes(tmp_path):
+    listed = set(re.findall(r"^ +(?:-., )?(--[a-z-]+)", succeed("batch", "--help"), re.MULTILINE))
+    assert {"--join", "--exclude", "--force"} <= listed
+    assert not listed & {"--preview", "--report", "--uncertainty", "--layer", "--refill-from"}
 
 
 @pytest.mark.parametrize("stop", [signal.SIGKILL, signal.SIGINT])

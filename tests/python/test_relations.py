@@ -118,6 +118,12 @@ def test_an_outer_one_takes_only_generated_voxels_from_its_own_layer():
     assert np.array_equal(filled_inner & (filled != 1), inner & rival)
 
 
+def test_an_obstacle_has_no_relations():
+    inner, outer = nested()[0], (tube(24) & LEFT) * np.uint8(5)
+    assert np.array_equal(together(inner, Layer(outer, first_obstacle=5))[0], alone(inner)[0])
+    assert not np.array_equal(together(inner, Layer(outer, first_obstacle=6))[0], alone(inner)[0])
+
+
 def random_family(seed):
     """Three structures within each other, and one that abuts the outermost."""
     random = np.random.default_rng(seed)

@@ -25,12 +25,14 @@ class Layer:
     corner: for an array that is a box of the grid, the index of its first voxel.
     is_fixed: it is not filled, but the others keep their relations to it.
     options: arguments of `fill` for this layer alone.
+    first_obstacle: labels from this one up only stand in the way, and have no relations.
     """
 
     labels: Any
     corner: Sequence[int] = (0, 0, 0)
     is_fixed: bool = False
     options: Mapping[str, Any] = field(default_factory=dict)
+    first_obstacle: int = 0
 
 
 def _check_one_grid(layers: Sequence[Layer]) -> None:
@@ -83,6 +85,7 @@ def fill_layers(
         runs.append(run)
         outputs.append(run.filled if run else readable(voxels_of(layer.labels).array, "labels"))
         entry.output, entry.corner = view(outputs[-1]), tuple(map(int, layer.corner))[::-1]
+        entry.first_obstacle = layer.first_obstacle
         if run:
             entry.plan, entry.intensity_range = run.plan, run.options.intensity_range
             if (scan := view(run.scan)) is not None:

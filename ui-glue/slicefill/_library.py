@@ -112,6 +112,7 @@ class Layer(c.Structure):
         ("corner", c.c_int64 * 3),
         ("image", c.POINTER(Volume)),
         ("intensity_range", c.POINTER(c.c_double)),
+        ("first_obstacle", c.c_int64),
     )
 
 

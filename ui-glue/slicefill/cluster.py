@@ -39,7 +39,7 @@ def batch(
     threads: int = 1,
     program: str | os.PathLike[str] = "slicefill",
 ) -> list[dict[str, str]]:
-    """Fills a cohort, and returns the rows of its summary: failures first, then by doubt.
+    """Fills a cohort, and returns the rows of its summary: failures first, then by findings.
 
     Each of the `shards` tasks loads the model once and uses `threads` cores. `options` are those
     of `slicefill batch`, such as `["--method", "smooth"]`. A task whose worker dies resumes on

@@ -21,7 +21,7 @@ typedef struct {
 
 typedef enum {
     SF_FROM_VALUES,       /* source 0 holds the input, as floats */
-    SF_FROM_DEEP_FEATURES /* the sources are those of methods/deep/feature_pixel.h */
+    SF_FROM_DEEP_FEATURES /* the sources are those of device/feature_pixel.h */
 } sf_input_kind;
 
 /* The rows whose features are made together. Each input has that many, and a sheet's cells do. */

@@ -167,8 +167,14 @@ static slicefill_status mend(void *shared, size_t index, sf_worker *worker) {
     const relating *work = shared;
     sf_arena *arena = &worker->scratch;
     size_t count = 0;
-    for (size_t i = 0; i < work->count; i++)
-        count += work->outputs[i].count;
+    for (size_t i = 0; i < work->count; i++) {
+        sf_runs *output = &work->outputs[i];
+        const int64_t first_obstacle = work->layers[i].first_obstacle;
+        while (first_obstacle && output->count &&
+               output->labels[output->count - 1].value >= first_obstacle)
+            output->count--;
+        count += output->count;
+    }
     sf_structure *structures = SF_NEW(arena, sf_structure, count), *next = structures;
     for (size_t i = 0; i < work->count; next += work->outputs[i++].count)
         sf_structures_read(arena, &work->layers[i], &work->outputs[i], work->axis, next);

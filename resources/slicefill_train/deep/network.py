@@ -7,7 +7,7 @@ from torch import nn
 
 from ..layers import convolution
 
-# Channels, as core/src/methods/deep/feature_pixel.h lists them.
+# Channels, as core/src/device/feature_pixel.h lists them.
 PRIOR, NEAR_CONTOUR, FAR_CONTOUR = range(3)
 FEATURES = 24
 

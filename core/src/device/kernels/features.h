@@ -3,8 +3,8 @@
 #ifndef SF_KERNELS_FEATURES_H
 #define SF_KERNELS_FEATURES_H
 
+#include "device/feature_pixel.h"
 #include "device/kernels/values.h"
-#include "methods/deep/feature_pixel.h"
 
 enum { SF_PATCH_REACH = SF_CARRY_PATCH / 2, SF_STRIP_SEES = SF_STRIP + 2 * SF_PATCH_REACH };
 

@@ -3,7 +3,7 @@
 #ifndef SF_DEEP_CARRY_H
 #define SF_DEEP_CARRY_H
 
-#include "methods/deep/feature_pixel.h"
+#include "device/feature_pixel.h"
 
 #include <stddef.h>
 

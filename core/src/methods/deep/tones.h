@@ -3,7 +3,7 @@
 #define SF_DEEP_TONES_H
 
 #include "base/arena.h"
-#include "methods/deep/feature_pixel.h"
+#include "device/feature_pixel.h"
 
 /* Measures two drawn slices of `count` pixels, with distances in pixels, and normalises them. */
 sf_tones sf_tones_fit(sf_arena *arena, float *const images[2], const float *const distances[2],

@@ -1,7 +1,7 @@
-/* The features of one pixel. The CPU applies these steps to whole planes, and the card to strips
- * (device/kernels/features.h). */
-#ifndef SF_DEEP_FEATURE_PIXEL_H
-#define SF_DEEP_FEATURE_PIXEL_H
+/* `deep`'s features of one pixel. The CPU applies these steps to whole planes, and the card to
+ * strips (device/kernels/features.h). */
+#ifndef SF_FEATURE_PIXEL_H
+#define SF_FEATURE_PIXEL_H
 
 #include "base/shared.h"
 
