@@ -87,6 +87,11 @@ static void protect_inputs(workspace *project, const fill_arguments *arguments,
         outputs_protect(outputs, arguments->shared.labels_path);
 }
 
+/* The service asks for progress tags. Its users can give no option, and see no file of ours. */
+static bool is_for_dialog(const fill_arguments *arguments) {
+    return arguments->wants_progress_tags;
+}
+
 static bool fill_layer(workspace *project, xmlNode *layer, const fill_arguments *arguments,
                        GError **error) {
     g_autoptr(output_set) outputs = outputs_new();
@@ -94,6 +99,9 @@ static bool fill_layer(workspace *project, xmlNode *layer, const fill_arguments 
     if (!outputs_check(outputs, arguments->output_path, error))
         return false;
     fill_arguments of_layer = *arguments;
+    /* ITK-SNAP counts slices from 1. */
+    const wording words = {.first_slice = 1, .has_options = !is_for_dialog(arguments)};
+    of_layer.words = &words;
     g_autofree char *drawn = file_entry_path(layer);
     of_layer.shared.labels_path = drawn;
     g_autoptr(GError) warning = NULL;
@@ -138,7 +146,7 @@ bool workspace_fill(const fill_arguments *arguments, GError **error) {
         return BLAME(error, path);
     if (!fill_layer(project, layers->pdata[chosen], arguments, error))
         return false;
-    if (!arguments->shared.is_quiet)
+    if (!arguments->shared.is_quiet && !is_for_dialog(arguments))
         print_line(arguments->summary, "Wrote %s, with these labels as segmentation layer %d of %u",
                    arguments->output_path, chosen + 1, layers->len);
     return true;

@@ -45,7 +45,7 @@ static void add_pictures(const fill_arguments *arguments, const study *pair,
         outputs_add(outputs, arguments->shared.preview_path, png, NULL);
     }
     if (arguments->html_path) {
-        const review_page_options options = {.words = &command_line_wording, .threads = threads};
+        const review_page_options options = {.words = arguments->words, .threads = threads};
         g_autoptr(GBytes) page = review_page(&seen, &options);
         outputs_add(outputs, arguments->html_path, page, NULL);
     }

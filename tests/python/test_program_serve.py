@@ -132,7 +132,7 @@ def test_the_exchange_of_the_dialog(server, client, study):
     ticket = client.submit(study, githash)
     status, log = client.follow(ticket)
     assert status == "success"
-    assert f"label 1 ({NAMES[1]}): drawn on z" in text_of(log)
+    assert f"label 1 ({NAMES[1]}): drawn on z 2,6,10" in text_of(log)  # from 1
     assert client.result(f"tickets/{ticket}/detail?since={log[-1]['id']}")["log"] == []
     listed = {"id": ticket, "service": "slicefill-smooth", "status": "success"}
     assert client.result("tickets?format=json") == [listed]

@@ -54,7 +54,7 @@ def test_a_corrected_workspace_is_refilled(study, tmp_path):
     corrected[2:10, 14:19, 3] = 1
     save(layer_path(filled, 2), corrected)
     assert "--refill redoes" in succeed(*fill_arguments(filled, again))
-    assert "drawn on z 1,3,5,9" in succeed(*fill_arguments(filled, again, "--refill"))
+    assert "drawn on z 2,4,6,10" in succeed(*fill_arguments(filled, again, "--refill"))
     assert load(layer_path(again, 2))[0][:, :, 2].sum() > corrected[:, :, 2].sum()
 
 
