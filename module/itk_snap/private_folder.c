@@ -1,30 +1,18 @@
 #include "itk_snap/private_folder.h"
 
-#include "support/text.h"
+#include "storage/folders.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <ftw.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 /* A folder is swept only if it holds this file, which its server makes once it has the lock. */
 #define MARK "slicefill-tickets"
 #define NAME_START "slicefill-serve-"
-
-static int remove_entry(const char *path, G_GNUC_UNUSED const struct stat *status,
-                        G_GNUC_UNUSED int kind, G_GNUC_UNUSED struct FTW *place) {
-    if (remove(path) && errno != ENOENT)
-        print_line(stderr, "slicefill: %s: cannot be deleted: %s", path, strerror(errno));
-    return 0;
-}
-
-void remove_tree(const char *path) {
-    enum { OPEN_FOLDERS = 4 };
-    nftw(path, remove_entry, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
-}
 
 /* -1 unless it is a folder of this user that no one else has locked. */
 static int lock_folder(const char *path) {

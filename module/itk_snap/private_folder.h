@@ -14,7 +14,4 @@ private_folder *private_folder_new(GError **error);
 void private_folder_remove(private_folder *folder);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(private_folder, private_folder_remove)
 
-/* Follows no link, and says on standard error what it could not remove. */
-void remove_tree(const char *path);
-
 #endif

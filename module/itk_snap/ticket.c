@@ -1,6 +1,6 @@
 #include "itk_snap/ticket.h"
 
-#include "itk_snap/private_folder.h"
+#include "storage/folders.h"
 #include "support/text.h"
 
 #include <errno.h>

@@ -204,7 +204,8 @@ bool fill_command(int argc, char **argv, GError **error) {
         .args_doc = "LABELS --output OUT", .doc = help, .children = fill_parsers};
     g_auto(fill_arguments) arguments = {0};
     argp_parse(&parser, argc, argv, 0, NULL, &arguments);
-    if (g_file_test(arguments.shared.labels_path, G_FILE_TEST_IS_DIR))
+    const char *path = arguments.shared.labels_path;
+    if (g_file_test(path, G_FILE_TEST_IS_DIR) && is_dicom(path))
         return fill_patient_folder(&arguments, error);
     if (!is_for_workspace(&arguments))
         return fill_files(&arguments, error);

@@ -1,7 +1,10 @@
 #include "storage/folders.h"
 
 #include "support/ordering.h"
+#include "support/text.h"
 
+#include <errno.h>
+#include <ftw.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -40,4 +43,16 @@ GPtrArray *folder_files(const char *folder, GError **error) {
     g_autoptr(GPtrArray) files = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GHashTable) visited = g_hash_table_new_full(g_str_hash, g_str_equal, free, NULL);
     return add_files(files, folder, visited, error) ? g_steal_pointer(&files) : NULL;
+}
+
+static int remove_entry(const char *path, G_GNUC_UNUSED const struct stat *status,
+                        G_GNUC_UNUSED int kind, G_GNUC_UNUSED struct FTW *place) {
+    if (remove(path) && errno != ENOENT)
+        print_line(stderr, "slicefill: %s: cannot be deleted: %s", path, strerror(errno));
+    return 0;
+}
+
+void remove_tree(const char *path) {
+    enum { OPEN_FOLDERS = 4 };
+    nftw(path, remove_entry, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
 }

@@ -85,7 +85,8 @@ def test_a_file_that_is_no_volume_is_refused(ending, earlier):
         assert f"{source}: is " in refuse(source, earlier)
     source.unlink()
     source.mkdir()
-    assert "not a plain file" in refuse(source, earlier)
+    cause = "holds no label maps" if ending == ".txt" else "not a plain file"
+    assert cause in refuse(source, earlier)
 
 
 @pytest.mark.parametrize(
