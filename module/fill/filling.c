@@ -48,6 +48,7 @@ static slicefill_status fill_frame(slicefill_context *context, const study *pair
     g_autoptr(GArray) exclude = choice_in_frame(settings->exclude, volume, frame);
     g_autofree char *refill =
         volume->earlier_record ? record_for_library(volume->earlier_record, volume, frame) : NULL;
+    options.method = settings->frame_methods ? settings->frame_methods[frame] : options.method;
     options.labels = (const int64_t *)labels->data;
     options.label_count = labels->len;
     options.over = (const int64_t *)over->data;

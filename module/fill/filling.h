@@ -11,6 +11,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(slicefill_context, slicefill_context_free)
 
 typedef struct {
     const char *method, *model, *device; /* NULL for the defaults */
+    const char *const *frame_methods;    /* one for each frame in place of `method`, or NULL */
     int axis;
     const GPtrArray *labels, *over;  /* words, as choice.h reads them */
     const GPtrArray *join, *exclude; /* likewise; these two may be NULL */
