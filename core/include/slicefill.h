@@ -116,6 +116,8 @@ SLICEFILL_API int slicefill_device_at(slicefill_context *context, size_t index,
  * between gaps at most 50 times a second. Non-zero cancels. */
 typedef int (*slicefill_progress)(void *user, double done);
 
+typedef struct slicefill_record slicefill_record;
+
 /* Start from SLICEFILL_OPTIONS_INIT. Nothing here is kept after the call that it is given to. */
 typedef struct {
     size_t struct_size; /* lets later releases add fields */
@@ -127,7 +129,7 @@ typedef struct {
     size_t label_count;
     const int64_t *slices; /* the drawn slices; successive ones that hold a label are joined */
     size_t slice_count;
-    const char *refill; /* the report of the fill that these labels were corrected from */
+    const char *refill; /* the report or record of the fill that these labels were corrected from */
 
     /* Read when filling. */
     const char *method;  /* NULL means "deep" */
@@ -152,12 +154,19 @@ typedef struct {
     size_t join_count;
     const int64_t *exclude; /* labels that are left alone */
     size_t exclude_count;
+
+    /* For a refill, and read when planning. */
+    const slicefill_record *record; /* in place of `refill`; it also gives the next its layout */
+    int layer;                      /* of the record, that the labels are */
+    int redo_erased;                /* what was erased since a fill is generated again */
+    const char *conditions; /* any text on what else shapes the fill; a change redoes every gap */
 } slicefill_options;
 
 #define SLICEFILL_OPTIONS_INIT                                                                     \
     {                                                                                              \
         sizeof(slicefill_options), {1, 1, 1}, SLICEFILL_FIND_AXIS, NULL, 0, NULL, 0, NULL, NULL,   \
-            NULL, NULL, 0, NULL, NULL, 0, NULL, NULL, NULL, NULL, NULL, 0, NULL, 0                 \
+            NULL, NULL, 0, NULL, NULL, 0, NULL, NULL, NULL, NULL, NULL, 0, NULL, 0, NULL, 0, 0,    \
+            NULL                                                                                   \
     }
 
 /* The methods' names, for index 0, 1, ...; NULL past the last. The first is the default. */
@@ -244,6 +253,89 @@ typedef struct {
 SLICEFILL_API slicefill_status slicefill_keep_relations(slicefill_context *context,
                                                         const slicefill_layer *layers, size_t count,
                                                         slicefill_error *error);
+
+/* ---- The record of a fill, from which corrected labels are filled again (docs/record.md) ---- */
+
+/* Voxel i along axis a of one grid is voxel first[a] + step[a] * i along axis[a] of another. */
+typedef struct {
+    int axis[3];
+    int step[3]; /* 1 or -1 */
+    int64_t first[3];
+} slicefill_grid_map;
+
+/* Each matrix is three rows that take (x, y, z, 1) to millimetres. Returns 0 unless all voxels of
+ * the first grid, which has `size`, lie within a tenth of a voxel of the second's or of where it
+ * would go on. */
+SLICEFILL_API int slicefill_grid_match(const int64_t size[3], const double from[12],
+                                       const double to[12], slicefill_grid_map *map);
+
+typedef struct {
+    int layer; /* or time point; from 0 */
+    int64_t label;
+    const char *name; /* or NULL */
+} slicefill_structure;
+
+/* The labels as they are now. Start from SLICEFILL_LAYOUT_INIT. */
+typedef struct {
+    size_t struct_size;
+    int64_t size[3];
+    const double *to_lps; /* a matrix as above, towards left, posterior and superior; or NULL */
+    int layer_count;
+    const slicefill_structure *names; /* a name counts for more than a number */
+    size_t name_count;
+    int is_renumbered;  /* numbers say nothing, so only names are matched */
+    int holds_outlines; /* the voxels come from contours, which may have been rounded */
+} slicefill_layout;
+
+#define SLICEFILL_LAYOUT_INIT                                                                      \
+    { sizeof(slicefill_layout), {0, 0, 0}, NULL, 1, NULL, 0, 0, 0 }
+
+/* An empty record. Without a layout, it takes that of the first text that it reads. */
+SLICEFILL_API slicefill_status slicefill_record_create(const slicefill_layout *layout,
+                                                       slicefill_record **record,
+                                                       slicefill_error *error);
+SLICEFILL_API void slicefill_record_free(slicefill_record *record);
+
+/* Takes in a record or a finished report, of this release or an earlier one, and finds its
+ * structures in the layout. They replace what was known of them. With `whose`, the text is that one
+ * structure's; or, if its label is 0, all that there is to know of its layer. */
+SLICEFILL_API slicefill_status slicefill_record_read(slicefill_record *record, const char *text,
+                                                     const slicefill_structure *whose,
+                                                     slicefill_error *error);
+
+/* The names of filled structures that were read but not found, for index 0, 1, ...; then NULL. */
+SLICEFILL_API const char *slicefill_record_unmatched(const slicefill_record *record, size_t index);
+
+/* One line of ASCII: all of it, or the part that `whose` picks as above. The record owns the text,
+ * until its next. */
+SLICEFILL_API slicefill_status slicefill_record_text(slicefill_record *record,
+                                                     const slicefill_structure *whose,
+                                                     const char **text, slicefill_error *error);
+
+/* Gives the options that are not set, for options->layer, their values in the earlier fill. These
+ * last until the record's next recall. `*is_wanted` is 0 if that fill left the layer alone. */
+SLICEFILL_API slicefill_status slicefill_record_recall(slicefill_record *record,
+                                                       slicefill_options *options, int *is_wanted,
+                                                       slicefill_error *error);
+SLICEFILL_API void slicefill_record_forget_options(slicefill_record *record);
+
+/* Sets a flag for each slice across `axis` on which the structure was generated. */
+SLICEFILL_API void slicefill_record_generated(const slicefill_record *record,
+                                              const slicefill_structure *whose, int axis,
+                                              uint8_t *flags);
+
+/* What was done to a layer since the fill, as JSON. The record owns the text, until its next. */
+SLICEFILL_API slicefill_status slicefill_record_compare(slicefill_context *context,
+                                                        slicefill_record *record, int layer,
+                                                        const slicefill_volume *labels,
+                                                        const char **json, slicefill_error *error);
+
+/* For a host that changes a fill's result itself: of each label in `labels`, all that was not drawn
+ * now counts as generated. */
+SLICEFILL_API slicefill_status slicefill_record_amend(slicefill_context *context,
+                                                      slicefill_record *record, int layer,
+                                                      const slicefill_volume *labels,
+                                                      slicefill_error *error);
 
 /* ---- Thick slices: a denser scan, and the tree of ducts or vessels in a liver ---- */
 

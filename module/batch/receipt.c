@@ -42,9 +42,10 @@ void stamp_add_file(char **stamp, const char *path) {
 }
 
 char *stamp_of_settings(const fill_settings *settings, const char *more) {
-    char *stamp = g_strdup_printf("%s %s %d %d %s", slicefill_version(),
+    char *stamp = g_strdup_printf("%s %s %d %d %d %d %s", slicefill_version(),
                                   settings->method ? settings->method : slicefill_method_name(0),
-                                  settings->axis, settings->is_refill, more);
+                                  settings->axis, settings->is_refill, settings->redoes_erased,
+                                  settings->has_new_options, more);
     const GPtrArray *lists[] = {settings->labels, settings->over, settings->join,
                                 settings->exclude};
     for (size_t list = 0; list < G_N_ELEMENTS(lists); list++) {
@@ -107,11 +108,6 @@ receipt_state receipt_check(const char *output_path, const char *stamp, json_t *
     }
     *figures = json_incref(row);
     return state;
-}
-
-bool receipt_finds_edits(const char *output_path) {
-    g_autoptr(json_t) figures = NULL;
-    return receipt_check(output_path, NULL, &figures) == RECEIPT_EDITED;
 }
 
 /* Names are escaped, since they need not be UTF-8. */

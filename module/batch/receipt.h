@@ -24,9 +24,6 @@ typedef enum {
 /* Sets `figures` to the case's row of the summary, unless the receipt is void. */
 receipt_state receipt_check(const char *output_path, const char *stamp, json_t **figures);
 
-/* Whether the labels have been saved since their receipt, whatever its stamp. */
-bool receipt_finds_edits(const char *output_path);
-
 /* Queues the receipt for all that `outputs` holds, which must lie in the output's folder. */
 void receipt_add(output_set *outputs, const char *output_path, const char *stamp, json_t *figures);
 

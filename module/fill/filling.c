@@ -1,6 +1,7 @@
 #include "fill/filling.h"
 
 #include "fill/choice.h"
+#include "fill/earlier_fill.h"
 #include "volume/layers.h"
 
 slicefill_options study_options(const study *pair, progress_bar *bar) {
@@ -20,25 +21,11 @@ bool study_failure(const study *pair, slicefill_status status, const slicefill_e
     return FAIL(error, "%s: %s", (is_image ? pair->image : pair->labels)->path, cause->message);
 }
 
-static bool find_earlier_record(volume_file *volume, const char *path, GError **error) {
-    volume->earlier_record = path ? record_load(path, volume, error) : json_incref(volume->record);
-    if (!volume->earlier_record)
-        return path ? BLAME(error, path)
-                    : FAIL(error,
-                           "%s: has no record of a fill, in it or beside it; name the "
-                           "earlier output with --refill-from",
-                           volume->path);
-    if (!record_fits(volume->earlier_record, volume))
-        return FAIL(error, "%s: is on another grid than the earlier fill, so it cannot be refilled",
-                    volume->path);
-    record_print_lost_labels(volume->earlier_record, volume);
-    return true;
-}
-
 /* Leaves `plan` NULL for a frame with none of the labels that were asked for. */
 static slicefill_status fill_frame(slicefill_context *context, const study *pair, int frame,
-                                   const fill_settings *settings, slicefill_options options,
-                                   slicefill_plan **plan, slicefill_error *cause) {
+                                   const fill_settings *settings, slicefill_record *earlier,
+                                   slicefill_options options, slicefill_plan **plan,
+                                   slicefill_layer *layer, slicefill_error *cause) {
     const volume_file *volume = pair->labels;
     g_autoptr(GArray) labels = choice_in_frame(settings->labels, volume, frame);
     if (settings->labels->len && !labels->len)
@@ -46,8 +33,6 @@ static slicefill_status fill_frame(slicefill_context *context, const study *pair
     g_autoptr(GArray) over = choice_in_frame(settings->over, volume, frame);
     g_autoptr(GArray) join = choice_in_frame(settings->join, volume, frame);
     g_autoptr(GArray) exclude = choice_in_frame(settings->exclude, volume, frame);
-    g_autofree char *refill =
-        volume->earlier_record ? record_for_library(volume->earlier_record, volume, frame) : NULL;
     options.method = settings->frame_methods ? settings->frame_methods[frame] : options.method;
     options.labels = (const int64_t *)labels->data;
     options.label_count = labels->len;
@@ -57,7 +42,20 @@ static slicefill_status fill_frame(slicefill_context *context, const study *pair
     options.join_count = join->len;
     options.exclude = (const int64_t *)exclude->data;
     options.exclude_count = exclude->len;
-    options.refill = refill;
+    options.record = earlier;
+    options.layer = frame;
+    int is_wanted;
+    slicefill_status status = slicefill_record_recall(earlier, &options, &is_wanted, cause);
+    if (status != SLICEFILL_OK || !is_wanted)
+        return status;
+    if (options.intensity_range && !settings->intensity_range && !pair->image) {
+        g_strlcpy(
+            cause->message,
+            "was filled within an --intensity-range, which needs --image; or give --new-options",
+            sizeof cause->message);
+        return SLICEFILL_BAD_OPTION;
+    }
+    layer->intensity_range = options.intensity_range;
     options.scan = study_image(pair, frame);
     slicefill_volume uncertainty;
     if (settings->uncertainty) {
@@ -65,7 +63,7 @@ static slicefill_status fill_frame(slicefill_context *context, const study *pair
         options.uncertainty = &uncertainty;
     }
     const slicefill_volume voxels = volume_frame(volume, frame);
-    const slicefill_status status = slicefill_plan_create(context, &voxels, &options, plan, cause);
+    status = slicefill_plan_create(context, &voxels, &options, plan, cause);
     if (status != SLICEFILL_OK)
         return status;
     if (options.output_is_zero)
@@ -87,8 +85,9 @@ static slicefill_status add_report(slicefill_context *context, slicefill_plan *p
 
 /* Appends each frame's report. Layers are mended together first, which changes what they hold. */
 static slicefill_status fill_frames(slicefill_context *context, const study *pair,
-                                    const fill_settings *settings, const slicefill_options *options,
-                                    progress_bar *bar, json_t *reports, slicefill_error *cause) {
+                                    const fill_settings *settings, slicefill_record *earlier,
+                                    const slicefill_options *options, progress_bar *bar,
+                                    json_t *reports, slicefill_error *cause) {
     const int count = (int)pair->labels->frames;
     g_autofree slicefill_plan **plans = g_new0(slicefill_plan *, count);
     g_autofree slicefill_layer *layers = g_new0(slicefill_layer, count);
@@ -96,11 +95,11 @@ static slicefill_status fill_frames(slicefill_context *context, const study *pai
     for (int frame = 0; frame < count && status == SLICEFILL_OK; frame++) {
         bar->span = 1.0 / count;
         bar->from = frame * bar->span;
-        status = fill_frame(context, pair, frame, settings, *options, &plans[frame], cause);
-        layers[frame] = (slicefill_layer){.plan = plans[frame],
-                                          .output = volume_frame(pair->labels, frame),
-                                          .image = study_image(pair, frame),
-                                          .intensity_range = options->intensity_range};
+        layers[frame] = (slicefill_layer){.output = volume_frame(pair->labels, frame),
+                                          .image = study_image(pair, frame)};
+        status = fill_frame(context, pair, frame, settings, earlier, *options, &plans[frame],
+                            &layers[frame], cause);
+        layers[frame].plan = plans[frame];
     }
     if (status == SLICEFILL_OK && pair->labels->is_layered)
         status = slicefill_keep_relations(context, layers, (size_t)count, cause);
@@ -119,15 +118,22 @@ json_t *fill_study(slicefill_context *context, const study *pair, const fill_set
         !choice_check(settings->exclude, volume, error) ||
         !choice_check_flaws_but(settings->labels, settings->exclude, volume, error) ||
         !choice_check(settings->join, volume, error) ||
-        !choice_check(settings->over, volume, error) ||
-        (settings->is_refill && !find_earlier_record(volume, settings->refill_path, error)))
+        !choice_check(settings->over, volume, error))
         return NULL;
     if (volume->is_drawn_on_z && (settings->axis == 0 || settings->axis == 1)) {
         (void)FAIL(error, "%s: holds contours on the scan's slices, so the axis must be z",
                    volume->path);
         return NULL;
     }
-    const json_t *earlier = volume->earlier_record;
+    g_autoptr(slicefill_record) earlier =
+        settings->is_refill ? earlier_fill_open(volume, settings->refill_path, error)
+                            : record_open(NULL, volume, error);
+    if (!earlier) {
+        (void)(settings->is_refill || BLAME(error, volume->path));
+        return NULL;
+    }
+    if (settings->has_new_options)
+        slicefill_record_forget_options(earlier);
     slicefill_options options = study_options(pair, bar);
     options.method = settings->method;
     options.model = settings->model;
@@ -136,19 +142,23 @@ json_t *fill_study(slicefill_context *context, const study *pair, const fill_set
     options.slices = (const int64_t *)settings->slices->data;
     options.slice_count = settings->slices->len;
     options.intensity_range = settings->intensity_range;
+    options.redo_erased = settings->redoes_erased;
     options.output_is_zero = volume->is_separated;
 
     g_autoptr(json_t) reports = json_array();
     slicefill_error cause;
     const slicefill_status status =
-        fill_frames(context, pair, settings, &options, bar, reports, &cause);
+        fill_frames(context, pair, settings, earlier, &options, bar, reports, &cause);
     if (status != SLICEFILL_OK) {
         study_failure(pair, status, &cause, error);
         return NULL;
     }
-    json_t *report = volume->frames == 1 ? json_incref(json_array_get(reports, 0))
-                                         : json_pack("{s:i, s:O}", "version", 1, "frames", reports);
-    g_autoptr(json_t) own = volume->record;
-    volume->record = record_from_report(report, volume, earlier ? earlier : own, earlier != NULL);
-    return report;
+    g_autoptr(json_t) report = volume->frames == 1
+                                   ? json_incref(json_array_get(reports, 0))
+                                   : json_pack("{s:i, s:O}", "version", 1, "frames", reports);
+    const bool keeps_options = settings->is_refill && !settings->has_new_options;
+    return earlier_fill_check_followed(volume, report, error) &&
+                   record_fill(context, volume, report, keeps_options, error)
+               ? g_steal_pointer(&report)
+               : NULL;
 }

@@ -1,5 +1,6 @@
 #include "fill/summary.h"
 
+#include "fill/edit_notes.h"
 #include "support/number_list.h"
 #include "support/text.h"
 
@@ -51,6 +52,9 @@ static void print_label(FILE *stream, const json_t *label, const volume_file *vo
         g_string_append_printf(line, "filled %lld slice%s, %lld voxel%s (%s)", slices,
                                plural(slices), voxels, plural(voxels), cc);
     print_line(stream, "  %s: %s%s", name, line->str, voxels ? "" : "nothing filled");
+    g_autoptr(GPtrArray) edits = edit_notes(label, words);
+    for (guint note = 0; note < edits->len; note++)
+        print_line(stream, "    %s", (const char *)edits->pdata[note]);
     g_autoptr(GPtrArray) notes = label_notes(label, frame, findings, volume, words);
     for (guint note = 0; note < MIN(notes->len, MOST_NOTES); note++)
         print_line(stream, "    %s", (const char *)notes->pdata[note]);
@@ -78,7 +82,9 @@ char *summary_next_slice(json_t *report, const volume_file *labels, const wordin
 }
 
 static bool has_notes(const json_t *label) {
-    return json_array_size(json_object_get(label, "notes")) > 0;
+    const json_t *edits = json_object_get(label, "edits");
+    return json_array_size(json_object_get(label, "notes")) > 0 ||
+           (edits && !json_is_true(json_object_get(edits, "idle")));
 }
 
 void summary_print(FILE *stream, json_t *report, const volume_file *labels, const char *output,

@@ -2,6 +2,7 @@
  * as LPS and a segmentation's layers as vectors. */
 #include "formats/bzip2.h"
 #include "formats/format.h"
+#include "formats/segment_tags.h"
 #include "formats/segments.h"
 #include "record/record.h"
 
@@ -171,6 +172,7 @@ static bool read_from(const char *path, volume_file *volume, GError **error) {
     segments_read(nrrd, volume);
     g_autofree char *record = nrrdKeyValueGet(nrrd, RECORD_KEY);
     volume->record = record_from_text(record);
+    segment_tags_read(nrrd, volume);
     volume->generated = find_generated(nrrd);
     if (volume->is_layered && volume->frames > 1 && !volume->names->len &&
         nrrd->axis[0].kind != nrrdKindList)
@@ -244,8 +246,10 @@ static GBytes *encode_header(const volume_file *volume, const nrrd_header *own, 
     g_autofree char *record = record_to_text(volume->record);
     g_autofree char *generated = generated_to_text(volume->generated);
     g_mutex_lock(&library_lock);
+    const bool is_described = describe(nrrd, volume, own);
+    segment_tags_write(nrrd, volume);
     bool done =
-        (describe(nrrd, volume, own) && (!record || !nrrdKeyValueAdd(nrrd, RECORD_KEY, record)) &&
+        (is_described && (!record || !nrrdKeyValueAdd(nrrd, RECORD_KEY, record)) &&
          (!generated || say_generated(nrrd, generated)) && !nrrdWrite(stream, nrrd, state)) ||
         library_failure("cannot be written as NRRD", error);
     g_mutex_unlock(&library_lock);

@@ -3,6 +3,7 @@
 #include "batch/pipeline.h"
 #include "batch/receipt.h"
 #include "fill/choice.h"
+#include "fill/replacing.h"
 #include "fill/review_page.h"
 #include "support/text.h"
 
@@ -173,11 +174,9 @@ static void add_page(const job *own) {
 }
 
 static bool write_outputs(job *own, GError **error) {
-    if (!own->is_in_place && !own->arguments.is_forced && receipt_finds_edits(own->output_path))
-        return FAIL(error,
-                    "%s: has been changed since it was filled; fill it again with --refill, or "
-                    "replace it with --force",
-                    own->output_path);
+    if (!replacing_check(own->pair->labels, own->output_path, NULL, own->arguments.is_forced,
+                         error))
+        return false;
     if (!volume_write(own->pair->labels, own->output_path, own->outputs, error))
         return false;
     if (own->drawn)

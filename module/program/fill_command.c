@@ -10,6 +10,8 @@ enum {
     OVER,
     INTENSITY_RANGE,
     REFILL,
+    REDO_ERASED,
+    NEW_OPTIONS,
     REFILL_FROM,
     FORCE,
     PREVIEW,
@@ -30,7 +32,12 @@ static const struct argp_option setting_options[] = {
     {"over", OVER, "LABELS", 0, "Labels that may be painted over, given as for --label", 0},
     {"intensity-range", INTENSITY_RANGE, "LOW,HIGH", 0, "Fill only where the scan is within", 0},
     {"refill", REFILL, NULL, 0,
-     "LABELS is a corrected output: edited slices count as drawn, and the rest is filled anew", 0},
+     "LABELS is a corrected output: what was edited counts as drawn, and the gaps beside it are "
+     "filled anew",
+     0},
+    {"redo-erased", REDO_ERASED, NULL, 0, "A refill that also fills again what was erased", 0},
+    {"new-options", NEW_OPTIONS, NULL, 0,
+     "A refill that takes over none of the earlier fill's options", 0},
     {"force", FORCE, NULL, 0, "Replace an output even if it has been corrected", 0},
     {0}};
 
@@ -121,6 +128,12 @@ static error_t parse_setting(int key, char *text, struct argp_state *state) {
         break;
     case FORCE:
         arguments->is_forced = true;
+        break;
+    case REDO_ERASED:
+        arguments->is_refill = arguments->redoes_erased = true;
+        break;
+    case NEW_OPTIONS:
+        arguments->is_refill = arguments->has_new_options = true;
         break;
     case REFILL:
         arguments->is_refill = true;

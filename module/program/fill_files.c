@@ -3,6 +3,7 @@
 #include "files/volume_file.h"
 #include "fill/choice.h"
 #include "fill/fill_preview.h"
+#include "fill/replacing.h"
 #include "fill/review_page.h"
 #include "fill/summary.h"
 #include "program/report_file.h"
@@ -55,7 +56,9 @@ static void add_pictures(const fill_arguments *arguments, const study *pair,
 static bool write_outputs(const fill_arguments *arguments, const study *pair,
                           const label_runs *drawn, json_t *report, output_set *outputs,
                           GError **error) {
-    if (!volume_write(pair->labels, arguments->output_path, outputs, error))
+    if (!replacing_check(pair->labels, arguments->output_path, arguments->refill_path,
+                         arguments->is_forced, error) ||
+        !volume_write(pair->labels, arguments->output_path, outputs, error))
         return false;
     report_add(outputs, arguments->report_path, report);
     if (drawn)
@@ -77,6 +80,8 @@ fill_settings fill_settings_of(const fill_arguments *arguments) {
                            .intensity_range =
                                arguments->has_intensity_range ? arguments->intensity_range : NULL,
                            .is_refill = arguments->is_refill,
+                           .redoes_erased = arguments->redoes_erased,
+                           .has_new_options = arguments->has_new_options,
                            .refill_path = arguments->refill_path};
 }
 

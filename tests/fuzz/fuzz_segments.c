@@ -16,11 +16,11 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     volume->format = &nrrd_format;
     if (!nrrd_format.read(volume, NULL))
         return 0;
-    if (record_fits(volume->record, volume)) {
-        g_autofree char *refill = record_for_library(volume->record, volume, 0);
+    g_autoptr(slicefill_record) record = record_open(volume->record, volume, NULL);
+    if (record) {
         slicefill_options options = SLICEFILL_OPTIONS_INIT;
         options.method = "sbi";
-        options.refill = refill;
+        options.record = record;
         slicefill_context *context = slicefill_context_create(1);
         const slicefill_volume labels = volume_frame(volume, 0);
         slicefill_fill(context, &labels, NULL, &labels, &options, NULL);

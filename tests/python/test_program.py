@@ -145,7 +145,7 @@ def test_refill_starts_from_an_edited_slice(drawn, tmp_path):
     assert (again[:, :, 2] == 1).sum() > (columns()[:, :, 2] == 1).sum()
     assert_array_equal(again[:, :, 5:], columns()[:, :, 5:])
     message = fail(*fill_arguments(drawn, tmp_path / "x.nii", "--refill-from", drawn))
-    assert "drawn.nii.gz: is not a report" in message
+    assert "drawn.nii.gz: has no record of a fill" in message
 
 
 def test_devices_are_listed_and_a_missing_gpu_is_refused_with_its_cause(drawn, tmp_path):

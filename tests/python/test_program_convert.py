@@ -105,8 +105,8 @@ def test_every_output_records_its_slices_and_is_refilled_in_place(ending, tmp_pa
 
     renamed = save(tmp_path / "renamed.nii", again)
     assert "z 1,3,5,9" in succeed(*fill_arguments(renamed, output, "--refill-from", output))
-    flipped = save(output, again, AFFINE @ np.diag([-1, 1, 1, 1]))
-    assert "another grid" in fail(*fill_arguments(flipped, output, "--refill"))
+    finer = save(output, again.repeat(2, axis=0), AFFINE @ np.diag([0.5, 1, 1, 1]))
+    assert "another grid" in fail(*fill_arguments(finer, output, "--refill"))
 
 
 def test_a_nrrd_carries_its_record_with_it(tmp_path):

@@ -9,16 +9,20 @@ from ._fill import NothingFilledWarning, fill
 from ._layers import Layer, fill_layers
 from ._library import library as _loaded
 from ._surface import Surface, surface
-from .report import Report
+from .record import Edits, Record
+from .report import Finding, Report
 
 __all__ = [
     "METHODS",
     "Cancelled",
     "Device",
+    "Edits",
+    "Finding",
     "Layer",
     "NoDeviceError",
     "NoLiverWarning",
     "NothingFilledWarning",
+    "Record",
     "Report",
     "Summary",
     "Surface",

@@ -128,19 +128,24 @@ def set_geometry(
 
 
 def make_options(
-    method: str,
+    method: str | None,
     spacing: Sequence[float] | None,
     axis: int | None,
     *,
     label: int | Iterable[int] | None = None,
     slices: Iterable[int] | None = None,
     over: int | Iterable[int] | None = None,
+    join: int | Iterable[int] | None = None,
+    exclude: int | Iterable[int] | None = None,
 ) -> _library.Options:
-    options = _library.Options(struct_size=c.sizeof(_library.Options), method=method.encode())
+    options = _library.Options(struct_size=c.sizeof(_library.Options))
+    options.method = None if method is None else method.encode()
     set_geometry(options, spacing, axis)
     options.labels, options.label_count = _integers(label)
     options.slices, options.slice_count = _integers(slices)
     options.over, options.over_count = _integers(over)
+    options.join, options.join_count = _integers(join)
+    options.exclude, options.exclude_count = _integers(exclude)
     # To C, an empty list means no list at all, and so fills everything.
     if label is not None and not options.label_count:
         raise ValueError("label is empty; leave it out to fill every label")

@@ -1,10 +1,11 @@
 from __future__ import annotations
 
 import ctypes as c
+import operator
 import os
 import warnings
 import weakref
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import nullcontext
 from dataclasses import dataclass
 from types import SimpleNamespace
@@ -16,6 +17,7 @@ from . import _library
 from ._calls import call, kept_context, make_options, readable, view, zeros_ordered_like
 from ._images import Voxels, on_grid_of, voxels_of
 from ._progress import relayed
+from .record import Record, carries_record, opened, replace_record
 from .report import Report
 
 
@@ -29,6 +31,12 @@ def _decline_gaps(plan: c.c_void_p, only: Callable[[int, int, int], bool]) -> No
     for gap in gaps[: count.value]:
         if gap.verdict == _library.GAP_FILL and not only(gap.label, gap.low, gap.high):
             gap.verdict = _library.GAP_DECLINED
+
+
+def _texts(refill: Record | Report | str | Mapping[int, Record] | None) -> dict[int | None, str]:
+    if isinstance(refill, Mapping):
+        return {operator.index(label): record.json for label, record in refill.items()}
+    return {} if refill is None else {None: refill if isinstance(refill, str) else refill.json}
 
 
 def _is_brief(labels: np.ndarray, options: _library.Options) -> bool:
@@ -65,7 +73,10 @@ class Run:
         return Report((text.value or b"").decode(), self.source.affine is None, per_voxel)
 
     def result(self) -> Any:
-        return self.source.wrap(self.filled.astype(self.source.array.dtype, copy=False))
+        result = self.source.wrap(self.filled.astype(self.source.array.dtype, copy=False))
+        if carries_record(result):
+            replace_record(result, self.report().record)
+        return result
 
 
 def fill(
@@ -73,14 +84,20 @@ def fill(
     image: Any = None,
     *,
     spacing: Sequence[float] | None = None,
-    method: str = "deep",
+    method: str | None = None,
     axis: int | None = None,
     label: int | Iterable[int] | None = None,
+    exclude: int | Iterable[int] | None = None,
+    join: int | Iterable[int] | None = None,
     slices: Iterable[int] | None = None,
     only: Callable[[int, int, int], bool] | None = None,
     over: int | Iterable[int] | None = None,
     intensity_range: tuple[float, float] | None = None,
-    refill: Report | str | None = None,
+    refill: Record | Report | str | Mapping[int, Record] | None = None,
+    redo_erased: bool = False,
+    same_options: bool = True,
+    affine: Any = None,
+    conditions: str = "",
     model: str | os.PathLike[str] | None = None,
     device: str = "auto",
     threads: int = 0,
@@ -94,12 +111,19 @@ def fill(
     image: the scan under the labels. `deep` is more accurate with it.
     spacing, axis: in the labels' own index order. An image brings its own spacing, and the axis is
         found for each label.
-    label: fill only these labels.
+    method: one of `METHODS`; "deep" by default.
+    label, exclude: fill only these labels, or all but these.
+    join: labels whose gaps are all filled, even one that seems to part two things.
     slices: the drawn slices; successive ones are always joined.
     only: called with each gap's label and two drawn slices; False leaves the gap out.
     over: labels that may be painted over.
     intensity_range: fill only where the image is within (lowest, highest).
-    refill: the report, or its JSON, of the fill that these labels were corrected from.
+    refill: the fill that these labels were corrected from. With its `Record`, or one for each
+        label, only the gaps that changed are redone; with its `Report` or the JSON of it, all.
+    redo_erased: fill again what was erased since.
+    same_options: what is not given is as it was in the earlier fill.
+    affine: from an array's indices to RAS millimetres, so that a refill can follow a changed grid.
+    conditions: any text on what else shapes the fill; when it differs, every gap is redone.
     model: a model file to use in place of the method's own.
     device: "cpu" or "cuda"; "auto" takes a working GPU for a job that repays starting it.
     threads: 0 uses every core.
@@ -125,16 +149,14 @@ def start(given: SimpleNamespace) -> Run:
         else readable(on_grid_of(source, voxels_of(given.image)), "image")
     )
     spacing, axis = source.in_array_order(given.spacing, given.axis)
-    options = make_options(
-        given.method, spacing, axis, label=given.label, slices=given.slices, over=given.over
-    )
+    lists = {name: getattr(given, name) for name in ("label", "slices", "over", "join", "exclude")}
+    options = make_options(given.method, spacing, axis, **lists)
+    if (scan_view := view(scan)) is not None:
+        options.scan = c.pointer(scan_view)
+    options.redo_erased, options.conditions = given.redo_erased, given.conditions.encode()
     if given.intensity_range is not None:
         lowest, highest = given.intensity_range
         options.intensity_range = (c.c_double * 2)(lowest, highest)
-    if given.refill is not None:
-        options.refill = (
-            given.refill.json if isinstance(given.refill, Report) else given.refill
-        ).encode()
     if given.model is not None:
         options.model = os.fsencode(given.model)
     options.device = given.device.encode()
@@ -153,7 +175,14 @@ def start(given: SimpleNamespace) -> Run:
         given.threads,
         given.return_report or given.uncertainty,
     )
-    with kept_context(given.threads) as context:
+    earlier = opened(_texts(given.refill), source, given.affine)
+    with earlier as record, kept_context(given.threads) as context:
+        options.record = record
+        if not given.same_options:
+            _library.library().slicefill_record_forget_options(record)
+        call("record_recall", record, options, c.c_int())
+        if options.intensity_range:  # `fill_layers` reads it when the record is gone
+            options.intensity_range = (c.c_double * 2)(*options.intensity_range[:2])
         call("plan_create", context, view(drawn), options, c.byref(run.plan))
         if given.only is not None:
             _decline_gaps(run.plan, given.only)

@@ -55,7 +55,32 @@ class Options(c.Structure):
         ("join_count", c.c_size_t),
         ("exclude", c.POINTER(c.c_int64)),
         ("exclude_count", c.c_size_t),
+        ("record", c.c_void_p),
+        ("layer", c.c_int),
+        ("redo_erased", c.c_int),
+        ("conditions", c.c_char_p),
     )
+
+
+class Structure(c.Structure):
+    _fields_ = (("layer", c.c_int), ("label", c.c_int64), ("name", c.c_char_p))
+
+
+class Layout(c.Structure):
+    _fields_ = (
+        ("struct_size", c.c_size_t),
+        ("size", c.c_int64 * 3),
+        ("to_lps", c.POINTER(c.c_double)),
+        ("layer_count", c.c_int),
+        ("names", c.POINTER(Structure)),
+        ("name_count", c.c_size_t),
+        ("is_renumbered", c.c_int),
+        ("holds_outlines", c.c_int),
+    )
+
+
+class GridMap(c.Structure):
+    _fields_ = (("axis", c.c_int * 3), ("step", c.c_int * 3), ("first", c.c_int64 * 3))
 
 
 class DenserOptions(c.Structure):
@@ -139,6 +164,7 @@ def library() -> c.CDLL:
     handle, status, number = c.c_void_p, c.c_int, c.POINTER(c.c_double)
     volume, options, error = c.POINTER(Volume), c.POINTER(Options), c.POINTER(Error)
     denser, summary = c.POINTER(DenserOptions), c.POINTER(Summary)
+    text, whose = c.POINTER(c.c_char_p), c.POINTER(Structure)
     signatures: dict[str, tuple] = {
         "version": (c.c_char_p,),
         "method_name": (c.c_char_p, c.c_size_t),
@@ -154,6 +180,15 @@ def library() -> c.CDLL:
         "plan_report": (status, handle, handle, volume, c.POINTER(c.c_char_p), error),
         "keep_relations": (status, handle, c.POINTER(Layer), c.c_size_t, error),
         "slice_checksums": (status, handle, volume, c.c_int64, handle, c.c_int, handle, error),
+        "grid_match": (c.c_int, handle, handle, handle, c.POINTER(GridMap)),
+        "record_create": (status, c.POINTER(Layout), c.POINTER(handle), error),
+        "record_free": (None, handle),
+        "record_read": (status, handle, c.c_char_p, whose, error),
+        "record_text": (status, handle, whose, text, error),
+        "record_recall": (status, handle, options, c.POINTER(c.c_int), error),
+        "record_forget_options": (None, handle),
+        "record_compare": (status, handle, handle, c.c_int, volume, text, error),
+        "record_amend": (status, handle, handle, c.c_int, volume, error),
         "plan_sample": (status, handle, handle, volume, options, SampleSink, handle, error),
         "denser_grid": (status, volume, denser, c.POINTER(Grid), error),
         "upsample": (status, handle, volume, volume, denser, summary, error),

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Any
+
+from .record import Edits, Record
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,35 @@ class NextSlice:
 
 
 @dataclass(frozen=True)
+class Finding:
+    """Something in the drawing or the result that is worth a look (docs/report.md)."""
+
+    code: str
+    what: str
+    remedy: str
+    weight: float
+    label: int | None = None
+    axis: int | None = None
+    first: int | None = None  # slices
+    last: int | None = None
+    at: tuple[int, ...] | None = None  # a voxel
+    cc: float | None = None
+    blocked_by: int | None = None
+
+    def __str__(self) -> str:
+        place = [] if self.label is None else [f"label {self.label}"]
+        if self.first is not None:
+            several = self.last not in (None, self.first)
+            place.append(f"slices {self.first}-{self.last}" if several else f"slice {self.first}")
+        return f"{', '.join(place)}: {self.what}" if place else self.what
+
+
+def _known(kind: type, entry: dict) -> dict:
+    """Without the fields that a later release has added."""
+    return {each.name: entry[each.name] for each in fields(kind) if each.name in entry}
+
+
+@dataclass(frozen=True)
 class LabelReport:
     drawn: dict[int, list[int]]  # slices, by axis
     gaps: list[Gap]
@@ -37,6 +68,10 @@ class LabelReport:
     notes: list[str]
     doubt: dict[int, dict[int, float]]  # the expected 1 - Dice, by axis and filled slice
     next_slice: NextSlice | None
+    causes: list[dict]  # one for each note, as the report has them
+    edits: Edits | None  # None unless it was refilled
+    drawn_cc: float | None
+    filled_cc: float | None
 
     @property
     def axis(self) -> int:
@@ -53,7 +88,15 @@ class Report:
 
         def next_slice(parent: dict) -> NextSlice | None:
             entry = parent.get("next_slice")
-            return entry and NextSlice(**entry | {"axis": axis_of(entry)})
+            return entry and NextSlice(**_known(NextSlice, entry) | {"axis": axis_of(entry)})
+
+        def finding(entry: dict) -> Finding:
+            own = _known(Finding, entry)
+            if "axis" in entry:
+                own["axis"] = axis_of(entry)
+            if "at" in entry:
+                own["at"] = tuple(entry["at"][:: -1 if reverse_axes else 1])
+            return Finding(**own)
 
         self.uncertainty = uncertainty
         self.json = text
@@ -62,13 +105,19 @@ class Report:
         self.backend: str | None = root["backend"]
         self.filled_voxels: int = root["filled_voxels"]
         self.notes: list[str] = root["notes"]
+        self.findings = [finding(entry) for entry in root.get("findings", [])]
+        self.record = Record.from_library(root["record"])
         self.next_slice = next_slice(root)
         self.labels: dict[int, LabelReport] = {}
         for label in root["labels"]:
             axes = {axis_of(entry): entry for entry in label["axes"]}
             self.labels[label["label"]] = LabelReport(
                 {axis: entry["drawn"] for axis, entry in axes.items()},
-                [Gap(axis, **gap) for axis, entry in axes.items() for gap in entry["gaps"]],
+                [
+                    Gap(**_known(Gap, gap) | {"axis": axis})
+                    for axis, entry in axes.items()
+                    for gap in entry["gaps"]
+                ],
                 label["filled_voxels"],
                 label["notes"],
                 {
@@ -76,12 +125,21 @@ class Report:
                     for axis, entry in axes.items()
                 },
                 next_slice(label),
+                label["causes"],
+                Edits.from_json(label["edits"], reverse_axes) if "edits" in label else None,
+                label.get("drawn_cc"),
+                label.get("filled_cc"),
             )
 
     def __str__(self) -> str:
         lines = [f"{self.method} filled {self.filled_voxels} voxels", *self.notes]
+        lines += map(str, self.findings)
         for value, label in self.labels.items():
             drawn = "; ".join(f"axis {axis}, slices {on}" for axis, on in label.drawn.items())
             lines.append(f"label {value}: {label.filled_voxels} voxels from {drawn}")
             lines += [f"  {note}" for note in label.notes]
+            if label.edits and label.edits.corrected:
+                lines.append(f"  taken as corrected: slices {label.edits.corrected}")
+            if label.edits and label.edits.erased:
+                lines.append(f"  erased, and left empty (see redo_erased): {label.edits.erased}")
         return "\n".join(lines)

@@ -31,7 +31,7 @@ static double gap_voxels(const slicefill_plan *plan, size_t gap) {
     const sf_gap_place *place = &plan->places[gap];
     const sf_drawn *low = &place->stack->drawn[place->index];
     const size_t overhead = 256; /* so that specks count for something */
-    if (plan->gaps[gap].verdict != SLICEFILL_GAP_FILL)
+    if (plan->gaps[gap].verdict != SLICEFILL_GAP_FILL || place->is_kept)
         return 0;
     return (double)(sf_box_area(sf_box_union(low->box, low[1].box)) + overhead) *
            (sf_stack_step(place->stack, place->index) - 1);
@@ -170,6 +170,7 @@ slicefill_status slicefill_plan_run(slicefill_context *context, slicefill_plan *
     SF_TRY(check_run(inputs, output, &options, error));
     if (inputs->method->features)
         SF_TRY(sf_context_network(context, inputs->method, options.model, &inputs->network, error));
+    SF_TRY(sf_refill_choose(team, plan, inputs->method->name, image, &options, error));
     double pixels = 0;
     for (size_t gap = 0; inputs->network && gap < plan->gap_count; gap++)
         pixels += network_pixels(inputs, gap_voxels(plan, gap));
@@ -178,6 +179,7 @@ slicefill_status slicefill_plan_run(slicefill_context *context, slicefill_plan *
     inputs->gpu = gpu.runner.model ? &gpu : NULL;
     SF_TRY(sf_doubts_reset(plan, inputs->network, error));
     SF_TRY(sf_merger_begin(&filling.merger, team, plan, image, output, &options, error));
+    sf_refill_restore(plan, output);
     filling.queue = malloc((plan->gap_count + 1) * sizeof *filling.queue);
     filling.task_ends = malloc((plan->gap_count + 1) * sizeof *filling.task_ends);
     slicefill_status status =
@@ -185,6 +187,8 @@ slicefill_status slicefill_plan_run(slicefill_context *context, slicefill_plan *
     free(filling.queue);
     free(filling.task_ends);
     sf_merger_end(&filling.merger);
+    if (status == SLICEFILL_OK)
+        status = sf_refill_end(team, plan, output, error);
     if (status == SLICEFILL_OK) {
         plan->method = inputs->method->name;
         sf_device_record(&gpu, inputs->network, plan);

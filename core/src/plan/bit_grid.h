@@ -2,7 +2,7 @@
 #ifndef SF_BIT_GRID_H
 #define SF_BIT_GRID_H
 
-#include "plan/measure.h"
+#include "runs/measure.h"
 
 #include <stdbool.h>
 

@@ -15,8 +15,10 @@ enum { SELECTED = 1, JOINED = 2, EXCLUDED = 4 };
 typedef struct {
     slicefill_plan *plan;
     const slicefill_options *options;
-    bool *listed;    /* by slice */
-    uint8_t *wishes; /* by label */
+    const slicefill_volume *labels;
+    sf_refill *refill; /* of a first attempt, or NULL */
+    bool *listed;      /* by slice */
+    uint8_t *wishes;   /* by label */
 } plan_state;
 
 slicefill_status sf_options_read(const slicefill_options *given, slicefill_options *options,
@@ -104,14 +106,7 @@ static slicefill_status plan_label(void *shared, size_t index, sf_worker *worker
                       .listed = planning->listed,
                       .joined = wishes & JOINED,
                       .scan = planning->options->scan};
-    if (plan->records) {
-        hints.history = sf_refill_history(&worker->scratch, plan->records, runs, plan->size);
-        label->own_runs = malloc((sf_refill_keep(&hints.history, runs, NULL) + 1) * sizeof(sf_run));
-        if (!label->own_runs)
-            return SF_NO_MEMORY(&worker->error);
-        runs->count = sf_refill_keep(&hints.history, runs, label->own_runs);
-        runs->runs = label->own_runs;
-    }
+    SF_TRY(sf_refill_take(plan->refill, planning->labels, runs, &hints.history, worker));
     label->extent = sf_extent_of(runs);
     return sf_detect(&worker->scratch, label, &hints) ? SLICEFILL_OK : SF_NO_MEMORY(&worker->error);
 }
@@ -145,8 +140,10 @@ static bool list_gaps(slicefill_plan *plan) {
 static slicefill_status make_plan(sf_team team, const slicefill_volume *labels,
                                   plan_state *planning, slicefill_error *error) {
     slicefill_plan *plan = planning->plan;
-    if (planning->options->refill)
-        SF_TRY(sf_refill_parse(planning->options->refill, plan->size, &plan->records, error));
+    planning->labels = labels;
+    plan->refill = planning->refill;
+    if (!plan->refill)
+        SF_TRY(sf_refill_create(planning->options, plan->size, &plan->refill, error));
     SF_TRY(sf_runs_scan(team, labels, sf_best_run_axis(labels), &plan->runs, error));
     plan->labels = calloc(plan->runs.count + 1, sizeof *plan->labels);
     if (!plan->labels || !read_lists(planning))
@@ -156,9 +153,9 @@ static slicefill_status make_plan(sf_team team, const slicefill_volume *labels,
     return list_gaps(plan) ? SLICEFILL_OK : SF_NO_MEMORY(error);
 }
 
-slicefill_status slicefill_plan_create(slicefill_context *context, const slicefill_volume *labels,
-                                       const slicefill_options *given, slicefill_plan **result,
-                                       slicefill_error *error) {
+static slicefill_status create(slicefill_context *context, const slicefill_volume *labels,
+                               const slicefill_options *given, plan_state planning,
+                               slicefill_plan **result, slicefill_error *error) {
     *result = NULL;
     if (!context)
         return SF_NO_MEMORY(error);
@@ -170,15 +167,18 @@ slicefill_status slicefill_plan_create(slicefill_context *context, const slicefi
         SF_TRY(
             sf_volume_check(options.scan, "the image", labels->size, SLICEFILL_BAD_IMAGE, error));
     slicefill_plan *plan = calloc(1, sizeof *plan);
-    if (!plan)
+    if (!plan) {
+        sf_refill_free(planning.refill);
         return SF_NO_MEMORY(error);
+    }
     plan->type = labels->type;
     plan->slices_listed = options.slice_count > 0;
     for (int axis = 0; axis < 3; axis++) {
         plan->size[axis] = labels->size[axis];
         plan->spacing[axis] = options.spacing[axis];
     }
-    plan_state planning = {.plan = plan, .options = &options};
+    planning.plan = plan;
+    planning.options = &options;
     slicefill_status status = make_plan(sf_context_team(context), labels, &planning, error);
     free(planning.listed);
     free(planning.wishes);
@@ -189,18 +189,27 @@ slicefill_status slicefill_plan_create(slicefill_context *context, const slicefi
     return status;
 }
 
+slicefill_status slicefill_plan_create(slicefill_context *context, const slicefill_volume *labels,
+                                       const slicefill_options *options, slicefill_plan **plan,
+                                       slicefill_error *error) {
+    sf_refill *again;
+    SF_TRY(create(context, labels, options, (plan_state){0}, plan, error));
+    SF_TRY(sf_refill_reconsider(sf_context_team(context), plan, &again, error));
+    return again ? create(context, labels, options, (plan_state){.refill = again}, plan, error)
+                 : SLICEFILL_OK;
+}
+
 void slicefill_plan_free(slicefill_plan *plan) {
     if (!plan)
         return;
     for (size_t i = 0; plan->labels && i < plan->runs.count; i++) {
         for (int stack = 0; stack < 3; stack++)
             sf_stack_free(&plan->labels[i].stacks[stack]);
-        free(plan->labels[i].own_runs);
     }
     sf_runs_free(&plan->runs);
     free(plan->labels);
     free(plan->absent);
-    json_decref(plan->records);
+    sf_refill_free(plan->refill);
     free(plan->gaps);
     free(plan->places);
     free(plan->doubts);

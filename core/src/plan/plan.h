@@ -2,14 +2,13 @@
 #define SF_PLAN_H
 
 #include "methods/logits.h"
-#include "plan/measure.h"
 #include "plan/refill.h"
 #include "plan/stack.h"
+#include "runs/measure.h"
 
 typedef struct {
     sf_label_runs *label;
     sf_extent extent;
-    sf_run *own_runs; /* replace the scanned ones in a refill */
     sf_stack stacks[3];
     int stack_count; /* 0 for a label that was not asked for */
     size_t first_gap, gap_count;
@@ -24,6 +23,7 @@ typedef struct {
     int64_t blocked_by; /* in the last run; 0 if nothing was in the way */
     sf_doubt *doubts;   /* by hidden slice, if the last run had a network */
     bool gained;        /* it claimed a voxel in the last run */
+    bool is_kept;       /* in the last run, it stayed as the earlier fill left it */
 } sf_gap_place;
 
 /* Of its two contours together. */
@@ -40,7 +40,7 @@ struct slicefill_plan {
     sf_label_plan *labels; /* one for each of `runs` */
     int64_t *absent;       /* asked for, but not in the volume */
     size_t absent_count;
-    json_t *records; /* of the report that it refills from, or NULL */
+    sf_refill *refill;
     slicefill_gap *gaps;
     sf_gap_place *places;
     size_t gap_count;

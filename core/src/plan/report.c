@@ -3,7 +3,7 @@
 #include "base/volume.h"
 #include "context.h"
 #include "plan/plan.h"
-#include "plan/refill.h"
+#include "record/making.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -77,15 +77,6 @@ static void describe_other_slices(report_state *report, const sf_profile *filled
         if (!entry || json_integer_value(entry) != slice)
             append(report, others, slice_entry(filled, slice));
     }
-}
-
-/* A label that this refill passes over keeps its record, for the next one. */
-static void keep_earlier_record(report_state *report, int64_t label) {
-    json_t *record = sf_refill_record(report->plan->records, label);
-    json_t *kept = json_object_get(report->root, "earlier_labels");
-    if (record)
-        append(report, kept ? kept : set(report, report->root, "earlier_labels", json_array()),
-               json_incref(record));
 }
 
 static void describe_gap(report_state *report, size_t index, const sf_profile *drawn,
@@ -255,8 +246,6 @@ static slicefill_status describe(void *shared, size_t index, sf_worker *worker) 
         if (plan->labels[i].stack_count)
             json_integer_set(total, json_integer_value(total) +
                                         describe_label(report, &plan->labels[i], &worker->scratch));
-        else
-            keep_earlier_record(report, plan->runs.labels[i].value);
         worker->scratch.top = mark;
     }
     return report->incomplete ? SF_NO_MEMORY(&worker->error) : SLICEFILL_OK;
@@ -278,6 +267,9 @@ slicefill_status slicefill_plan_report(slicefill_context *context, slicefill_pla
     }
     if (status == SLICEFILL_OK)
         status = sf_parallel_for(team, 1, describe, &report, error);
+    if (status == SLICEFILL_OK && output)
+        status =
+            sf_record_make(plan->refill, team, &plan->runs, &filled, output, report.root, error);
     if (status == SLICEFILL_OK) {
         free(plan->report);
         *json = plan->report = json_dumps(report.root, JSON_INDENT(1) | JSON_REAL_PRECISION(4));

@@ -1,7 +1,7 @@
 #include "plan/stack.h"
 
 #include "base/volume.h"
-#include "plan/measure.h"
+#include "runs/measure.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -2,7 +2,7 @@
 #ifndef SF_STACK_H
 #define SF_STACK_H
 
-#include "plan/runs.h"
+#include "runs/runs.h"
 #include "shapes/plane.h"
 
 typedef struct {

@@ -2,8 +2,8 @@
 #ifndef SF_STRUCTURE_H
 #define SF_STRUCTURE_H
 
-#include "plan/measure.h"
 #include "relations/patch.h"
+#include "runs/measure.h"
 
 typedef struct {
     sf_patch drawn, generated; /* as the fill left them */

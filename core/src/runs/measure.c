@@ -1,4 +1,4 @@
-#include "plan/measure.h"
+#include "runs/measure.h"
 
 #include "base/numeric.h"
 #include "base/volume.h"

@@ -1,4 +1,4 @@
-#include "plan/run_scan.h"
+#include "runs/run_scan.h"
 
 #include "base/numeric.h"
 #include "base/status.h"

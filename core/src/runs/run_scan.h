@@ -2,7 +2,7 @@
 #ifndef SF_RUN_SCAN_H
 #define SF_RUN_SCAN_H
 
-#include "plan/runs.h"
+#include "runs/runs.h"
 
 enum { SF_MAX_RUN_LISTS = 64 };
 

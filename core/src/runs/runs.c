@@ -1,9 +1,9 @@
-#include "plan/runs.h"
+#include "runs/runs.h"
 
 #include "base/numeric.h"
 #include "base/status.h"
 #include "base/volume.h"
-#include "plan/run_scan.h"
+#include "runs/run_scan.h"
 
 #include <stdlib.h>
 

@@ -2,7 +2,7 @@
 #ifndef SF_MEASURE_H
 #define SF_MEASURE_H
 
-#include "plan/runs.h"
+#include "runs/runs.h"
 
 /* low <= coordinate < high. */
 typedef struct {

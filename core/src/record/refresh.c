@@ -1,0 +1,222 @@
+#include "record/refresh.h"
+
+#include "base/numeric.h"
+#include "base/status.h"
+#include "record/edits.h"
+#include "record/options.h"
+
+#include <stdlib.h>
+
+typedef struct {
+    const sf_refresh *refresh;
+    bool redoes_all;
+    bool *redone[3]; /* by slice: some label's gap is redone there */
+    sf_runs output;
+} refreshing;
+
+static bool has_mark(const sf_entry *entry, int axis, int first, int last, uint8_t mark) {
+    for (int slice = first; slice <= last; slice++)
+        if (sf_marks_at(&entry->slices[axis], slice) & mark)
+            return true;
+    return false;
+}
+
+/* Returns whether that marked any more slices. */
+static bool redo(const sf_entry *entry, const sf_filled_gap *gap) {
+    bool is_new = false;
+    for (int slice = gap->low + 1; slice < gap->high; slice++) {
+        sf_note *note = sf_note_at(&entry->slices[gap->axis], slice);
+        if (note) {
+            is_new |= !(note->marks & SF_NOTE_REDONE);
+            note->marks |= SF_NOTE_REDONE;
+        }
+    }
+    return is_new;
+}
+
+static void mark_every_slice(const sf_entry *entry, bool is_redone) {
+    for (const sf_notes *slices = entry->slices; slices < entry->slices + 3; slices++)
+        for (int i = 0; i < slices->end - slices->first; i++)
+            slices->notes[i].marks =
+                (slices->notes[i].marks & ~SF_NOTE_REDONE) | (is_redone ? SF_NOTE_REDONE : 0);
+}
+
+static bool any_slice_has(const sf_entry *entry, uint8_t mark) {
+    for (int axis = 0; axis < 3; axis++)
+        if (has_mark(entry, axis, entry->slices[axis].first, entry->slices[axis].end, mark))
+            return true;
+    return false;
+}
+
+/* What emptied a slice may be gone, and there are no contacts to tell by. */
+static bool has_empty_slice(const sf_entry *entry, const sf_filled_gap *gap) {
+    for (int slice = gap->low + 1; !entry->is_crossing && slice < gap->high; slice++)
+        if (!sf_set_slice(entry->generated, slice).count)
+            return true;
+    return false;
+}
+
+static uint64_t stated_hash(const json_t *entry, const char *key) {
+    const char *text = json_string_value(json_object_get(entry, key));
+    return text ? strtoull(text, NULL, 16) : 0;
+}
+
+/* Marks the gaps that are new, gone, edited or roomier. */
+static slicefill_status find_changed_gaps(void *shared, size_t index, sf_worker *worker) {
+    const refreshing *state = shared;
+    const sf_refill *refill = state->refresh->refill;
+    sf_earlier_label *earlier = &refill->labels[index];
+    const sf_entry *entry = &earlier->entry;
+    if (!earlier->block)
+        return SLICEFILL_OK;
+    /* A gap that was filled with the scan is not made worse for want of it. */
+    earlier->is_stale = state->redoes_all ||
+                        stated_hash(earlier->json, "conditions") != refill->conditions ||
+                        (refill->scan && stated_hash(earlier->json, "scan") != refill->scan);
+    mark_every_slice(entry, earlier->is_stale);
+
+    size_t count = state->refresh->gap_count, planned = 0;
+    const slicefill_gap *gaps = sf_gaps_of(state->refresh->gaps, &count, earlier->label);
+    sf_filled_gap *now = SF_NEW(&worker->scratch, sf_filled_gap, count + 1);
+    for (size_t i = 0; i < count; i++)
+        if (gaps[i].verdict == SLICEFILL_GAP_FILL)
+            now[planned++] = (sf_filled_gap){gaps[i].axis, gaps[i].low, gaps[i].high, 0};
+    qsort(now, planned, sizeof *now, sf_compare_gaps);
+    for (size_t i = 0, j = 0; i < planned || j < entry->gap_count;) {
+        const int order = i == planned            ? 1
+                          : j == entry->gap_count ? -1
+                                                  : sf_compare_gaps(&now[i], &entry->gaps[j]);
+        const sf_filled_gap *gap = order < 0 ? &now[i] : &entry->gaps[j];
+        earlier->is_stale |= order || gap->contacts < 0;
+        if (order || gap->contacts < 0 || has_empty_slice(entry, gap) ||
+            has_mark(entry, gap->axis, gap->low, gap->high, SF_NOTE_CHANGED))
+            redo(entry, gap);
+        i += order <= 0;
+        j += order >= 0;
+    }
+    if (entry->is_crossing && (earlier->is_stale || any_slice_has(entry, SF_NOTE_CHANGED)))
+        mark_every_slice(entry, true);
+    return SLICEFILL_OK;
+}
+
+bool sf_refresh_keeps(const sf_refresh *refresh, const slicefill_gap *gap) {
+    const sf_entry *entry = sf_refill_entry(refresh->refill, gap->label);
+    const sf_note *note = entry ? sf_note_at(&entry->slices[gap->axis], gap->low + 1) : NULL;
+    return gap->verdict == SLICEFILL_GAP_FILL && note && !(note->marks & SF_NOTE_REDONE);
+}
+
+static bool is_any_set(const bool *flags, const sf_filled_gap *gap) {
+    for (int slice = gap->low + 1; slice < gap->high; slice++)
+        if (flags[slice])
+            return true;
+    return false;
+}
+
+static slicefill_status spread_changes(void *shared, size_t index, sf_worker *worker) {
+    (void)worker;
+    const refreshing *state = shared;
+    const sf_earlier_label *earlier = &state->refresh->refill->labels[index];
+    const sf_entry *entry = &earlier->entry;
+    if (!earlier->block || entry->is_crossing)
+        return SLICEFILL_OK;
+    /* A label that lost voxels to another must compete with it wherever that one is redone. */
+    const bool is_edited = any_slice_has(entry, SF_NOTE_CHANGED);
+    for (size_t i = 0; is_edited && i < entry->gap_count; i++)
+        if (is_any_set(state->redone[entry->axis], &entry->gaps[i]))
+            redo(entry, &entry->gaps[i]);
+    /* Two parts' gaps may share slices, and a slice is redone or kept as a whole. */
+    for (bool is_spreading = true, rises = true; is_spreading; rises = !rises) {
+        is_spreading = false;
+        for (size_t i = 0; i < entry->gap_count; i++) {
+            const sf_filled_gap *gap = &entry->gaps[rises ? i : entry->gap_count - 1 - i];
+            if (has_mark(entry, gap->axis, gap->low + 1, gap->high - 1, SF_NOTE_REDONE))
+                is_spreading |= redo(entry, gap);
+        }
+    }
+    return SLICEFILL_OK;
+}
+
+slicefill_status sf_refresh_choose(const sf_refresh *refresh, sf_team team, const char *method,
+                                   const slicefill_volume *image, const slicefill_options *options,
+                                   slicefill_error *error) {
+    sf_refill *refill = refresh->refill;
+    if (!sf_note_filling_options(refill->next, refill->layer, method, options))
+        return SF_NO_MEMORY(error);
+    refill->conditions = sf_filling_conditions(refill->planning_conditions, method, options);
+    refill->scan = sf_scan_checksum(image);
+    if (!refill->count)
+        return SLICEFILL_OK;
+    /* Neither a model file's content nor each voxel's uncertainty is in the record. */
+    refreshing state = {.refresh = refresh,
+                        .redoes_all = refill->redoes_all || options->model || options->uncertainty};
+    SF_TRY(sf_parallel_for(team, refill->count, find_changed_gaps, &state, error));
+    bool *flags = calloc(3, SLICEFILL_MAX_SIZE);
+    if (!flags)
+        return SF_NO_MEMORY(error);
+    for (int axis = 0; axis < 3; axis++)
+        state.redone[axis] = flags + axis * SLICEFILL_MAX_SIZE;
+    for (const slicefill_gap *gap = refresh->gaps; gap < refresh->gaps + refresh->gap_count; gap++)
+        if (gap->verdict == SLICEFILL_GAP_FILL && !sf_refresh_keeps(refresh, gap))
+            for (int slice = gap->low + 1; slice < gap->high; slice++)
+                state.redone[gap->axis][slice] = true;
+    const slicefill_status status =
+        sf_parallel_for(team, refill->count, spread_changes, &state, error);
+    free(flags);
+    return status;
+}
+
+void sf_refresh_restore(const sf_refresh *refresh) {
+    const sf_refill *refill = refresh->refill;
+    for (const sf_earlier_label *earlier = refill->labels; earlier < refill->labels + refill->count;
+         earlier++) {
+        const sf_entry *entry = &earlier->entry;
+        if (entry->is_crossing && !any_slice_has(entry, SF_NOTE_REDONE))
+            sf_set_paint(entry->generated, refresh->output, earlier->label);
+        int painted = 0; /* up to this slice */
+        for (size_t i = 0; !entry->is_crossing && i < entry->gap_count; i++)
+            for (int slice = sf_max(entry->gaps[i].low, painted) + 1; slice < entry->gaps[i].high;
+                 painted = slice++)
+                if (!(sf_marks_at(&entry->slices[entry->axis], slice) & SF_NOTE_REDONE))
+                    sf_set_paint(sf_set_slice(entry->generated, slice), refresh->output,
+                                 earlier->label);
+    }
+}
+
+static bool crosses_settled_region(const sf_refresh *refresh, const slicefill_gap *gap) {
+    const sf_entry *entry = sf_refill_entry(refresh->refill, gap->label);
+    if (!entry || !entry->settled.count || gap->verdict != SLICEFILL_GAP_FILL ||
+        sf_refresh_keeps(refresh, gap))
+        return false;
+    for (int slice = gap->low + 1; gap->axis == entry->axis && slice < gap->high; slice++)
+        if (sf_set_slice(entry->settled, slice).count)
+            return true;
+    return gap->axis != entry->axis;
+}
+
+static slicefill_status spare_settled_regions(void *shared, size_t index, sf_worker *worker) {
+    const refreshing *state = shared;
+    const sf_label_runs *label = &state->output.labels[index];
+    const sf_entry *entry = sf_refill_entry(state->refresh->refill, label->value);
+    sf_arena *arena = &worker->scratch;
+    if (entry && entry->settled.count) {
+        const sf_voxel_set generated =
+            sf_set_without(arena, sf_set_of_runs(arena, label, entry->axis), entry->drawn);
+        sf_set_paint(sf_edits_overruled(arena, entry, generated), state->refresh->output, 0);
+    }
+    return SLICEFILL_OK;
+}
+
+slicefill_status sf_refresh_end(const sf_refresh *refresh, sf_team team, slicefill_error *error) {
+    bool is_at_risk = false;
+    for (size_t i = 0; !is_at_risk && i < refresh->gap_count; i++)
+        is_at_risk = crosses_settled_region(refresh, &refresh->gaps[i]);
+    if (!is_at_risk)
+        return SLICEFILL_OK;
+    refreshing state = {.refresh = refresh};
+    slicefill_status status =
+        sf_runs_scan(team, refresh->output, sf_fastest_axis(refresh->output), &state.output, error);
+    if (status == SLICEFILL_OK)
+        status = sf_parallel_for(team, state.output.count, spare_settled_regions, &state, error);
+    sf_runs_free(&state.output);
+    return status;
+}
