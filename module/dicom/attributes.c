@@ -37,27 +37,41 @@ int dicom_integer(dicom_item *item, const char *keyword, int otherwise) {
     return fabs(number) <= G_MAXINT ? (int)number : otherwise;
 }
 
+const char *dicom_term(dicom_item *item, const char *keyword) {
+    g_autofree char *text = dicom_text(item, keyword);
+    return *text ? g_intern_string(text) : NULL;
+}
+
 bool dicom_is(dicom_item *item, const char *keyword, const char *text) {
     g_autofree char *own = dicom_text(item, keyword);
     return g_str_equal(own, text);
 }
 
 dicom_item *dicom_find(dicom_item *item, const char *sequence, const char *keyword, int number) {
-    dicom_item *child;
-    for (int n = 0; (child = dicom_child(item, sequence, n)); n++)
-        if (dicom_number(child, keyword, NAN) == number)
-            break;
-    return child;
+    g_autoptr(GPtrArray) children = dicom_children(item, sequence);
+    for (guint n = 0; n < children->len; n++)
+        if (dicom_number(children->pdata[n], keyword, NAN) == number)
+            return children->pdata[n];
+    return NULL;
 }
 
-bool dicom_read_plane(dicom_item *size, dicom_item *spacing, dicom_item *orientation,
-                      dicom_item *position, voxel_grid *plane, GError **error) {
+dicom_item *dicom_group(dicom_item *file, dicom_item *own_groups, const char *group) {
+    dicom_item *found = dicom_child(own_groups, group, 0);
+    if (!found)
+        found = dicom_child(dicom_child(file, "SharedFunctionalGroupsSequence", 0), group, 0);
+    return found ? found : file;
+}
+
+bool dicom_read_plane(dicom_item *file, dicom_item *own_groups, voxel_grid *plane, GError **error) {
+    dicom_item *spacing = dicom_group(file, own_groups, "PixelMeasuresSequence");
+    dicom_item *orientation = dicom_group(file, own_groups, "PlaneOrientationSequence");
+    dicom_item *position = dicom_group(file, own_groups, "PlanePositionSequence");
     double mm[2], cosines[6], origin[3];
     if (!dicom_numbers(spacing, "PixelSpacing", 2, mm) ||
         !dicom_numbers(orientation, "ImageOrientationPatient", 6, cosines) ||
         !dicom_numbers(position, "ImagePositionPatient", 3, origin))
         return FAIL(error, "lacks its pixel spacing, orientation or position");
-    *plane = (voxel_grid){{dicom_integer(size, "Columns", 0), dicom_integer(size, "Rows", 0), 1},
+    *plane = (voxel_grid){{dicom_integer(file, "Columns", 0), dicom_integer(file, "Rows", 0), 1},
                           .is_placed = true};
     for (int row = 0; row < 3; row++) {
         const int next = (row + 1) % 3, last = (row + 2) % 3;
@@ -69,6 +83,24 @@ bool dicom_read_plane(dicom_item *size, dicom_item *spacing, dicom_item *orienta
     }
     plane->to_lps.m[3][3] = 1;
     return grid_is_usable(plane) || FAIL(error, "has no usable spacing or orientation");
+}
+
+void dicom_set_plane(dicom_item *measures, dicom_item *orientation, const voxel_grid *grid) {
+    const double(*m)[4] = grid->to_lps.m;
+    const double x = grid_spacing(grid, 0), y = grid_spacing(grid, 1);
+    const double z = grid_plane_distance(grid) * grid_least_step(grid);
+    dicom_set(measures, "PixelSpacing", "%.9g\\%.9g", y, x);
+    dicom_set(measures, "SliceThickness", "%.9g", z);
+    if (!grid->slice_places)
+        dicom_set(measures, "SpacingBetweenSlices", "%.9g", z);
+    dicom_set(orientation, "ImageOrientationPatient", "%.9g\\%.9g\\%.9g\\%.9g\\%.9g\\%.9g",
+              m[0][0] / x, m[1][0] / x, m[2][0] / x, m[0][1] / y, m[1][1] / y, m[2][1] / y);
+}
+
+void dicom_set_position(dicom_item *item, const voxel_grid *grid, int slice) {
+    double mm[3];
+    grid_locate(grid, (double[]){0, 0, slice}, mm);
+    dicom_set(item, "ImagePositionPatient", "%.9g\\%.9g\\%.9g", mm[0], mm[1], mm[2]);
 }
 
 bool plane_in_grid(const voxel_grid *plane, const voxel_grid *grid, double at[3]) {
@@ -107,12 +139,62 @@ void dicom_set_name(dicom_item *item, const char *keyword, const char *name) {
     dicom_set(item, keyword, "%.*s", (int)(end - cut), cut);
 }
 
-void dicom_add_reference(dicom_item *item, const char *sequence, dicom_item *referenced) {
+dicom_item *dicom_add_reference(dicom_item *item, const char *sequence, dicom_item *referenced) {
     g_autofree char *sop_class = dicom_text(referenced, "SOPClassUID");
     g_autofree char *instance = dicom_text(referenced, "SOPInstanceUID");
     dicom_item *reference = dicom_insert(item, sequence, DICOM_END);
     dicom_set(reference, "ReferencedSOPClassUID", "%s", sop_class);
     dicom_set(reference, "ReferencedSOPInstanceUID", "%s", instance);
+    return reference;
+}
+
+void dicom_add_code(dicom_item *item, const char *sequence, const char *scheme, const char *value,
+                    const char *meaning) {
+    dicom_item *code = dicom_insert(item, sequence, DICOM_END);
+    dicom_set(code, "CodeValue", "%s", value);
+    dicom_set(code, "CodingSchemeDesignator", "%s", scheme);
+    dicom_set(code, "CodeMeaning", "%s", meaning);
+}
+
+/* Only ASCII can be cut anywhere, whatever the character set. */
+static void set_with_ending(dicom_item *file, const char *keyword, const char *start, size_t length,
+                            const char *ending, size_t longest) {
+    const size_t room = longest - strlen(ending);
+    if (length > room)
+        for (length = 0; length < room && g_ascii_isprint(start[length]);)
+            length++;
+    dicom_set(file, keyword, "%.*s%s", (int)length, start, ending + !length);
+}
+
+void dicom_mark_label(dicom_item *file, const char *keyword, const char *mark) {
+    enum { LONGEST = 16, MOST_COUNTED = 99 };
+    g_autofree char *label = dicom_text(file, keyword);
+    const char *earlier = g_strrstr(label, mark + 1);
+    char *rest = NULL;
+    const gint64 count = earlier ? g_ascii_strtoll(earlier + strlen(mark + 1), &rest, 10) : 0;
+    const bool is_marked = earlier && !*rest && (earlier == label || earlier[-1] == *mark);
+    g_autofree char *ending =
+        is_marked ? g_strdup_printf("%s%d", mark, (int)(MAX(count, 1) % MOST_COUNTED) + 1)
+                  : g_strdup(mark);
+    set_with_ending(file, keyword, label,
+                    is_marked ? MAX(earlier - label - 1, 0) : (gssize)strlen(label), ending,
+                    LONGEST);
+}
+
+void dicom_mark_description(dicom_item *file, const char *keyword) {
+    enum { LONGEST = 64 };
+    static const char ending[] = " (filled by slicefill)";
+    g_autofree char *text = dicom_text(file, keyword);
+    if (!strstr(text, ending + 1))
+        set_with_ending(file, keyword, text, strlen(text), ending, LONGEST);
+}
+
+void dicom_inherit_loss(dicom_item *file, dicom_item *image) {
+    if (!dicom_is(image, "LossyImageCompression", "01"))
+        return;
+    dicom_copy(file, image, "LossyImageCompression");
+    dicom_copy(file, image, "LossyImageCompressionRatio");
+    dicom_copy(file, image, "LossyImageCompressionMethod");
 }
 
 dicom_item *dicom_new_beside(dicom_item *source, const char *sop_class, const char *modality) {
@@ -127,7 +209,9 @@ dicom_item *dicom_new_beside(dicom_item *source, const char *sop_class, const ch
         g_autofree char *text = dicom_utf8(source, source, *keyword);
         dicom_set(file, *keyword, "%s", text);
     }
-    dicom_copy(file, source, "IssuerOfPatientID");
+    g_autofree char *issuer = dicom_utf8(source, source, "IssuerOfPatientID");
+    if (*issuer)
+        dicom_set(file, "IssuerOfPatientID", "%s", issuer);
     dicom_set(file, "SOPClassUID", "%s", sop_class);
     dicom_set(file, "Modality", "%s", modality);
     dicom_set(file, "SeriesNumber", "1");

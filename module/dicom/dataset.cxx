@@ -14,6 +14,7 @@
 #include <map>
 #include <mutex>
 #include <string>
+#include <unordered_set>
 
 namespace {
 
@@ -79,11 +80,19 @@ DcmTag private_tag(dicom_item *file) {
     return {private_group, static_cast<Uint16>(private_block(file) << 8 | private_element), EVR_OB};
 }
 
-bool has_long_contour(DcmDataset *file) {
-    DcmStack found;
-    while (file->search(DCM_ContourData, found, ESM_afterStackTop).good())
-        if (found.top()->getLength() > longest_explicit_value)
-            return true;
+bool has_long_contour(dicom_item *file) {
+    g_autoptr(GPtrArray) drawings = dicom_children(file, "ROIContourSequence");
+    for (guint roi = 0; roi < drawings->len; roi++) {
+        g_autoptr(GPtrArray) contours =
+            dicom_children(static_cast<dicom_item *>(drawings->pdata[roi]), "ContourSequence");
+        DcmElement *points;
+        for (guint n = 0; n < contours->len; n++)
+            if (static_cast<DcmItem *>(contours->pdata[n])
+                    ->findAndGetElement(DCM_ContourData, points)
+                    .good() &&
+                points->getLength() > longest_explicit_value)
+                return true;
+    }
     return false;
 }
 
@@ -113,8 +122,8 @@ void dicom_close(dicom_item *file) {
 }
 
 GBytes *dicom_encode(dicom_item *file, GError **error) {
-    const bool is_implicit = dataset(file)->getOriginalXfer() == EXS_LittleEndianImplicit ||
-                             has_long_contour(dataset(file));
+    const bool is_implicit =
+        dataset(file)->getOriginalXfer() == EXS_LittleEndianImplicit || has_long_contour(file);
     DcmFileFormat whole(dataset(file));
     char buffer[1 << 16];
     DcmOutputBufferStream stream(buffer, sizeof buffer);
@@ -171,6 +180,14 @@ dicom_item *dicom_child(dicom_item *item, const char *sequence, int index) {
                                                : nullptr;
 }
 
+GPtrArray *dicom_children(dicom_item *item, const char *sequence) {
+    GPtrArray *children = g_ptr_array_new();
+    DcmSequenceOfItems *items = sequence_of(item, sequence);
+    for (DcmObject *child = nullptr; items && (child = items->nextInContainer(child));)
+        g_ptr_array_add(children, static_cast<DcmItem *>(child));
+    return children;
+}
+
 void dicom_set(dicom_item *item, const char *keyword, const char *format, ...) {
     va_list arguments;
     va_start(arguments, format);
@@ -202,8 +219,19 @@ dicom_item *dicom_insert(dicom_item *item, const char *sequence, int index) {
     return outer(child);
 }
 
-void dicom_remove_child(dicom_item *item, const char *sequence, int index) {
-    delete sequence_of(item, sequence)->remove(index);
+void dicom_keep_children(dicom_item *item, const char *sequence, const GPtrArray *kept) {
+    DcmSequenceOfItems *items = sequence_of(item, sequence);
+    std::unordered_set<DcmItem *> dropped;
+    while (items && items->card())
+        dropped.insert(items->remove(0UL));
+    for (guint n = 0; items && n < kept->len; n++) {
+        items->append(static_cast<DcmItem *>(kept->pdata[n]));
+        dropped.erase(static_cast<DcmItem *>(kept->pdata[n]));
+    }
+    for (DcmItem *child : dropped)
+        delete child;
+    if (!kept->len) /* an optional sequence may not be empty */
+        dicom_remove(item, sequence);
 }
 
 char *dicom_private_text(dicom_item *file) {

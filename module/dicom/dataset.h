@@ -25,7 +25,9 @@ char *dicom_text(dicom_item *item, const char *keyword);
 char *dicom_utf8(dicom_item *file, dicom_item *item, const char *keyword);
 
 int dicom_count(dicom_item *item, const char *sequence);
+/* This takes longer the higher the index. Loops use dicom_children, which is never NULL. */
 dicom_item *dicom_child(dicom_item *item, const char *sequence, int index);
+GPtrArray *dicom_children(dicom_item *item, const char *sequence);
 
 void dicom_set(dicom_item *item, const char *keyword, const char *format, ...) G_GNUC_PRINTF(3, 4);
 /* Does nothing, and returns false, if `from` lacks the attribute. */
@@ -34,7 +36,8 @@ void dicom_remove(dicom_item *item, const char *keyword);
 /* Adds an empty item before `index`, or at the end for DICOM_END. */
 dicom_item *dicom_insert(dicom_item *item, const char *sequence, int index);
 enum { DICOM_END = -1 };
-void dicom_remove_child(dicom_item *item, const char *sequence, int index);
+/* Puts a sequence's own items in that order, and deletes those that are left out. */
+void dicom_keep_children(dicom_item *item, const char *sequence, const GPtrArray *kept);
 
 /* Text in slicefill's own private block. */
 char *dicom_private_text(dicom_item *file);

@@ -1,6 +1,5 @@
 #include "dicom/instance.h"
 
-#include "dicom/series.h"
 #include "support/ordering.h"
 
 static void clear_reference(void *data) {
@@ -11,10 +10,11 @@ static void clear_reference(void *data) {
 }
 
 static void add_images(scan_reference *reference, dicom_item *owner, const char *sequence) {
-    dicom_item *image;
-    for (int n = 0; (image = dicom_child(owner, sequence, n)); n++)
-        if (!dicom_is(image, "ReferencedSOPInstanceUID", ""))
-            g_hash_table_add(reference->image_uids, dicom_text(image, "ReferencedSOPInstanceUID"));
+    g_autoptr(GPtrArray) images = dicom_children(owner, sequence);
+    for (guint n = 0; n < images->len; n++)
+        if (!dicom_is(images->pdata[n], "ReferencedSOPInstanceUID", ""))
+            g_hash_table_add(reference->image_uids,
+                             dicom_text(images->pdata[n], "ReferencedSOPInstanceUID"));
 }
 
 /* Takes `frame_uid` over. */
@@ -38,10 +38,12 @@ static void add_frame_of_reference(GArray *references, dicom_item *space) {
 }
 
 static void add_contoured_images(scan_reference *reference, dicom_item *file) {
-    dicom_item *drawing, *contour;
-    for (int roi = 0; (drawing = dicom_child(file, "ROIContourSequence", roi)); roi++)
-        for (int n = 0; (contour = dicom_child(drawing, "ContourSequence", n)); n++)
-            add_images(reference, contour, "ContourImageSequence");
+    g_autoptr(GPtrArray) drawings = dicom_children(file, "ROIContourSequence");
+    for (guint roi = 0; roi < drawings->len; roi++) {
+        g_autoptr(GPtrArray) contours = dicom_children(drawings->pdata[roi], "ContourSequence");
+        for (guint n = 0; n < contours->len; n++)
+            add_images(reference, contours->pdata[n], "ContourImageSequence");
+    }
 }
 
 static int compare_references(const void *a, const void *b) {
@@ -73,6 +75,14 @@ static void read_segmentation(dicom_instance *instance, dicom_item *file) {
     dicom_item *series = dicom_child(file, "ReferencedSeriesSequence", 0);
     add_images(add_reference(instance->references, series, g_strdup(instance->frame_uid)), series,
                "ReferencedInstanceSequence");
+}
+
+bool is_image(dicom_item *file) {
+    g_autofree char *type = dicom_text(file, "ImageType");
+    const bool is_screenshot = dicom_is(file, "SOPClassUID", "1.2.840.10008.5.1.4.1.1.7") &&
+                               dicom_is(file, "ImagePositionPatient", "");
+    return dicom_integer(file, "Rows", 0) && !is_screenshot && !dicom_is(file, "Modality", "SEG") &&
+           !dicom_is(file, "Modality", "RTDOSE") && !strstr(type, "LOCALIZER");
 }
 
 static instance_kind kind_of(dicom_item *file) {

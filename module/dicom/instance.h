@@ -29,6 +29,9 @@ typedef struct {
     bool is_filled; /* it carries the record of a fill */
 } dicom_instance;
 
+/* False for labels, doses, localizers and screenshots. */
+bool is_image(dicom_item *file);
+
 dicom_instance *instance_describe(dicom_item *file, const char *path);
 void instance_free(dicom_instance *instance);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(dicom_instance, instance_free)

@@ -1,113 +1,198 @@
 #include "dicom/outline.h"
 
 #include "support/ordering.h"
-#include "support/voxels.h"
 
 #include <math.h>
-#include <stdbool.h>
+
+static bool keeps_to_centres(const GArray *outline, double within) {
+    const double *numbers = (const double *)outline->data;
+    for (guint n = 0; n < 2 * outline->len; n++)
+        if (fabs(numbers[n] - rint(numbers[n])) > within)
+            return false;
+    return true;
+}
+
+bool outline_snap_to_centres(GArray *outline) {
+    const double rounding = 0.005; /* pixels */
+    if (!keeps_to_centres(outline, rounding))
+        return false;
+    double *numbers = (double *)outline->data;
+    for (guint n = 0; n < 2 * outline->len; n++)
+        numbers[n] = rint(numbers[n]);
+    return true;
+}
+
+bool outline_add_leads(const GArray *outline, double sums[2]) {
+    const double near = 0.1; /* pixels */
+    const double *numbers = (const double *)outline->data;
+    const guint count = keeps_to_centres(outline, near) ? 2 * outline->len : 0;
+    for (guint n = 0; n < count; n++)
+        sums[n % 2] += COMPARE(rint(numbers[n]), numbers[n]) / 2.0;
+    return count;
+}
 
 /* The first pixel at or after a position. */
 static int pixel_from(double position, int size) {
     return (int)ceil(CLAMP(position, 0, size));
 }
 
-void outline_toggle(const GArray *outline, slice_mask mask, uint8_t value) {
+static void add_centres_between(GArray *path, int y, double left, double right, int width) {
+    const double slack = 1e-9;
+    spans_add(path, (span){y, pixel_from(left - slack, width), pixel_from(right + slack, width)});
+}
+
+/* Notes where edges cross rows, as empty spans, and the centres that edges run through. */
+static void cross_rows(const GArray *outline, enclosure_rule rule, GArray *crossings,
+                       GArray *path) {
     const outline_point *points = (const outline_point *)outline->data;
-    /* Where edges cross rows, as row * (width + 1) + column. Sorted, they come in pairs. */
-    g_autoptr(GArray) crossings = g_array_new(FALSE, FALSE, sizeof(double));
-    const int pitch = mask.width + 1;
     for (guint n = 0; n < outline->len; n++) {
         const double *a = points[n].at, *b = points[(n + 1) % outline->len].at;
         const double *low = a[1] < b[1] ? a : b, *high = a[1] < b[1] ? b : a;
-        for (int y = pixel_from(low[1], mask.height); y < pixel_from(high[1], mask.height); y++) {
-            const double x = low[0] + (y - low[1]) / (high[1] - low[1]) * (high[0] - low[0]);
-            const double crossing = y * pitch + pixel_from(x, mask.width);
-            g_array_append_val(crossings, crossing);
+        for (int y = pixel_from(low[1], rule.height); y <= high[1] && y < rule.height; y++) {
+            if (low[1] == high[1]) {
+                add_centres_between(path, y, MIN(a[0], b[0]), MAX(a[0], b[0]), rule.width);
+                break;
+            }
+            const double x = low[0] + (y - low[1]) * (high[0] - low[0]) / (high[1] - low[1]);
+            add_centres_between(path, y, x, x, rule.width);
+            if (y < high[1])
+                g_array_append_vals(crossings, &(span){y, pixel_from(x, rule.width), 0}, 1);
         }
     }
-    g_array_sort(crossings, compare_doubles);
-    for (guint n = 0; n + 1 < crossings->len; n += 2) {
-        const int start = (int)g_array_index(crossings, double, n);
-        const int end = (int)g_array_index(crossings, double, n + 1), row = start / pitch;
-        for (int at = start - row; at < end - row; at++)
-            mask.pixels[at] ^= value;
-    }
 }
 
-static bool is_inside(slice_mask mask, int x, int y) {
-    return x >= 0 && y >= 0 && x < mask.width && y < mask.height && mask.pixels[y * mask.width + x];
+/* Sorted, crossings come in pairs. */
+static GArray *between_crossings(GArray *crossings) {
+    g_array_sort(crossings, spans_compare);
+    GArray *inside = spans_new();
+    const span *all = (const span *)crossings->data;
+    for (guint n = 0; n + 1 < crossings->len; n += 2)
+        spans_add(inside, (span){all[n].y, all[n].start, all[n + 1].start});
+    spans_unite(inside);
+    return inside;
 }
 
-/* A point slides between the centres of a pixel inside and its neighbour outside. */
+/* One outline on its own. */
 typedef struct {
-    int axis;
-    double middle;
-} rail;
+    guint index;
+    GArray *inside, *holes;
+    int64_t area;
+    bool is_clockwise;
+    GHashTable *overlaps; /* from each earlier shape to the pixels shared with it */
+    int depth;            /* odd for a hole */
+} shape;
 
-/* Taubin's smoothing (1995), whose second step undoes the shrinking of the first. */
-static void smooth(GArray *outline, const rail *rails) {
-    enum { STEPS = 160 };
-    const double weights[] = {0.6, -0.61};
-    const double reach = 0.45; /* pixels; so no reader's rounding carries it over a centre */
-    outline_point *points = (outline_point *)outline->data;
-    const guint count = outline->len;
-    for (int step = 0; step < STEPS && count > 8; step++) {
-        /* Each point moves by where its neighbours were before this step. */
-        const outline_point first = points[0];
-        outline_point behind = points[count - 1];
-        for (guint n = 0; n < count; n++) {
-            const int axis = rails[n].axis;
-            const double *own = points[n].at, *b = n + 1 < count ? points[n + 1].at : first.at;
-            const double a[2] = {behind.at[0], behind.at[1]};
-            behind.at[0] = own[0];
-            behind.at[1] = own[1];
-            /* Towards the line through its neighbours, along that line's normal. */
-            const double normal[2] = {a[1] - b[1], b[0] - a[0]};
-            const double offset = (a[0] - own[0]) * normal[0] + (a[1] - own[1]) * normal[1];
-            const double moved = own[axis] + weights[step % 2] * offset * normal[axis] /
-                                                 (normal[0] * normal[0] + normal[1] * normal[1]);
-            points[n].at[axis] = CLAMP(moved, rails[n].middle - reach, rails[n].middle + reach);
-        }
-    }
+static void clear_shape(void *data) {
+    shape *own = data;
+    g_array_unref(own->inside);
+    g_array_unref(own->holes);
+    g_hash_table_unref(own->overlaps);
 }
 
-/* Walks along pixel sides from the top of (x, y), and marks each top that it passes. Pixels that
- * touch at a corner are joined, so that a thin diagonal stays one outline. */
-static GArray *follow(slice_mask mask, int x, int y, bool *is_top_seen) {
-    static const int outwards[4][2] = {{0, -1}, {1, 0}, {0, 1}, {-1, 0}};
-    GArray *outline = g_array_new(FALSE, FALSE, sizeof(outline_point));
-    g_autoptr(GArray) rails = g_array_new(FALSE, FALSE, sizeof(rail));
-    for (int side = 0; side || !is_top_seen[y * mask.width + x];) {
-        const int *out = outwards[side], *ahead = outwards[(side + 1) % 4], axis = out[1] != 0;
-        const outline_point point = {{x + out[0] / 2.0, y + out[1] / 2.0}};
-        g_array_append_val(outline, point);
-        g_array_append_vals(rails, &(rail){axis, point.at[axis]}, 1);
-        is_top_seen[y * mask.width + x] |= !side;
-        if (is_inside(mask, x + ahead[0] + out[0], y + ahead[1] + out[1])) {
-            x += ahead[0] + out[0];
-            y += ahead[1] + out[1];
-            side = (side + 3) % 4;
-        } else if (is_inside(mask, x + ahead[0], y + ahead[1])) {
-            x += ahead[0];
-            y += ahead[1];
-        } else {
-            side = (side + 1) % 4;
-        }
+static bool is_clockwise(const GArray *outline) {
+    const outline_point *points = (const outline_point *)outline->data;
+    double turned = 0;
+    for (guint n = 0; n < outline->len; n++) {
+        const double *a = points[n].at, *b = points[(n + 1) % outline->len].at;
+        turned += a[0] * b[1] - a[1] * b[0];
     }
-    smooth(outline, (const rail *)rails->data);
-    return outline;
+    return turned > 0;
 }
 
-GPtrArray *outlines_trace(slice_mask mask) {
-    GPtrArray *outlines = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
-    g_autofree bool *is_top_seen = g_new0(bool, (size_t)mask.width *mask.height);
-    for (int y = 0; y < mask.height; y++) {
-        if (is_all_zero((const char *)mask.pixels + y * mask.width, mask.width))
-            continue;
-        for (int x = 0; x < mask.width; x++)
-            if (is_inside(mask, x, y) && !is_inside(mask, x, y - 1) &&
-                !is_top_seen[y * mask.width + x])
-                g_ptr_array_add(outlines, follow(mask, x, y, is_top_seen));
+static int largest_first(const void *a, const void *b) {
+    return COMPARE(((const shape *)b)->area, ((const shape *)a)->area);
+}
+
+/* One sweep over all spans, so that shapes which never meet cost nothing. */
+static void count_overlaps(shape *shapes, guint count) {
+    typedef struct {
+        span pixels;
+        shape *owner;
+    } owned_span;
+    g_autoptr(GArray) sweep = g_array_new(FALSE, FALSE, sizeof(owned_span));
+    for (shape *own = shapes; own < shapes + count; own++)
+        for (guint n = 0; n < own->inside->len; n++)
+            g_array_append_vals(sweep, &(owned_span){g_array_index(own->inside, span, n), own}, 1);
+    g_array_sort(sweep, spans_compare);
+    const owned_span *all = (const owned_span *)sweep->data;
+    for (guint n = 0; n < sweep->len; n++)
+        for (guint later = n + 1; later < sweep->len; later++) {
+            const span a = all[n].pixels, b = all[later].pixels;
+            if (b.y > a.y || b.start >= a.end)
+                break;
+            GHashTable *overlaps = MAX(all[n].owner, all[later].owner)->overlaps;
+            shape *larger = MIN(all[n].owner, all[later].owner);
+            int64_t *shared = g_hash_table_lookup(overlaps, larger);
+            if (!shared)
+                g_hash_table_insert(overlaps, larger, shared = g_new0(int64_t, 1));
+            *shared += MIN(a.end, b.end) - b.start;
+        }
+}
+
+/* A wall may be so thin that its inner outline strays over the outer one. An outline that was
+ * stored or drawn twice strays as much as its twin, and is no hole. */
+static bool lies_within(const shape *own, const shape *larger, int64_t shared) {
+    const int64_t stray = own->area - shared, wall = larger->area - shared;
+    if (!wall) /* as when a wall of one pixel is outlined through its centres, in and out */
+        return own->is_clockwise != larger->is_clockwise;
+    return 50 * stray <= own->area && 4 * stray <= wall;
+}
+
+/* Returns its family. */
+static guint nest(shape *own) {
+    g_autoptr(GPtrArray) around = g_ptr_array_new();
+    GHashTableIter each;
+    g_hash_table_iter_init(&each, own->overlaps);
+    for (void *larger, *shared; g_hash_table_iter_next(&each, &larger, &shared);)
+        if (lies_within(own, larger, *(int64_t *)shared)) {
+            g_ptr_array_add(around, larger);
+            own->depth = MAX(own->depth, ((shape *)larger)->depth + 1);
+        }
+    guint family = G_MAXUINT;
+    for (guint n = 0; n < around->len && own->depth % 2; n++) {
+        shape *larger = around->pdata[n];
+        if (larger->depth == own->depth - 1) {
+            spans_add_all(larger->holes, own->inside);
+            family = MIN(family, larger->index);
+        }
     }
-    return outlines;
+    return own->depth % 2 ? family : own->index;
+}
+
+GArray *outlines_enclose(const GPtrArray *outlines, enclosure_rule rule, guint *families) {
+    GArray *pixels = spans_new();
+    g_autoptr(GArray) every_crossing = spans_new();
+    g_autoptr(GArray) shapes = g_array_new(FALSE, FALSE, sizeof(shape));
+    g_array_set_clear_func(shapes, clear_shape);
+    for (guint n = 0; n < outlines->len; n++) {
+        g_autoptr(GArray) crossings = spans_new();
+        cross_rows(outlines->pdata[n], rule, crossings, pixels);
+        spans_add_all(every_crossing, crossings);
+        shape own = {n, between_crossings(crossings), spans_new(),
+                     .is_clockwise = is_clockwise(outlines->pdata[n]),
+                     .overlaps = g_hash_table_new_full(NULL, NULL, NULL, g_free)};
+        own.area = spans_area(own.inside);
+        g_array_append_val(shapes, own);
+    }
+    g_array_sort(shapes, largest_first);
+    shape *all = (shape *)shapes->data;
+    if (shapes->len > 1)
+        count_overlaps(all, shapes->len);
+    for (guint n = 0; n < shapes->len; n++) {
+        const guint family = nest(&all[n]);
+        if (families)
+            families[all[n].index] = family;
+    }
+    if (rule.is_xor) {
+        g_autoptr(GArray) odd = between_crossings(every_crossing);
+        spans_add_all(pixels, odd);
+    }
+    for (guint n = 0; n < shapes->len && !rule.is_xor; n++)
+        if (all[n].depth % 2 == 0) {
+            spans_unite(all[n].holes);
+            g_autoptr(GArray) solid = spans_subtract(all[n].inside, all[n].holes);
+            spans_add_all(pixels, solid);
+        }
+    spans_unite(pixels);
+    return pixels;
 }

@@ -46,6 +46,8 @@ static bool write_file(dicom_item *file, const volume_file *volume, const char *
 
 static bool write_dicom(const volume_file *volume, const char *path, output_set *outputs,
                         GError **error) {
+    if (series_of(volume))
+        return series_write(volume, path, outputs, error);
     dicom_item *own =
         volume->format == &dicom_format ? ((dicom_header *)volume->header)->file : NULL;
     const bool wants_segmentation =
@@ -55,10 +57,9 @@ static bool write_dicom(const volume_file *volume, const char *path, output_set 
         g_autoptr(dicom_item) file = dicom_clone(own);
         return write_file(file, volume, path, outputs, error);
     }
-    if (!series_slices(volume->scan))
-        return FAIL(error,
-                    "only labels are written as DICOM, and they need a DICOM series as --image");
-    g_autoptr(volume_file) apart = layers_separate(volume, &volume->scan->grid, error);
+    if (!series_of(volume->scan))
+        return FAIL(error, "labels that are written as DICOM need a DICOM series as --image");
+    g_autoptr(volume_file) apart = layers_separate(volume, &series_of(volume->scan)->grid, error);
     if (!apart)
         return false;
     g_autoptr(dicom_item) file = (wants_segmentation ? segmentation_new : structure_set_new)(apart);
@@ -67,6 +68,7 @@ static bool write_dicom(const volume_file *volume, const char *path, output_set 
 
 static void free_header(void *data) {
     dicom_header *header = data;
+    g_clear_pointer(&header->files, g_array_unref);
     g_clear_pointer(&header->slices, g_array_unref);
     g_clear_pointer(&header->file, dicom_close);
     g_free(header);

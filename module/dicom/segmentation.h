@@ -1,4 +1,4 @@
-/* A DICOM SEG. Each segment of a binary one is a layer of bytes; a label map is one volume. */
+/* A DICOM SEG. Each segment of a binary one is a layer; a label map is one volume. */
 #ifndef SEGMENTATION_H
 #define SEGMENTATION_H
 

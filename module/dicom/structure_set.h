@@ -1,4 +1,4 @@
-/* An RT Structure Set. Each structure is a layer of bytes on the scan's grid. */
+/* An RT Structure Set. Each structure is a layer on the scan's grid. */
 #ifndef STRUCTURE_SET_H
 #define STRUCTURE_SET_H
 

@@ -2,6 +2,7 @@
 
 #include "surface/chosen_structures.h"
 #include "surface/solid.h"
+#include "volume/overlay.h"
 
 enum { MOST_LISTED = 10, LARGEST_LIVER_ML = 6000 };
 
@@ -135,7 +136,7 @@ static bool place_on_scan(liver_mask *liver, const GArray *structures, const vol
         return false;
     liver->voxels =
         slicefill_volume_dense(voxels_in(liver->bytes), SLICEFILL_UINT8, size[0], size[1], size[2]);
-    const nifti_dmat44 to_mask = grid_match(&scan->grid, &mask->grid);
+    const nifti_dmat44 to_mask = nifti_dmat44_inverse(overlay_find(mask, &scan->grid).affine);
     const double covered = (double)resample(&shape, &to_mask, &liver->voxels) *
                            affine_volume(&to_mask) / (double)shape.labelled;
     g_autofree char *labels = list_labels(structures, mask);

@@ -1,6 +1,7 @@
 #include "files/study.h"
 
 #include "support/threads.h"
+#include "volume/overlay.h"
 #include "volume/resample.h"
 
 typedef struct {
@@ -14,59 +15,27 @@ static void read_one(void *readings, int index) {
         volume_load(file->volume, &file->error);
 }
 
-typedef struct {
-    const nifti_dmat44 *map;
-    const int64_t *image_size;
-    bool is_covered;
-} coverage;
-
-static void check_run(void *user, voxel_run run) {
-    coverage *check = user;
-    for (int end = 0; end < 2; end++) {
-        double at[3];
-        affine_apply(check->map,
-                     (double[]){run.start[0] + end * (run.length - 1), run.start[1], run.start[2]},
-                     at);
-        /* Resampling a scan often loses the last fraction of a voxel at its edge. */
-        for (int axis = 0; axis < 3; axis++)
-            check->is_covered &= at[axis] > -0.999 && at[axis] < check->image_size[axis] - 0.001;
-    }
-}
-
-static bool check_coverage(const study *pair, const nifti_dmat44 *map, GError **error) {
-    coverage check = {map, pair->image->grid.size, true};
-    for (int frame = 0; frame < pair->labels->frames; frame++) {
-        slicefill_volume labels = volume_frame(pair->labels, frame);
-        voxels_each_run(&labels, check_run, &check);
-    }
-    g_autofree char *image_grid = grid_describe(&pair->image->grid);
-    g_autofree char *label_grid = grid_describe(&pair->labels->grid);
-    return check.is_covered || FAIL(error, "does not cover the labels: it has %s, but %s has %s",
-                                    image_grid, pair->labels->path, label_grid);
-}
-
-static bool match_image(study *pair, int threads, GError **error) {
+static bool match_image(study *pair, const grid_map *map, int threads, GError **error) {
     const volume_file *labels = pair->labels, *image = pair->image;
     if (image->frames > 1 &&
         (image->frames != labels->frames || image->is_layered || labels->is_layered))
         return FAIL(error, "has %" PRId64 " frames, but %s has %" PRId64, image->frames,
                     labels->path, labels->is_layered ? 1 : labels->frames);
-    const nifti_dmat44 map = grid_match(&labels->grid, &image->grid);
     const int64_t *size = labels->grid.size;
     const size_t voxels = size[0] * size[1] * size[2];
     pair->views = g_new0(slicefill_volume, image->frames);
     for (int frame = 0; frame < image->frames; frame++) {
         const slicefill_volume own = volume_frame(image, frame);
-        if (resample_as_view(&own, &map, size, &pair->views[frame]))
+        if (resample_map_as_view(&own, map, &pair->views[frame]))
             continue;
-        if (!pair->resampled && check_coverage(pair, &map, error))
+        if (!pair->resampled && overlay_check_coverage(labels, map, error))
             pair->resampled = voxels_allocate(image->frames * voxels * sizeof(float), error);
         if (!pair->resampled)
             return false;
         pair->views[frame] =
             slicefill_volume_dense((float *)voxels_in(pair->resampled) + frame * voxels,
                                    SLICEFILL_FLOAT32, size[0], size[1], size[2]);
-        resample_linear(&own, &map, &pair->views[frame], threads);
+        resample_linear(&own, map, &pair->views[frame], threads);
     }
     return true;
 }
@@ -90,11 +59,23 @@ study *study_read_unmatched(const char *path, volume_role role, const char *imag
         g_clear_error(&files[1].error);
         return NULL;
     }
+    if (pair->image) { /* one list, so that a command prints them once */
+        g_ptr_array_extend_and_steal(pair->image->warnings, pair->labels->warnings);
+        pair->labels->warnings = g_ptr_array_ref(pair->image->warnings);
+    }
     return g_steal_pointer(&pair);
 }
 
 bool study_match(study *pair, int threads, GError **error) {
-    return !pair->image || match_image(pair, threads, error) || BLAME(error, pair->image->path);
+    const voxel_grid *own = &pair->labels->grid, *scan = pair->image ? &pair->image->grid : own;
+    const grid_map map =
+        pair->image ? overlay_find(pair->labels, scan) : grid_map_between(own, own);
+    int axis;
+    double *positions = overlay_slice_positions(own, scan, &map, &axis);
+    if (positions)
+        pair->slice_positions[axis] = positions;
+    return !pair->image || match_image(pair, &map, threads, error) ||
+           BLAME(error, pair->image->path);
 }
 
 study *study_read(const char *labels_path, const char *image_path, int threads, GError **error) {
@@ -107,6 +88,8 @@ void study_free(study *pair) {
     g_clear_pointer(&pair->labels, volume_free);
     g_clear_pointer(&pair->image, volume_free);
     g_bytes_unref(pair->resampled);
+    for (int axis = 0; axis < 3; axis++)
+        g_free(pair->slice_positions[axis]);
     g_free(pair->views);
     g_free(pair);
 }

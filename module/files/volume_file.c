@@ -1,8 +1,11 @@
 #include "files/volume_file.h"
 
+#include "formats/dicom.h"
 #include "formats/format.h"
 #include "record/record.h"
+#include "storage/folders.h"
 #include "volume/layers.h"
+#include "volume/regrid.h"
 
 #include <string.h>
 
@@ -55,9 +58,9 @@ static bool check_file(const char *path, GError **error) {
 
 static bool read_into(volume_file *volume, GError **error) {
     const char *path = volume->path;
-    const bool is_series =
+    const bool is_folder =
         volume->role != ROLE_LABELS && is_dicom(path) && g_file_test(path, G_FILE_TEST_IS_DIR);
-    if (!is_series && !check_file(path, error))
+    if (!is_folder && !check_file(path, error))
         return false;
     volume->format = is_dicom(path) ? &dicom_format : kind_of(path)->format;
     if (!volume->format->read(volume, error))
@@ -92,9 +95,37 @@ volume_file *volume_new_bytes(const volume_file *like, const char *path, GError 
                                                                         : NULL;
 }
 
+bool is_folder_name(const char *path) {
+    g_autofree char *name = g_path_get_basename(path);
+    return g_file_test(path, G_FILE_TEST_EXISTS)
+               ? g_file_test(path, G_FILE_TEST_IS_DIR)
+               : *path && (!strchr(name, '.') || G_IS_DIR_SEPARATOR(path[strlen(path) - 1]));
+}
+
+static bool is_series(const volume_file *volume) {
+    return volume->format == &dicom_format && volume->role == ROLE_IMAGE;
+}
+
+static bool check_series_writable(const volume_file *scan, const char *path, GError **error) {
+    if (!is_folder_name(path))
+        return FAIL(error, "a series has a file for each slice, so name a folder for it");
+    if (!g_str_equal(scan->modality, "CT") && !g_str_equal(scan->modality, "MR"))
+        return FAIL(error, "only CT and MR are written as DICOM, and the scan is %s",
+                    scan->modality);
+    g_autoptr(GPtrArray) entries = folder_entries(path, NULL);
+    for (guint n = 0; entries && n < entries->len; n++) {
+        g_autofree char *name = g_path_get_basename(entries->pdata[n]);
+        if (!g_str_has_prefix(name, SERIES_FILE_START))
+            return FAIL(error, "holds other files, such as %s; name a new or empty folder", name);
+    }
+    return true;
+}
+
 /* A DICOM input's output need not have an ending either. */
 static const file_format *format_to_write(const volume_file *volume, const char *path) {
     const file_kind *kind = kind_of(path);
+    if (is_series(volume) && is_folder_name(path))
+        return &dicom_format;
     return kind ? kind->format : is_same_file(path, volume->path) ? volume->format : NULL;
 }
 
@@ -102,6 +133,8 @@ bool volume_check_writable(const volume_file *volume, const char *path, GError *
     const file_format *format = format_to_write(volume, path);
     if (!format || !format->write)
         return FAIL(error, "%s: is not named as " KNOWN_FORMATS, path);
+    if (format == &dicom_format && is_series(volume))
+        return check_series_writable(volume, path, error) || BLAME(error, path);
     if (volume->frames > 1 && !volume->is_layered && format != volume->format &&
         format != &nifti_format)
         return FAIL(error, "%s: must be NIfTI or in the format of %s, which has %" PRId64 " frames",
@@ -113,6 +146,19 @@ bool volume_loses_names(const volume_file *volume, const char *path) {
     const file_format *format = format_to_write(volume, path);
     return volume->names->len && format != volume->format && format != &nrrd_format &&
            format != &dicom_format;
+}
+
+/* Only DICOM holds uneven slices. ITK takes leaning ones in NIfTI for square ones. */
+static bool write_as_it_can_be_held(const file_format *format, volume_file copy, const char *path,
+                                    output_set *outputs, GError **error) {
+    const bool must_be_square = format == &nifti_format && !volume_header_for(&copy, format) &&
+                                !grid_has_two_forms(&copy.grid) && grid_leans(&copy.grid);
+    g_bytes_ref(copy.voxels);
+    const bool done = (format == &dicom_format || volume_make_even(&copy, error)) &&
+                      (!must_be_square || volume_make_square(&copy, error)) &&
+                      format->write(&copy, path, outputs, error);
+    g_bytes_unref(copy.voxels);
+    return done;
 }
 
 bool volume_write(const volume_file *volume, const char *path, output_set *outputs,
@@ -127,7 +173,7 @@ bool volume_write(const volume_file *volume, const char *path, output_set *outpu
     if (format != volume->format && format != &dicom_format && has_segments &&
         !(packed = layers_pack(volume, holds_layers, error)))
         return BLAME(error, path);
-    if (!format->write(packed ? packed : volume, path, outputs, error))
+    if (!write_as_it_can_be_held(format, packed ? *packed : *volume, path, outputs, error))
         return BLAME(error, path);
     if (volume->record) {
         g_autofree char *beside = g_strconcat(path, RECORD_ENDING, NULL);

@@ -14,6 +14,9 @@ bool is_dicom(const char *path);
 /* Zero bytes on the grid of `like`, to be written to `path`. NULL if they could not be. */
 volume_file *volume_new_bytes(const volume_file *like, const char *path, GError **error);
 
+/* Whether an output is to be a folder, as that of a DICOM series is. */
+bool is_folder_name(const char *path);
+
 /* Fails now if volume_write would refuse that name. */
 bool volume_check_writable(const volume_file *volume, const char *path, GError **error);
 

@@ -82,6 +82,7 @@ bool choice_check_flaws_but(const GPtrArray *words, const GPtrArray *excluded,
 }
 
 void choice_print_warnings(const GPtrArray *words, const volume_file *volume) {
+    volume_print_warnings(volume);
     for (guint n = 0; n < volume->names->len; n++) {
         const named_label *named = &g_array_index(volume->names, named_label, n);
         if (named->warning && is_chosen(words, volume, named))

@@ -11,6 +11,11 @@ GBytes *read_unpacked(const char *path, size_t least, GError **error) {
     return payload_unpack(file, is_packed ? PACKING_GZIP : PACKING_NONE, least, error);
 }
 
+bool refuse_components(int64_t count, GError **error) {
+    return FAIL(error, "has %" PRId64 " components in each voxel%s; it must have one", count,
+                count == 3 || count == 4 ? ", as a colour image does" : "");
+}
+
 bool volume_set_shape(volume_file *volume, int dimensions, const int64_t *sizes, GError **error) {
     if (dimensions < 3)
         return FAIL(error, "is %dD; a volume needs three dimensions", dimensions);
@@ -19,8 +24,7 @@ bool volume_set_shape(volume_file *volume, int dimensions, const int64_t *sizes,
             return FAIL(error, "claims %" PRId64 " voxels along an axis; it must have 1 to %d",
                         sizes[axis], SLICEFILL_MAX_SIZE);
         if (axis > 3 && sizes[axis] > 1)
-            return FAIL(error, "has %" PRId64 " components in each voxel; it must have one",
-                        sizes[axis]);
+            return refuse_components(sizes[axis], error);
     }
     memcpy(volume->grid.size, sizes, sizeof volume->grid.size);
     volume->frames = dimensions > 3 ? sizes[3] : 1;

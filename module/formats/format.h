@@ -11,6 +11,8 @@ extern const file_format nifti_format, nrrd_format, metaimage_format, dicom_form
 /* These have no `write`. */
 extern const file_format gipl_format, mgh_format;
 
+#define IS_IN_COLOUR "is a colour image; it must have one grey value or label in each voxel"
+
 bool has_dicom_mark(const char *path);
 
 /* What a header and its file of voxels have in common in their names. Free it with g_free. */
@@ -18,6 +20,8 @@ char *detached_stem(const char *header_path);
 
 /* A whole file, through gzip if it has that mark. Fails if it holds less than `least` bytes. */
 GBytes *read_unpacked(const char *path, size_t least, GError **error);
+
+bool refuse_components(int64_t count, GError **error);
 
 /* Takes the size and the frames from a header's dimensions, the fastest first. */
 bool volume_set_shape(volume_file *volume, int dimensions, const int64_t *sizes, GError **error);

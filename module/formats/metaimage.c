@@ -95,7 +95,7 @@ static bool read_metaimage(volume_file *volume, GError **error) {
     if (!parsed)
         return FAIL(error, "is truncated, damaged or not a MetaImage file");
     if (fields.channels != 1)
-        return FAIL(error, "has %d components in each voxel; it must have one", fields.channels);
+        return refuse_components(fields.channels, error);
     if (!volume_set_shape(volume, fields.dimensions, fields.size, error) ||
         !read_type(volume, fields.type, error))
         return false;
@@ -163,7 +163,7 @@ static void say_generated(GString *text, const volume_file *volume) {
 
 static bool write_metaimage(const volume_file *volume, const char *path, output_set *outputs,
                             GError **error) {
-    const metaimage_header *own = volume->format == &metaimage_format ? volume->header : NULL;
+    const metaimage_header *own = volume_header_for(volume, &metaimage_format);
     const bool is_detached = has_ending(path, ".mhd"), is_compressed = !own || own->is_compressed;
     g_autofree char *folder = g_path_get_dirname(path), *stem = detached_stem(path);
     g_autofree char *voxel_file = g_strconcat(stem, is_compressed ? ".zraw" : ".raw", NULL);

@@ -1,6 +1,7 @@
 /* NIfTI-1, NIfTI-2 and Analyze, as one file or as a .hdr and .img pair. nifticlib interprets the
  * header, but never gets a file name: asked for a.nii.gz, it may open a.nii. */
 #include "formats/format.h"
+#include "volume/regrid.h"
 
 #include <string.h>
 
@@ -67,6 +68,18 @@ static bool read_fields(const char *path, nifti_header *header, GError **error) 
     return true;
 }
 
+/* ITK takes the sform only if that is square and says that it is the scanner's. */
+static void keep_qform(voxel_grid *grid, const nifti_image *image, double mm) {
+    voxel_grid second = *grid;
+    second.to_lps = grid->second_to_lps = affine_scale(image->qto_xyz, (double[]){-mm, -mm, mm});
+    if (image->qform_code <= 0)
+        grid->second = SECOND_NO_QFORM;
+    else if (grid_is_usable(&second) && !grid_equals(&second, grid))
+        grid->second = image->sform_code == NIFTI_XFORM_SCANNER_ANAT && !grid_leans(grid)
+                           ? SECOND_SPARE_QFORM
+                           : SECOND_QFORM;
+}
+
 static bool interpret_fields(volume_file *volume, nifti_header *header, GError **error) {
     /* Checked here, because nifticlib prints what it objects to whatever its debug level. */
     int64_t dimensions = FIELD(header, dim[0]), sizes[7];
@@ -74,6 +87,10 @@ static bool interpret_fields(volume_file *volume, nifti_header *header, GError *
         return FAIL(error, "is damaged: it claims %" PRId64 " dimensions", dimensions);
     for (int axis = 0; axis < dimensions; axis++)
         sizes[axis] = MAX(FIELD(header, dim[axis + 1]), axis > 2); /* spare axes may say 0 */
+    if (FIELD(header, datatype) == DT_RGB24 || FIELD(header, datatype) == DT_RGBA32 ||
+        FIELD(header, intent_code) == NIFTI_INTENT_RGB_VECTOR ||
+        FIELD(header, intent_code) == NIFTI_INTENT_RGBA_VECTOR)
+        return FAIL(error, IS_IN_COLOUR);
     if (!volume_set_shape(volume, (int)dimensions, sizes, error) ||
         !volume_set_type(volume, type_codes, FIELD(header, datatype), error))
         return false;
@@ -92,6 +109,8 @@ static bool interpret_fields(volume_file *volume, nifti_header *header, GError *
     const double across = volume->grid.is_placed ? -mm : mm;
     volume->grid.to_lps =
         affine_scale(has_sform ? image->sto_xyz : image->qto_xyz, (double[]){across, across, mm});
+    if (has_sform)
+        keep_qform(&volume->grid, image, mm);
     volume->generated = generated_from_text(image->descrip);
     header->stored_type = volume->type;
     header->slope = image->scl_slope == 1 && image->scl_inter == 0 ? 0 : image->scl_slope;
@@ -232,9 +251,14 @@ static nifti_header new_header(const volume_file *volume) {
     free(made);
 
     nifti_1_header *fields = &header.fields.one;
-    const nifti_dmat44 to_ras = affine_scale(volume->grid.to_lps, (double[]){-1, -1, 1});
+    const voxel_grid *grid = &volume->grid;
+    const nifti_dmat44 to_ras = affine_scale(grid->to_lps, (double[]){-1, -1, 1});
+    /* What is made from a scan with two forms has both, and so lies on it in every program. */
+    const nifti_dmat44 qform = grid_has_two_forms(grid)
+                                   ? affine_scale(grid->second_to_lps, (double[]){-1, -1, 1})
+                                   : to_ras;
     double quaternion[3], offset[3], spacing[3], handedness;
-    nifti_dmat44_to_quatern(to_ras, &quaternion[0], &quaternion[1], &quaternion[2], &offset[0],
+    nifti_dmat44_to_quatern(qform, &quaternion[0], &quaternion[1], &quaternion[2], &offset[0],
                             &offset[1], &offset[2], &spacing[0], &spacing[1], &spacing[2],
                             &handedness);
     float *rows[] = {fields->srow_x, fields->srow_y, fields->srow_z};
@@ -250,7 +274,9 @@ static nifti_header new_header(const volume_file *volume) {
     for (int64_t axis = dimensions[0] + 1; axis < 8; axis++)
         fields->dim[axis] = 1;
     fields->pixdim[0] = (float)handedness;
-    fields->qform_code = fields->sform_code = NIFTI_XFORM_SCANNER_ANAT;
+    fields->qform_code = NIFTI_XFORM_SCANNER_ANAT;
+    fields->sform_code =
+        grid->second == SECOND_QFORM ? NIFTI_XFORM_ALIGNED_ANAT : NIFTI_XFORM_SCANNER_ANAT;
     fields->xyzt_units = NIFTI_UNITS_MM;
     fields->scl_slope = 1;
     say_generated(&header, volume);
@@ -311,7 +337,7 @@ static bool add_file(output_set *outputs, const char *path, GBytes *plain, GErro
 static bool write_nifti(const volume_file *volume, const char *path, output_set *outputs,
                         GError **error) {
     const bool pair = is_pair(path);
-    const nifti_header *own = volume->format == &nifti_format ? volume->header : NULL;
+    const nifti_header *own = volume_header_for(volume, &nifti_format);
     if (own && own->whole && !pair && denser_by(own, volume) == 1)
         return add_file(outputs, path, own->whole, error);
     const bool is_kept = own && (own->version > 0 || (pair && denser_by(own, volume) == 1));

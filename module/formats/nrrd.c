@@ -100,9 +100,11 @@ static void read_grid(volume_file *volume, const Nrrd *nrrd) {
                         nrrd->space == nrrdSpaceRightAnteriorSuperiorTime;
     const bool is_las = nrrd->space == nrrdSpaceLeftAnteriorSuperior ||
                         nrrd->space == nrrdSpaceLeftAnteriorSuperiorTime;
-    factors[0] *= is_ras ? -1 : 1;
-    factors[1] *= is_ras || is_las ? -1 : 1;
-    volume->grid.to_lps = affine_scale(volume->grid.to_lps, factors);
+    volume->grid.second_to_lps = affine_scale(
+        volume->grid.to_lps, (double[]){is_ras ? -1 : 1, is_ras || is_las ? -1 : 1, 1});
+    volume->grid.to_lps = affine_scale(volume->grid.second_to_lps, factors);
+    if (factors[0] != 1 || factors[1] != 1 || factors[2] != 1) /* ITK passes over units */
+        volume->grid.second = SECOND_SIMPLIFIED;
 }
 
 /* For text, and other rare ways to store voxels. */
@@ -176,8 +178,7 @@ static bool read_from(const char *path, volume_file *volume, GError **error) {
     volume->generated = find_generated(nrrd);
     if (volume->is_layered && volume->frames > 1 && !volume->names->len &&
         nrrd->axis[0].kind != nrrdKindList)
-        return FAIL(error, "has %" PRId64 " components in each voxel; it must have one",
-                    volume->frames);
+        return refuse_components(volume->frames, error);
     return read_voxels(volume, state, error);
 }
 
@@ -225,7 +226,11 @@ static bool describe(Nrrd *nrrd, const volume_file *volume, const nrrd_header *o
     }
     nrrdSpaceSet(nrrd, nrrdSpaceLeftPosteriorSuperior);
     nrrd->axis[0].kind = nrrdKindList;
-    segments_describe(nrrd, volume);
+    if (volume->format == &nrrd_format && volume->header) /* on another grid now */
+        segments_carry_over(nrrd, ((const nrrd_header *)volume->header)->fields, volume);
+    else
+        segments_describe(nrrd, volume);
+    segments_add_reference(nrrd, volume);
     for (int row = 0; row < 3; row++) {
         nrrd->spaceOrigin[row] = volume->grid.to_lps.m[row][3];
         nrrd->axis[first + row].kind = nrrdKindDomain;
@@ -260,7 +265,7 @@ static GBytes *encode_header(const volume_file *volume, const nrrd_header *own, 
 
 static bool write_nrrd(const volume_file *volume, const char *path, output_set *outputs,
                        GError **error) {
-    const nrrd_header *own = volume->format == &nrrd_format ? volume->header : NULL;
+    const nrrd_header *own = volume_header_for(volume, &nrrd_format);
     const bool is_raw = own && own->is_raw;
     g_autoptr(NrrdIoState) state = nrrdIoStateNew();
     state->format = nrrdFormatNRRD;

@@ -1,6 +1,12 @@
 #include "formats/segments.h"
 
 #include "support/text.h"
+#include "volume/overlay.h"
+
+#define PARAMETERS_KEY "Segmentation_ConversionParameters"
+#define OFFSET_KEY "Segmentation_ReferenceImageExtentOffset"
+#define EMPTY_EXTENT "0 -1 0 -1 0 -1"
+#define REFERENCE "Reference image geometry|"
 
 /* NULL if the segment has no such field. Free it with g_free. */
 static char *field_of(const Nrrd *header, guint segment, const char *field) {
@@ -71,11 +77,49 @@ void segments_describe(Nrrd *header, const volume_file *volume) {
         set_field(header, n, "LabelValue", "%" PRId64, named->label);
         set_field(header, n, "Color", "%g %g %g", named->colour[0], named->colour[1],
                   named->colour[2]);
-        set_field(header, n, "Extent", "0 -1 0 -1 0 -1");
+        set_field(header, n, "Extent", EMPTY_EXTENT);
     }
     segments_widen_extents(header, volume);
     if (volume->names->len)
         nrrdKeyValueAdd(header, "Segmentation_MasterRepresentation", "Binary labelmap");
+}
+
+/* Free it with g_free. */
+static char *parameters_less_reference(const Nrrd *header) {
+    g_autofree char *all = nrrdKeyValueGet(header, PARAMETERS_KEY);
+    g_autoptr(GRegex) reference = g_regex_new("\\Q" REFERENCE "\\E[^&]*&?", G_REGEX_RAW, 0, NULL);
+    return g_regex_replace_literal(reference, all ? all : "", -1, 0, "", 0, NULL);
+}
+
+void segments_carry_over(Nrrd *header, const Nrrd *earlier, const volume_file *volume) {
+    for (unsigned n = 0; n < nrrdKeyValueSize(earlier); n++) {
+        const char *key = earlier->kvp[2 * n], *value = earlier->kvp[2 * n + 1];
+        if (!g_str_equal(key, OFFSET_KEY) && !g_str_equal(key, "Segmentation_Extent")) {
+            const bool is_extent = g_str_has_prefix(key, "Segment") && has_ending(key, "_Extent");
+            nrrdKeyValueAdd(header, key, is_extent ? EMPTY_EXTENT : value);
+        }
+    }
+    segments_widen_extents(header, volume);
+}
+
+void segments_add_reference(Nrrd *header, const volume_file *volume) {
+    g_autofree char *first = field_of(header, 0, "ID");
+    if (!first)
+        return;
+    voxel_grid grid = volume->grid;
+    if (volume->scan) {
+        const grid_map map = grid_map_between(&grid, &volume->scan->grid);
+        grid = overlay_is_on_voxels(&map) ? volume->scan->grid : grid;
+    }
+    const nifti_dmat44 to_ras = affine_scale(grid.to_lps, (double[]){-1, -1, 1});
+    g_autoptr(GString) text = g_string_new(REFERENCE);
+    for (int n = 0; n < 16; n++)
+        g_string_append_printf(text, "%.17g;", to_ras.m[n / 4][n % 4] + 0);
+    for (int axis = 0; axis < 3; axis++)
+        g_string_append_printf(text, "0;%" PRId64 ";", grid.size[axis] - 1);
+    g_autofree char *others = parameters_less_reference(header);
+    g_string_append_printf(text, "|The grid on which segments are edited.&%s", others);
+    nrrdKeyValueAdd(header, PARAMETERS_KEY, text->str);
 }
 
 static void add_to_its_box(void *boxes, voxel_run run) {

@@ -12,6 +12,13 @@ void segments_read(const Nrrd *header, volume_file *volume);
 /* Lists the labels that have names, in a header that has no segments. */
 void segments_describe(Nrrd *header, const volume_file *volume);
 
+/* Copies the keys of a header, with extents for the volume's grid. */
+void segments_carry_over(Nrrd *header, const Nrrd *earlier, const volume_file *volume);
+
+/* Says, if the header has segments, on which grid Slicer may paint: the scan's if
+ * the volume is part of it, or else its own. Slicer would otherwise keep to the labels' box. */
+void segments_add_reference(Nrrd *header, const volume_file *volume);
+
 /* Widens each segment's extent to hold its voxels: Slicer loads nothing outside it. */
 void segments_widen_extents(Nrrd *header, const volume_file *volume);
 

@@ -5,6 +5,8 @@
 #include "program/commands.h"
 #include "support/text.h"
 #include "volume/layers.h"
+#include "volume/overlay.h"
+#include "volume/regrid.h"
 
 #include <argp.h>
 
@@ -14,7 +16,8 @@ typedef struct {
 } convert_arguments;
 
 static const struct argp_option options[] = {
-    {"image", 'i', "SCAN", 0, "The scan of the labels; DICOM labels need it", 0},
+    {"image", 'i', "SCAN", 0, "The scan of the labels, whose grid they take; DICOM labels need it",
+     0},
     {"label", 'l', "LABELS", 0, "Keep only these: numbers, or a name. May be repeated", 0},
     {0}};
 
@@ -56,6 +59,21 @@ static bool keep_chosen(volume_file *volume, const GPtrArray *words, GError **er
     return true;
 }
 
+static bool move_onto_scan(volume_file *labels, GError **error) {
+    const grid_map map = overlay_find(labels, &labels->scan->grid);
+    const bool is_exact = overlay_is_on_voxels(&map);
+    if (is_exact && grid_equals(&map.from, &map.to))
+        return true;
+    if (!is_exact && !overlay_check_coverage(labels, &map, error))
+        return BLAME(error, labels->scan->path);
+    if (!is_exact)
+        volume_warn(labels,
+                    "%s: is not on its scan's voxels, so each of these takes the nearest label",
+                    labels->path);
+    labels->generated = (generated_slices){0};
+    return volume_regrid(labels, &map, error) || BLAME(error, labels->path);
+}
+
 bool convert_command(int argc, char **argv, GError **error) {
     g_autoptr(GPtrArray) words = g_ptr_array_new();
     convert_arguments arguments = {.labels = words};
@@ -66,6 +84,10 @@ bool convert_command(int argc, char **argv, GError **error) {
     g_autoptr(study) pair = study_read_unmatched(
         arguments.input, is_labels ? ROLE_LABELS : ROLE_EITHER, arguments.image, 1, error);
     if (!pair || !keep_chosen(pair->labels, words, error))
+        return false;
+    /* DICOM's writers do that themselves, and more strictly. */
+    if (pair->image && pair->labels->role != ROLE_IMAGE && !is_dicom(arguments.output) &&
+        !move_onto_scan(pair->labels, error))
         return false;
     g_autoptr(output_set) outputs = outputs_new();
     volume_protect(pair->image, outputs);

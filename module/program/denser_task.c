@@ -2,6 +2,7 @@
 
 #include "files/volume_file.h"
 #include "support/text.h"
+#include "volume/regrid.h"
 
 enum { FACTOR = 4000, AXIS, MODEL };
 
@@ -51,6 +52,8 @@ bool denser_plan(denser_task *denser, volume_file *scan, GError **error) {
     if (scan->names->len || scan->record)
         return FAIL(error, "%s: holds labels, not a scan; `slicefill fill` is for labels",
                     scan->path);
+    if (!volume_make_even(scan, error))
+        return BLAME(error, scan->path);
     const generated_slices mark = scan->generated;
     if (mark.step && (scan->grid.size[mark.axis] - 1) % mark.step) { /* cropped or turned since */
         scan->generated = (generated_slices){0};
@@ -82,7 +85,7 @@ bool denser_plan(denser_task *denser, volume_file *scan, GError **error) {
 }
 
 bool denser_check_writable(const volume_file *volume, const char *path, GError **error) {
-    if (path && is_dicom(path))
+    if (path && is_dicom(path) && !*volume->modality)
         return FAIL(error, "%s: cannot be DICOM; it is written as NIfTI, NRRD or MetaImage", path);
     return !path || volume_check_writable(volume, path, error);
 }

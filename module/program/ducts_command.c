@@ -5,6 +5,7 @@
 #include "support/text.h"
 #include "surface/surface_files.h"
 #include "surface/surface_preview.h"
+#include "volume/regrid.h"
 
 typedef struct {
     const char *option, *name;
@@ -229,7 +230,8 @@ static bool run(ducts_arguments *arguments, GError **error) {
     denser_task *denser = &arguments->denser;
     task *job = &denser->job;
     g_autoptr(study) inputs = read_inputs(arguments, error);
-    if (!inputs || !prepare(arguments, inputs, error))
+    if (!inputs || (inputs->labels && !volume_make_even(inputs->labels, error)) ||
+        !prepare(arguments, inputs, error))
         return false;
     volume_file denser_scan = *inputs->image;
     volume_make_denser(&denser_scan, denser->grid.axis, denser->options.factor);
@@ -258,6 +260,8 @@ static bool run(ducts_arguments *arguments, GError **error) {
         return false;
     if (inputs->labels)
         choice_print_warnings(arguments->mask_labels, inputs->labels);
+    else
+        volume_print_warnings(inputs->image);
     return true;
 }
 

@@ -5,6 +5,7 @@
 #include "support/text.h"
 #include "surface/surface_files.h"
 #include "surface/surface_preview.h"
+#include "volume/regrid.h"
 
 typedef struct {
     task job;
@@ -101,7 +102,7 @@ static bool run(surface_arguments *arguments, GError **error) {
     task *job = &arguments->job;
     g_autoptr(study) pair = study_read_unmatched(job->input_path, ROLE_LABELS,
                                                  arguments->image_path, arguments->threads, error);
-    if (!pair)
+    if (!pair || !volume_make_even(pair->labels, error))
         return false;
     volume_protect(pair->labels, job->outputs);
     volume_protect(pair->image, job->outputs);

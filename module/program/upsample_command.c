@@ -1,13 +1,15 @@
+#include "files/volume_file.h"
 #include "program/commands.h"
 #include "program/denser_task.h"
 #include "support/text.h"
 
 static const char help[] =
     "Generates slices between those of a CT or MR scan. The real slices stay as they are, and the "
-    "file says which they are. OUT is NIfTI, NRRD or MetaImage.\v"
+    "file says which they are. OUT is NIfTI, NRRD or MetaImage, or for a DICOM scan a folder.\v"
     "Examples:\n"
     "  slicefill upsample ct.nii.gz --output denser.nii.gz\n"
-    "  slicefill upsample dicom/ --output denser.nrrd --factor 4\n\n"
+    "  slicefill upsample dicom/ --output denser.nrrd --factor 4\n"
+    "  slicefill upsample dicom/ --output denser/\n\n"
     "Generated slices are estimates. Make no diagnosis from them.";
 
 static const slicer_module module = {
@@ -35,7 +37,7 @@ static bool run(denser_task *denser, GError **error) {
     if (!outputs_check(others, job->report_path, error) ||
         !outputs_check(others, job->return_path, error) ||
         !denser_check_writable(scan, job->output_path, error) ||
-        !task_start(job, &job->output_path, 1, error))
+        !task_start(job, &job->output_path, !is_folder_name(job->output_path), error))
         return false;
     const int64_t real = scan->grid.size[denser->grid.axis];
     slicefill_summary summary = SLICEFILL_SUMMARY_INIT;
@@ -46,8 +48,11 @@ static bool run(denser_task *denser, GError **error) {
     task_say(job, "Generated slices are estimates. Make no diagnosis from them.");
     const int64_t count = (denser->grid.size[denser->grid.axis] - real) * scan->frames;
     g_autofree char *done = g_strdup_printf("Generated %" PRId64 " slice%s", count, plural(count));
-    return volume_write(scan, job->output_path, job->outputs, error) &&
-           task_finish(job, done, error);
+    if (!volume_write(scan, job->output_path, job->outputs, error) ||
+        !task_finish(job, done, error))
+        return false;
+    volume_print_warnings(scan);
+    return true;
 }
 
 bool upsample_command(int argc, char **argv, GError **error) {

@@ -30,7 +30,7 @@ static void unmap(void *data) {
 }
 
 GBytes *voxels_allocate_sparse(size_t bytes, GError **error) {
-    const uint64_t most = UINT64_C(32) << 30; /* whose page tables take 64 MiB */
+    const uint64_t most = UINT64_C(256) << 30; /* whose page tables take 512 MiB */
     const int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
     const mapping own = {bytes <= most ? mmap(NULL, bytes, PROT_READ | PROT_WRITE, flags, -1, 0)
                                        : MAP_FAILED,

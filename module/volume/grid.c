@@ -7,6 +7,41 @@ double grid_spacing(const voxel_grid *grid, int axis) {
     return hypot(hypot(m[0][axis], m[1][axis]), m[2][axis]);
 }
 
+double grid_place_of(const voxel_grid *grid, double slice) {
+    const double *places = grid->slice_places;
+    if (!places)
+        return slice;
+    const int64_t low = (int64_t)fmin(fmax(slice, 0), (double)grid->size[2] - 2);
+    return places[low] + (slice - (double)low) * (places[low + 1] - places[low]);
+}
+
+double grid_slice_at(const voxel_grid *grid, double place) {
+    const double *places = grid->slice_places;
+    if (!places)
+        return place;
+    int64_t low = 0;
+    for (int64_t high = grid->size[2] - 1; high - low > 1;) {
+        const int64_t middle = (low + high) / 2;
+        *(places[middle] <= place ? &low : &high) = middle;
+    }
+    return (double)low + (place - places[low]) / (places[low + 1] - places[low]);
+}
+
+void grid_locate(const voxel_grid *grid, const double voxel[3], double lps[3]) {
+    affine_apply(&grid->to_lps, (double[]){voxel[0], voxel[1], grid_place_of(grid, voxel[2])}, lps);
+}
+
+double grid_least_step(const voxel_grid *grid) {
+    double least = 1;
+    for (int64_t z = 1; grid->slice_places && z < grid->size[2]; z++)
+        least = MIN(least, grid->slice_places[z] - grid->slice_places[z - 1]);
+    return least;
+}
+
+double grid_plane_distance(const voxel_grid *grid) {
+    return affine_volume(&grid->to_lps) / (grid_spacing(grid, 0) * grid_spacing(grid, 1));
+}
+
 int grid_leading_direction(const voxel_grid *grid, int axis) {
     int leading = 0;
     for (int row = 1; row < 3; row++)
@@ -34,6 +69,20 @@ nifti_dmat44 grid_match(const voxel_grid *from, const voxel_grid *to) {
     const bool by_index =
         !(from->is_placed && to->is_placed) && !memcmp(from->size, to->size, sizeof to->size);
     return grid_index_map(from, by_index ? from : to);
+}
+
+grid_map grid_map_between(const voxel_grid *from, const voxel_grid *to) {
+    return (grid_map){*from, *to, grid_match(from, to)};
+}
+
+grid_map grid_map_reverse(const grid_map *map) {
+    return (grid_map){map->to, map->from, nifti_dmat44_inverse(map->affine)};
+}
+
+void grid_map_apply(const grid_map *map, const double from[3], double to[3]) {
+    affine_apply(&map->affine, (double[]){from[0], from[1], grid_place_of(&map->from, from[2])},
+                 to);
+    to[2] = grid_slice_at(&map->to, to[2]);
 }
 
 bool grid_equals(const voxel_grid *a, const voxel_grid *b) {

@@ -1,13 +1,15 @@
 #include "volume/layers.h"
 
 #include "support/number_list.h"
+#include "volume/overlay.h"
+#include "volume/regrid.h"
 #include "volume/resample.h"
 #include "volume/structures.h"
 
 bool layers_allocate(volume_file *volume, int count, GError **error) {
-    if (count < 1 || count > UINT8_MAX)
-        return FAIL(error, "has %d structures; it must have 1 to %d", count, UINT8_MAX);
-    volume->type = SLICEFILL_UINT8;
+    if (count < 1 || count > MOST_STRUCTURES)
+        return FAIL(error, "has %d structures; it must have 1 to %d", count, MOST_STRUCTURES);
+    volume->type = count > UINT8_MAX ? SLICEFILL_UINT16 : SLICEFILL_UINT8;
     volume->frames = count;
     volume->is_layered = volume->is_separated = true;
     volume->voxels = voxels_allocate_sparse(volume_byte_count(volume), error);
@@ -23,7 +25,7 @@ static GArray *find_structures(const volume_file *volume, GError **error) {
     return structures;
 }
 
-static void paint(const slicefill_volume *view, voxel_run run, int64_t label) {
+void layers_paint(const slicefill_volume *view, voxel_run run, int64_t label) {
     char *first = voxel_at(view, run.start);
 #define PAINT(name, ctype)                                                                         \
     case SLICEFILL_##name:                                                                         \
@@ -36,7 +38,7 @@ static void paint(const slicefill_volume *view, voxel_run run, int64_t label) {
 static void paint_structure(volume_file *volume, const slicefill_volume *view, const structure *own,
                             int layer, int64_t label) {
     for (guint n = 0; n < own->runs->len; n++)
-        paint(view, g_array_index(own->runs, voxel_run, n), label);
+        layers_paint(view, g_array_index(own->runs, voxel_run, n), label);
     named_label named = structure_as_named(own, volume->names->len);
     named.frame = layer;
     named.label = label;
@@ -47,32 +49,61 @@ static volume_file *new_like(const volume_file *volume, const voxel_grid *grid) 
     volume_file *like = volume_new(volume->path, ROLE_LABELS);
     like->grid = *grid;
     like->generated = volume->generated;
+    g_ptr_array_unref(like->warnings);
+    like->warnings = g_ptr_array_ref(volume->warnings);
     like->scan = volume->scan;
     like->record = json_incref(volume->record);
     return like;
 }
 
-volume_file *layers_separate(const volume_file *volume, const voxel_grid *grid, GError **error) {
+/* Labels that were evened out, stacked squarely or made denser have the scan's pixels on other
+ * slices. Any other grid might lose thin contours on the way. */
+static bool has_other_slices_only(const volume_file *volume, const grid_map *map) {
+    bool has_same_pixels = map->to.slice_places || grid_leans(&map->to);
+    const nifti_dmat44 back = nifti_dmat44_inverse(map->affine);
+    for (int axis = 0; axis < 2; axis++) {
+        const double x = fabs(back.m[0][axis]), y = fabs(back.m[1][axis]),
+                     z = fabs(back.m[2][axis]);
+        has_same_pixels &= fabs(x + y + z - 1) < 1e-3 && fabs(MAX(MAX(x, y), z) - 1) < 1e-3;
+    }
+    return has_same_pixels || volume->generated.step;
+}
+
+static volume_file *separate_as_views(const volume_file *volume, const grid_map *map,
+                                      GError **error) {
     g_autoptr(GArray) structures = find_structures(volume, error);
-    if (!structures)
+    g_autoptr(volume_file) apart = new_like(volume, &map->to);
+    if (!structures || !layers_allocate(apart, (int)structures->len, error))
         return NULL;
-    g_autoptr(volume_file) apart = new_like(volume, grid);
-    if (!layers_allocate(apart, (int)structures->len, error))
-        return NULL;
-    const nifti_dmat44 map = grid_index_map(&volume->grid, grid);
     for (int n = 0; n < apart->frames; n++) {
         const slicefill_volume layer = volume_frame(apart, n);
         slicefill_volume view;
-        if (!resample_as_view(&layer, &map, volume->grid.size, &view)) {
-            g_autofree char *own = grid_describe(&volume->grid), *other = grid_describe(grid);
-            (void)FAIL(error,
-                       "the labels must lie on the scan's voxels: they have %s, and it has %s", own,
-                       other);
-            return NULL;
-        }
+        resample_map_as_view(&layer, map, &view);
         paint_structure(apart, &view, &g_array_index(structures, structure, n), n, n + 1);
     }
     return g_steal_pointer(&apart);
+}
+
+volume_file *layers_separate(const volume_file *volume, const voxel_grid *grid, GError **error) {
+    const grid_map map = overlay_find(volume, grid);
+    volume_file *apart = NULL;
+    if (overlay_is_on_voxels(&map)) {
+        apart = separate_as_views(volume, &map, error);
+    } else if (!has_other_slices_only(volume, &map)) {
+        g_autofree char *own = grid_describe(&volume->grid), *other = grid_describe(grid);
+        (void)FAIL(error, "the labels must lie on the scan's voxels: they have %s, and it has %s",
+                   own, other);
+    } else if (overlay_check_coverage(volume, &map, error) || BLAME(error, volume->scan->path)) {
+        volume_file moved = *volume;
+        g_bytes_ref(moved.voxels);
+        const grid_map same = grid_map_between(&map.to, &map.to);
+        if (volume_regrid(&moved, &map, error))
+            apart = separate_as_views(&moved, &same, error);
+        g_bytes_unref(moved.voxels);
+    }
+    if (apart)
+        apart->grid = *grid;
+    return apart;
 }
 
 /* Both lists of runs are in memory order. */
@@ -153,7 +184,7 @@ typedef struct {
 static void erase_unless_kept(void *user, voxel_run run) {
     const erasing *job = user;
     if (!job->kept || !number_list_has(job->kept, run.label))
-        paint(&job->view, run, 0);
+        layers_paint(&job->view, run, 0);
 }
 
 void layers_erase(const slicefill_volume *labels) {

@@ -4,11 +4,13 @@
 
 #include "volume/volume.h"
 
-/* Gives a volume whose grid is set `count` empty layers of bytes, for the labels 1 to `count`. */
+/* Gives a volume whose grid is set `count` empty layers, for the labels 1 to `count`. */
 bool layers_allocate(volume_file *volume, int count, GError **error);
 
+void layers_paint(const slicefill_volume *view, voxel_run run, int64_t label);
+
 /* Each label in a layer of its own, with a name and a colour. The volume's voxels must be among
- * those of `grid`. The result borrows the volume's scan. */
+ * those of `grid`, or differ only in their slices. The result borrows the volume's scan. */
 volume_file *layers_separate(const volume_file *volume, const voxel_grid *grid, GError **error);
 
 /* The labels in as few layers as their overlaps allow, interleaved as NRRD has them. Fails, naming

@@ -1,7 +1,6 @@
 #include "volume/resample.h"
 
 #include "support/threads.h"
-#include "support/voxels.h"
 
 bool resample_as_view(const slicefill_volume *image, const nifti_dmat44 *map, const int64_t size[3],
                       slicefill_volume *view) {
@@ -25,10 +24,38 @@ bool resample_as_view(const slicefill_volume *image, const nifti_dmat44 *map, co
     return true;
 }
 
+bool resample_map_as_view(const slicefill_volume *image, const grid_map *map,
+                          slicefill_volume *view) {
+    return map->from.slice_places == map->to.slice_places &&
+           resample_as_view(image, &map->affine, map->from.size, view);
+}
+
 typedef struct {
     const slicefill_volume *image, *output;
-    const nifti_dmat44 *map;
+    const grid_map *map;
 } resampling;
+
+/* Where a row of the output lies in the image. */
+typedef struct {
+    double start[3], step[3];
+    const voxel_grid *uneven; /* if the row crosses its slices, z is a place in this grid */
+} row_path;
+
+static row_path path_of(const grid_map *map, int row, int slice) {
+    const double(*m)[4] = map->affine.m;
+    row_path path = {.step = {m[0][0], m[1][0], m[2][0]}};
+    affine_apply(&map->affine, (double[]){0, row, grid_place_of(&map->from, slice)}, path.start);
+    if (map->to.slice_places && fabs(path.step[2]) * (double)map->from.size[0] > 0.01)
+        path.uneven = &map->to;
+    else
+        path.start[2] = grid_slice_at(&map->to, path.start[2]);
+    return path;
+}
+
+static inline double along(const row_path *path, int axis, int n) {
+    const double at = path->start[axis] + n * path->step[axis];
+    return axis == 2 && path->uneven ? grid_slice_at(path->uneven, at) : at;
+}
 
 /* A weight of 0 keeps out a neighbour that is not a number. */
 static double mix(double low, double high, double weight) {
@@ -58,14 +85,12 @@ static inline double across_rows(const char *column, slicefill_type type, bracke
 
 static void resample_row(const resampling *job, slicefill_type type, int row, int slice) {
     const slicefill_volume image = *job->image;
-    const double step[3] = {job->map->m[0][0], job->map->m[1][0], job->map->m[2][0]};
-    double start[3];
-    affine_apply(job->map, (double[]){0, row, slice}, start);
+    const row_path path = path_of(job->map, row, slice);
     float *values = (float *)voxel_at(job->output, (int[]){0, row, slice});
     for (int n = 0; n < job->output->size[0]; n++) {
-        const bracket x = bracket_of(&image, 0, start[0] + n * step[0]);
-        const bracket y = bracket_of(&image, 1, start[1] + n * step[1]);
-        const bracket z = bracket_of(&image, 2, start[2] + n * step[2]);
+        const bracket x = bracket_of(&image, 0, along(&path, 0, n));
+        const bracket y = bracket_of(&image, 1, along(&path, 1, n));
+        const bracket z = bracket_of(&image, 2, along(&path, 2, n));
         values[n] = (float)mix(across_rows((char *)image.data + x.low, type, y, z),
                                across_rows((char *)image.data + x.high, type, y, z), x.weight);
     }
@@ -82,7 +107,37 @@ __attribute__((flatten)) static void resample_slice(void *shared, int slice) {
         switch (job->image->type) { FOR_EACH_TYPE(RESAMPLE_ROW) }
 }
 
-void resample_linear(const slicefill_volume *image, const nifti_dmat44 *map,
+void resample_linear(const slicefill_volume *image, const grid_map *map,
                      const slicefill_volume *output, int threads) {
     threads_run(threads, (int)output->size[2], resample_slice, &(resampling){image, output, map});
+}
+
+static inline void copy_row(const slicefill_volume *image, const row_path *path, char *row,
+                            int64_t stride, int first, int last, size_t voxel) {
+    for (int n = first; n <= last; n++) {
+        const char *nearest = image->data;
+        for (int axis = 0; axis < 3 && nearest; axis++) {
+            const double at = along(path, axis, n) + 0.5001; /* ties go up, whatever the rounding */
+            nearest = at >= 0 && at < (double)image->size[axis]
+                          ? nearest + (int64_t)at * image->stride[axis]
+                          : NULL;
+        }
+        /* Compared first, so that empty pages of a layer still take no memory. */
+        if (nearest && memcmp(row + n * stride, nearest, voxel) != 0)
+            memcpy(row + n * stride, nearest, voxel);
+    }
+}
+
+void resample_nearest(const slicefill_volume *image, const grid_map *map,
+                      const slicefill_volume *output, voxel_box box) {
+    for (int z = box.low[2]; z <= box.high[2]; z++)
+        for (int y = box.low[1]; y <= box.high[1]; y++) {
+            const row_path path = path_of(map, y, z);
+            char *row = voxel_at(output, (int[]){0, y, z});
+#define COPY_ROW(name, ctype)                                                                      \
+    case SLICEFILL_##name:                                                                         \
+        copy_row(image, &path, row, output->stride[0], box.low[0], box.high[0], sizeof(ctype));    \
+        break;
+            switch (image->type) { FOR_EACH_TYPE(COPY_ROW) } /* NOLINT(bugprone-branch-clone) */
+        }
 }

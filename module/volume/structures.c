@@ -68,7 +68,11 @@ named_label structure_as_named(const structure *own, guint palette_index) {
     const named_label *given = &own->named;
     named_label named = {given->name ? g_strdup(given->name)
                                      : g_strdup_printf(UNNAMED_LABEL, given->label),
-                         given->frame, given->label, .has_colour = true};
+                         given->frame,
+                         given->label,
+                         .has_colour = true,
+                         .algorithm = given->algorithm,
+                         .type = given->type};
     for (int n = 0; n < 3; n++)
         named.colour[n] = given->has_colour ? fmin(fmax(given->colour[n], 0), 1)
                                             : palette[palette_index % G_N_ELEMENTS(palette)][n];

@@ -1,5 +1,7 @@
 #include "volume/volume.h"
 
+#include "support/text.h"
+
 static void clear_name(void *name) {
     g_free(((named_label *)name)->name);
     g_free(((named_label *)name)->warning);
@@ -9,6 +11,7 @@ volume_file *volume_new(const char *path, volume_role role) {
     volume_file *volume = g_new0(volume_file, 1);
     volume->path = g_strdup(path);
     volume->other_paths = g_ptr_array_new_with_free_func(g_free);
+    volume->warnings = g_ptr_array_new_with_free_func(g_free);
     volume->role = role;
     volume->frames = 1;
     volume->grid.to_lps.m[3][3] = 1;
@@ -28,11 +31,25 @@ void volume_free(volume_file *volume) {
     json_decref(volume->record);
     json_decref(volume->earlier_record);
     g_ptr_array_unref(volume->other_paths);
+    g_ptr_array_unref(volume->warnings);
+    g_free(volume->slice_places);
     g_free(volume->path);
     g_free(volume->voxel_path);
     g_bytes_unref(volume->voxels);
     g_array_unref(volume->names);
     g_free(volume);
+}
+
+void volume_warn(const volume_file *volume, const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    g_ptr_array_add(volume->warnings, g_strdup_vprintf(format, arguments));
+    va_end(arguments);
+}
+
+void volume_print_warnings(const volume_file *volume) {
+    for (guint n = 0; n < volume->warnings->len; n++)
+        print_line(stderr, "slicefill: %s", (const char *)volume->warnings->pdata[n]);
 }
 
 size_t volume_byte_count(const volume_file *volume) {
@@ -51,10 +68,19 @@ slicefill_volume volume_frame(const volume_file *volume, int frame) {
     return view;
 }
 
+slicefill_volume volume_slice(const volume_file *volume, int frame, int z) {
+    slicefill_volume view = volume_frame(volume, frame);
+    view.data = voxel_at(&view, (int[]){0, 0, z});
+    view.size[2] = 1;
+    return view;
+}
+
 void volume_make_denser(volume_file *volume, int axis, int factor) {
     volume->grid.size[axis] = factor * (volume->grid.size[axis] - 1) + 1;
-    for (int row = 0; row < 3; row++)
+    for (int row = 0; row < 3; row++) {
         volume->grid.to_lps.m[row][axis] /= factor;
+        volume->grid.second_to_lps.m[row][axis] /= factor;
+    }
     if (factor > 1)
         volume->generated = (generated_slices){axis, MAX(volume->generated.step, 1) * factor};
 }

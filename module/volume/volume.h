@@ -19,9 +19,12 @@ typedef struct {
     int frame; /* may be EVERY_FRAME */
     int64_t label;
     bool has_colour;
-    double colour[3]; /* sRGB, 0 to 1 */
-    const char *flaw; /* why its voxels could not be read, or NULL */
-    char *warning;    /* what its voxels leave out, or NULL */
+    double colour[3];  /* sRGB, 0 to 1 */
+    const char *flaw;  /* why its voxels could not be read, or NULL */
+    char *warning;     /* what its voxels leave out, or NULL */
+    bool is_elsewhere; /* it is drawn on another scan, and has no voxels here */
+    /* In DICOM's terms, such as "AUTOMATIC" and "ORGAN"; NULL if unknown. Never freed. */
+    const char *algorithm, *type;
 } named_label;
 
 /* For a format that needs every label to have a name. */
@@ -36,14 +39,18 @@ typedef struct volume_file {
     char *voxel_path;       /* NULL unless the voxels have a file of their own */
     GPtrArray *other_paths; /* the files of a series */
     volume_role role;
+    char modality[17]; /* of a DICOM series, such as "CT"; otherwise empty */
     voxel_grid grid;
+    double *slice_places; /* what the grid points to, if this file gave them */
     slicefill_type type;
     int64_t frames;      /* time points, or a segmentation's layers */
     bool is_layered;     /* the frames are layers */
     bool is_separated;   /* layer n holds only the label n + 1 */
     bool is_interleaved; /* the frames run fastest in memory */
     bool is_drawn_on_z;  /* the file holds outlines on those slices, and not voxels */
+    bool is_regridded;   /* the header that it kept is that of another grid */
     GBytes *voxels;
+    GPtrArray *warnings; /* sentences, which start with a path; writing may add some */
     generated_slices generated;
     GArray *names;                  /* of named_label */
     json_t *record;                 /* see record.h; NULL without one */
@@ -77,9 +84,18 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(volume_file, volume_free)
 /* The volume is then written as if it came from another format. */
 void volume_forget_header(volume_file *volume);
 
+/* The header that it was read with, if that is in `format` and still fits; or else NULL. */
+static inline const void *volume_header_for(const volume_file *volume, const file_format *format) {
+    return volume->format == format && !volume->is_regridded ? volume->header : NULL;
+}
+
+void volume_warn(const volume_file *volume, const char *format, ...) G_GNUC_PRINTF(2, 3);
+void volume_print_warnings(const volume_file *volume);
+
 size_t volume_byte_count(const volume_file *volume);
 
 slicefill_volume volume_frame(const volume_file *volume, int frame);
+slicefill_volume volume_slice(const volume_file *volume, int frame, int z);
 
 static inline const char *volume_frame_noun(const volume_file *volume) {
     return volume->is_layered ? "layer" : "frame";

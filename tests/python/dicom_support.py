@@ -169,7 +169,7 @@ def make_structure_set(path: Path, series: Series, structures: dict[str, list]) 
             ROIContourSequence=[
                 item(
                     ReferencedROINumber=number,
-                    ROIDisplayColor=[255, number, 0],
+                    ROIDisplayColor=[255, number % 256, 0],
                     ContourSequence=[contour(points) for points in contours],
                 )
                 for number, _, contours in reversed(numbered)
@@ -194,6 +194,19 @@ def drawing_of(dataset: Dataset, name: str) -> Dataset:
     return drawing
 
 
+def name_images(path: Path, name: str, images: list[Dataset]) -> None:
+    """Makes each contour of a structure refer to one of the images."""
+    dataset = pydicom.dcmread(path)
+    for stored, image in zip(drawing_of(dataset, name).ContourSequence, images, strict=True):
+        stored.ContourImageSequence = [
+            item(
+                ReferencedSOPClassUID=image.SOPClassUID,
+                ReferencedSOPInstanceUID=image.SOPInstanceUID,
+            )
+        ]
+    dataset.save_as(path)
+
+
 def points_of(stored: Dataset) -> np.ndarray:
     millimetres = np.array(stored.ContourData, float).reshape(-1, 3)
     return (millimetres - TO_LPS[:3, 3]) @ np.linalg.inv(TO_LPS[:3, :3]).T
@@ -203,13 +216,14 @@ def slice_of(stored: Dataset) -> int:
     return round(points_of(stored)[0, 2])
 
 
-def rasterise(path: Path, name: str) -> np.ndarray:
-    """Even-odd, by the angle that each contour winds round a pixel's centre."""
+def rasterise(path: Path, name: str, combine=np.logical_xor) -> np.ndarray:
+    """By default even-odd, by the angle that each contour winds round a pixel's centre."""
     mask = np.zeros((COLUMNS, ROWS, SLICES), bool)
     centres = np.add.outer(np.arange(COLUMNS), 1j * np.arange(ROWS))[..., None]
     for stored in drawing_of(pydicom.dcmread(path), name).ContourSequence:
         rays = points_of(stored) @ [1, 1j, 0] - centres
-        mask[:, :, slice_of(stored)] ^= abs(np.angle(np.roll(rays, 1, -1) / rays).sum(-1)) > np.pi
+        inside = abs(np.angle(np.roll(rays, 1, -1) / rays).sum(-1)) > np.pi
+        mask[:, :, slice_of(stored)] = combine(mask[:, :, slice_of(stored)], inside)
     return mask
 
 
@@ -223,5 +237,5 @@ def tool(name: str, *arguments) -> str:
 
 def violations(path: Path) -> set[str]:
     lines = tool("dciodvfy", path).splitlines()
-    assert {"RTStructureSet", "Segmentation"} & set(lines), lines
+    assert {"RTStructureSet", "Segmentation", "CTImage", "MRImage"} & set(lines), lines
     return {line for line in lines if line.startswith("Error")}

@@ -14,7 +14,6 @@ import pytest
 import SimpleITK as sitk
 from dicom_support import (
     SLICES,
-    TO_LPS,
     TO_RAS,
     circle,
     contour,
@@ -132,15 +131,13 @@ def test_one_of_several_series_is_picked_or_they_are_listed(series, drawn, tmp_p
     assert added.ContourImageSequence[0].ReferencedSOPInstanceUID == image.SOPInstanceUID
 
 
-def test_a_missing_truncated_or_foreign_scan_is_refused(series, drawn, tmp_path):
+def test_a_truncated_or_foreign_scan_is_refused(series, drawn, tmp_path):
     arguments = fill_arguments(drawn, tmp_path / "out.dcm", "--image", series.folder)
     assert "give --image" in fail(*arguments[:-2])
     whole = series.paths[-1].read_bytes()
     series.paths[-1].write_bytes(whole[:-100])
     assert f"{series.paths[-1]}: is truncated" in fail(*arguments)
     series.paths[-1].write_bytes(whole)
-    series.paths[4].unlink()
-    assert f"{series.paths[3]} and {series.paths[5]} are 6 mm apart" in fail(*arguments)
     for image, path in zip(series.images, series.paths, strict=True):
         image.SeriesInstanceUID, image.FrameOfReferenceUID = "2.25.8", "2.25.9"
         image.save_as(path, enforce_file_format=True)
@@ -164,23 +161,8 @@ def test_thin_slices_may_have_rounded_positions(series, tmp_path):
     back = convert(convert(labels, series, "labels.seg.dcm"), series, "back.nii")
     assert_array_equal(load(back)[0], voxels > 0)
     series.paths[5].unlink()
-    assert "unevenly" in fail("convert", series.folder, tmp_path / "x.nii")
-
-
-def test_uneven_steps_matter_only_among_the_contours(series, tmp_path):
-    for z, place in ((0, -0.7), (10, 11)):
-        move(series, z, (TO_LPS @ [0, 0, place, 1])[:3])
-    scan = "--image", series.folder
-    drawn = make_structure_set(tmp_path / "a.dcm", series, {"a": STRUCTURES["Körper"][:2]})
-    done = run(*fill_arguments(drawn, tmp_path / "b.dcm", *scan))
-    assert f"9 of its 11 slices are used; slice 0 is {series.paths[1]}" in done.stderr
-    contours = drawing_of(pydicom.dcmread(tmp_path / "b.dcm"), "a").ContourSequence
-    assert_allclose([points_of(stored)[0, 2] for stored in contours], range(1, 6), atol=1e-4)
-    reference = contours[2].ContourImageSequence[0]
-    assert reference.ReferencedSOPInstanceUID == series.images[3].SOPInstanceUID
-    assert "is an input" in run(*fill_arguments(drawn, series.paths[0], *scan)).stderr
-    series.paths[5].unlink()
-    assert "unevenly" in fail(*fill_arguments(drawn, tmp_path / "c.dcm", *scan))
+    assert "unevenly" in run("convert", series.folder, tmp_path / "x.nii").stderr
+    assert_array_equal(np.delete(load(tmp_path / "x.nii")[0], 5, 2), np.delete(voxels, 5, 2))
 
 
 def test_images_that_gain_contours_join_the_files_list(series, drawn):
@@ -308,10 +290,12 @@ def test_contours_off_the_slices_are_refused_or_kept_by_name(series, tmp_path):
 
 
 def test_listed_slices_cannot_cost_a_drawn_contour(series, tmp_path):
-    structures = {"a": [circle(20, 20, radius, z) for radius, z in ((9, 1), (3, 3), (9, 5))]}
+    structures = {"a": [circle(20.1, 20.2, radius, z) for radius, z in ((9, 1), (3, 3), (9, 5))]}
     drawn = make_structure_set(tmp_path / "a.dcm", series, structures)
-    more = "--image", series.folder, "--slices", "1,5"
-    assert "on slice 3 would change" in fail(*fill_arguments(drawn, tmp_path / "b.dcm", *more))
+    before = drawing_of(pydicom.dcmread(drawn), "a").ContourSequence[1]
+    filled = fill(drawn, series, "--slices", "1,5")
+    assert before in drawing_of(pydicom.dcmread(filled), "a").ContourSequence
+    assert_array_equal(rasterise(filled, "a")[:, :, 3], rasterise(drawn, "a")[:, :, 1])
 
 
 @pytest.mark.parametrize("lost", ["the file beside it", "private attributes"])
