@@ -186,14 +186,16 @@ typedef struct slicefill_plan slicefill_plan;
 
 typedef enum {
     SLICEFILL_GAP_FILL = 0,
-    SLICEFILL_GAP_APART,    /* its two sides do not lie over each other */
-    SLICEFILL_GAP_TAPERS,   /* the structure closes before it gets across */
-    SLICEFILL_GAP_TOO_LONG, /* far longer than what is drawn on either side */
-    SLICEFILL_GAP_TILTED,   /* the contours are not drawn on the volume's own slices */
-    SLICEFILL_GAP_DECLINED  /* by the caller */
+    SLICEFILL_GAP_APART,      /* its two sides do not lie over each other */
+    SLICEFILL_GAP_TAPERS,     /* the structure closes before it gets across */
+    SLICEFILL_GAP_TOO_LONG,   /* far longer than what is drawn on either side */
+    SLICEFILL_GAP_TILTED,     /* the contours are not drawn on the volume's own slices */
+    SLICEFILL_GAP_DECLINED,   /* by the caller */
+    SLICEFILL_GAP_INTERRUPTED /* the scan shows that the structure does not go on */
 } slicefill_verdict;
 
-/* The slices strictly between two successive drawn slices of one label. */
+/* The slices strictly between two successive drawn slices of a label's part, or of several parts
+ * that share both. Parts that are drawn on slices of their own give gaps that overlap. */
 typedef struct {
     int64_t label;
     int axis;
@@ -431,6 +433,26 @@ SLICEFILL_API slicefill_status slicefill_plan_sample(slicefill_context *context,
                                                      const slicefill_options *options,
                                                      slicefill_sample_sink sink, void *user,
                                                      slicefill_error *error);
+
+/* Pairs of regions that may be successive contours of one part of a label. */
+typedef struct {
+    int count;
+    int pair_values, scan_values, end_values;
+    const float
+        *evidence;        /* for each: on the pair, from the scan, on the low and on the high end */
+    const int *voxels;    /* [count][low, high][x, y, z]: one voxel of each region */
+    const int64_t *areas; /* [count][low, high], in pixels */
+} slicefill_links;
+
+typedef void (*slicefill_link_sink)(void *user, const slicefill_links *links);
+
+/* Plans the labels, and calls `sink`, on the caller's thread, with what the planner's rule is given
+ * for each label and axis. The arrays are valid during the callback. */
+SLICEFILL_API slicefill_status slicefill_sample_links(slicefill_context *context,
+                                                      const slicefill_volume *labels,
+                                                      const slicefill_options *options,
+                                                      slicefill_link_sink sink, void *user,
+                                                      slicefill_error *error);
 
 /* The version of a method's network input, which its models must name; 0 without a network. */
 SLICEFILL_API int slicefill_method_features(const char *method);

@@ -36,8 +36,8 @@ def test_two_finished_ribs_are_not_bridged(between, axis):
 
 
 def test_two_finished_blocks_far_apart_are_not_bridged():
-    labels = volume(dict.fromkeys([*range(5), *range(14, 19)], disc()))
-    assert verdicts(fill(labels)[1]) == {(4, 14): "too-long"}
+    labels = volume({z: disc(radius=8 + z % 3 / 2) for z in [*range(5), *range(24, 29)]})
+    assert verdicts(fill(labels)[1]) == {(4, 24): "too-long"}
 
 
 def test_a_speck_is_not_joined_to_a_finished_organ():

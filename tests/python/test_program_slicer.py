@@ -79,7 +79,8 @@ def test_each_parameter_is_described(ending):
 def test_apply_fills_with_progress_and_returns_a_summary(parameters, files):
     assert parameters["method"].findtext("default") == "deep"
     assert re.fullmatch(
-        r"Filled .* \| label 7: drawn on z .*", summary_of(*apply(parameters, files))
+        r"Note: .* no scan; .* \| Filled .* \| label 7: drawn on z .*",
+        summary_of(*apply(parameters, files)),
     )
     assert_array_equal(load(files["filled"])[0], columns())
 

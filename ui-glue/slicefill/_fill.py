@@ -160,6 +160,8 @@ def start(given: SimpleNamespace) -> Run:
     if given.model is not None:
         options.model = os.fsencode(given.model)
     options.device = given.device.encode()
+    if (scan_view := view(scan)) is not None:
+        options.scan = c.pointer(scan_view)
     filled = zeros_ordered_like(drawn, drawn.shape, drawn.dtype)
     options.output_is_zero = True
     unsure = np.empty_like(filled, np.uint8) if given.uncertainty else None

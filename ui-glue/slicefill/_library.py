@@ -155,6 +155,19 @@ class Sample(c.Structure):
 SampleSink = c.CFUNCTYPE(None, c.c_void_p, c.POINTER(Sample))
 
 
+class Links(c.Structure):
+    _fields_ = (
+        ("count", c.c_int),
+        ("widths", c.c_int * 3),
+        ("evidence", c.POINTER(c.c_float)),
+        ("voxels", c.POINTER(c.c_int)),
+        ("areas", c.POINTER(c.c_int64)),
+    )
+
+
+LinkSink = c.CFUNCTYPE(None, c.c_void_p, c.POINTER(Links))
+
+
 @cache
 def library() -> c.CDLL:
     """The library in this package, or the one that SLICEFILL_LIBRARY names."""
@@ -190,6 +203,7 @@ def library() -> c.CDLL:
         "record_compare": (status, handle, handle, c.c_int, volume, text, error),
         "record_amend": (status, handle, handle, c.c_int, volume, error),
         "plan_sample": (status, handle, handle, volume, options, SampleSink, handle, error),
+        "sample_links": (status, handle, volume, options, LinkSink, handle, error),
         "denser_grid": (status, volume, denser, c.POINTER(Grid), error),
         "upsample": (status, handle, volume, volume, denser, summary, error),
         "ducts": (status, handle, volume, volume, denser, summary, error),

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from . import _library
-from ._calls import call, make_options, planned, readable, view
+from ._calls import call, kept_context, make_options, planned, readable, view
 
 
 @dataclass(frozen=True)
@@ -23,6 +23,17 @@ class Sample:
     origin: tuple[float, float]
     step: tuple[float, float]
     values: np.ndarray  # [depth, height, width, channels]
+
+
+@dataclass(frozen=True)
+class Links:
+    """Pairs of regions that may be successive contours of one part, and the evidence on them."""
+
+    voxels: np.ndarray  # [link, low or high, 3]: the index of one voxel of each region
+    areas: np.ndarray  # [link, low or high]
+    pair: np.ndarray  # [link, value]
+    scan: np.ndarray  # [link, value]; zeros without a scan
+    ends: np.ndarray  # [link, low or high, value]
 
 
 def features_version(method: str) -> int:
@@ -61,4 +72,34 @@ def samples(
     scan = None if image is None else readable(image, "image")
     with planned(readable(labels, "labels"), options, threads=1) as (context, plan):
         call("plan_sample", context, plan, view(scan), options, _library.SampleSink(keep), None)
+    return found
+
+
+def links(labels: np.ndarray, image: np.ndarray | None, *, spacing: Sequence[float]) -> list[Links]:
+    """What the planner's rule is given for each label, across the arrays' first axis."""
+    found = []
+
+    def keep(_user: None, pointer: Any) -> None:
+        given = pointer.contents
+        if not (count := given.count):
+            return
+        pair, scan, end = given.widths
+        values = np.ctypeslib.as_array(given.evidence, (count, pair + scan + 2 * end)).copy()
+        found.append(
+            Links(
+                np.ctypeslib.as_array(given.voxels, (count, 2, 3))[..., ::-1].copy(),
+                np.ctypeslib.as_array(given.areas, (count, 2)).copy(),
+                values[:, :pair],
+                values[:, pair : pair + scan],
+                values[:, pair + scan :].reshape(count, 2, end),
+            )
+        )
+
+    options = make_options("smooth", spacing, 0)
+    scan = None if image is None else readable(image, "image")
+    if (scan_view := view(scan)) is not None:
+        options.scan = c.pointer(scan_view)
+    with kept_context(1) as context:
+        drawn = readable(labels, "labels")
+        call("sample_links", context, view(drawn), options, _library.LinkSink(keep), None)
     return found

@@ -8,13 +8,13 @@
 slicefill_status sf_doubts_reset(slicefill_plan *plan, bool has_network, slicefill_error *error) {
     size_t slices = 1;
     for (size_t i = 0; i < plan->gap_count; i++)
-        slices += (size_t)sf_stack_step(plan->places[i].stack, plan->places[i].index) - 1;
+        slices += (size_t)sf_gap_hidden_slices(plan->places[i].gap);
     free(plan->doubts);
     sf_doubt *next = plan->doubts = has_network ? calloc(slices, sizeof *next) : NULL;
     for (size_t i = 0; i < plan->gap_count; i++) {
         plan->places[i].doubts = next;
         if (next)
-            next += sf_stack_step(plan->places[i].stack, plan->places[i].index) - 1;
+            next += sf_gap_hidden_slices(plan->places[i].gap);
     }
     return has_network && !next ? SF_NO_MEMORY(error) : SLICEFILL_OK;
 }

@@ -29,12 +29,11 @@ typedef struct {
 
 static double gap_voxels(const slicefill_plan *plan, size_t gap) {
     const sf_gap_place *place = &plan->places[gap];
-    const sf_drawn *low = &place->stack->drawn[place->index];
     const size_t overhead = 256; /* so that specks count for something */
     if (plan->gaps[gap].verdict != SLICEFILL_GAP_FILL || place->is_kept)
         return 0;
-    return (double)(sf_box_area(sf_box_union(low->box, low[1].box)) + overhead) *
-           (sf_stack_step(place->stack, place->index) - 1);
+    return (double)(sf_box_area(sf_gap_box(place->gap)) + overhead) *
+           sf_gap_hidden_slices(place->gap);
 }
 
 static void emit(const sf_job *job, int slice, sf_field scores) {
@@ -191,6 +190,7 @@ slicefill_status slicefill_plan_run(slicefill_context *context, slicefill_plan *
         status = sf_refill_end(team, plan, output, error);
     if (status == SLICEFILL_OK) {
         plan->method = inputs->method->name;
+        plan->had_image = image;
         sf_device_record(&gpu, inputs->network, plan);
     }
     return status;

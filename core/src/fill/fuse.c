@@ -201,7 +201,7 @@ static void weigh_slices(fusion_state *fusion) {
     const slicefill_plan *plan = fusion->inputs->plan;
     for (const sf_stack *stack = label->stacks; stack < label->stacks + label->stack_count; stack++)
         for (int i = 0; i < stack->count; i++) {
-            int slice = stack->drawn[i].slice - fusion->low[stack->axis];
+            int slice = stack->slices[i] - fusion->low[stack->axis];
             fusion->weights[stack->axis][slice] = -1;
         }
     for (size_t i = 0; i < label->gap_count; i++) {
@@ -226,7 +226,7 @@ static slicefill_status fuse(sf_team team, fusion_state *fusion, slicefill_error
     /* One axis at a time: its gaps share no voxel, and the sums are always added in one order. */
     fusion->first_gap = label->first_gap;
     for (int i = 0; i < label->stack_count; i++) {
-        const size_t count = (size_t)sf_stack_gap_count(&label->stacks[i]);
+        const size_t count = (size_t)label->stacks[i].gap_count;
         SF_TRY(sf_parallel_for(team, count, fill_gap, fusion, error));
         fusion->first_gap += count;
     }
@@ -241,9 +241,9 @@ slicefill_status sf_fuse_label(sf_team team, const sf_run_inputs *inputs,
     for (const sf_stack *stack = label->stacks; stack < label->stacks + label->stack_count;
          stack++) {
         /* A cleared slice may lie outside what is drawn. */
-        extent.low[stack->axis] = sf_min(extent.low[stack->axis], stack->drawn[0].slice);
+        extent.low[stack->axis] = sf_min(extent.low[stack->axis], stack->slices[0]);
         extent.high[stack->axis] =
-            sf_max(extent.high[stack->axis], stack->drawn[stack->count - 1].slice + 1);
+            sf_max(extent.high[stack->axis], stack->slices[stack->count - 1] + 1);
     }
     int size[3];
     for (int axis = 0; axis < 3; axis++) {

@@ -3,9 +3,7 @@
 #include "base/volume.h"
 #include "context.h"
 #include "metrics/agreement.h"
-#include "plan/stack.h"
-
-#include <stdlib.h>
+#include "plan/sections.h"
 
 enum { TRUTH, FILLED, SIDES };
 
@@ -15,26 +13,21 @@ typedef struct {
     double tolerance;
     const slicefill_gap *gaps;
     slicefill_metrics *metrics;
-    sf_stack *stacks; /* one for each worker; owned here, since a task can end at any allocation */
 } comparison;
 
-/* The label on every slice of a gap. NULL when memory runs out. */
-static sf_mask *cut_out(sf_arena *arena, sf_stack *stack, const sf_runs *runs, slicefill_gap gap) {
-    const int count = gap.high - gap.low + 1;
-    sf_mask *masks = SF_ZEROED(arena, sf_mask, count);
+/* The label on every slice of a gap. */
+static sf_mask *cut_out(sf_arena *arena, const sf_runs *runs, slicefill_gap gap) {
+    sf_mask *masks = SF_ZEROED(arena, sf_mask, gap.high - gap.low + 1);
     const sf_label_runs *label = sf_runs_find(runs, gap.label);
     if (!label)
         return masks;
-    sf_stack_free(stack);
-    *stack = (sf_stack){gap.axis, label->along, calloc(count, sizeof(sf_drawn)), count, NULL};
-    if (!stack->drawn)
-        return NULL;
-    for (int i = 0; i < count; i++)
-        stack->drawn[i].slice = gap.low + i;
-    if (!sf_stack_index(arena, stack, label, true))
-        return NULL;
-    for (int i = 0; i < count; i++)
-        masks[i] = sf_stack_mask(arena, stack, i);
+    bool *in_gap = SF_ZEROED(arena, bool, SLICEFILL_MAX_SIZE);
+    for (int slice = gap.low; slice <= gap.high; slice++)
+        in_gap[slice] = true;
+    const sf_extent extent = sf_extent_of(label);
+    const sf_sections cut = sf_sections_cut(arena, label, &extent, gap.axis, in_gap);
+    for (const sf_section *section = cut.sections; section < cut.sections + cut.count; section++)
+        masks[section->slice - gap.low] = sf_section_mask(arena, &cut, section);
     return masks;
 }
 
@@ -42,11 +35,8 @@ static slicefill_status score_gap(void *shared, size_t index, sf_worker *worker)
     const comparison *job = shared;
     const slicefill_gap gap = job->gaps[index];
     const sf_mask *masks[SIDES];
-    for (int side = 0; side < SIDES; side++) {
-        masks[side] = cut_out(&worker->scratch, &job->stacks[worker->index], &job->runs[side], gap);
-        if (!masks[side])
-            return SF_NO_MEMORY(&worker->error);
-    }
+    for (int side = 0; side < SIDES; side++)
+        masks[side] = cut_out(&worker->scratch, &job->runs[side], gap);
     const sf_gap_masks cut = {
         masks[TRUTH],
         masks[FILLED],
@@ -94,9 +84,6 @@ slicefill_status slicefill_compare(slicefill_context *context, const slicefill_v
     SF_TRY(check(&job, truth->size, gap_count, error));
 
     const sf_team team = sf_context_team(context);
-    job.stacks = calloc(team.count, sizeof *job.stacks);
-    if (!job.stacks)
-        return SF_NO_MEMORY(error);
     const slicefill_volume *volumes[SIDES] = {truth, filled};
     slicefill_status status = SLICEFILL_OK;
     for (int side = 0; side < SIDES && status == SLICEFILL_OK; side++)
@@ -104,10 +91,7 @@ slicefill_status slicefill_compare(slicefill_context *context, const slicefill_v
                               error);
     if (status == SLICEFILL_OK)
         status = sf_parallel_for(team, gap_count, score_gap, &job, error);
-    for (int worker = 0; worker < team.count; worker++)
-        sf_stack_free(&job.stacks[worker]);
     for (int side = 0; side < SIDES; side++)
         sf_runs_free(&job.runs[side]);
-    free(job.stacks);
     return status;
 }

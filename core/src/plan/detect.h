@@ -1,4 +1,4 @@
-/* Finds the axis and the drawn slices of one label (docs/planning.md). */
+/* Reads the drawing of one label: its axes, its parts and their gaps (docs/planning.md). */
 #ifndef SF_DETECT_H
 #define SF_DETECT_H
 
@@ -12,9 +12,11 @@ typedef struct {
     bool joined;
     const slicefill_volume *scan; /* or NULL */
     sf_history history;
+    slicefill_link_sink sink; /* or NULL */
+    void *sink_user;
 } sf_hints;
 
-/* Sets the label's stacks, indexed and judged. False when memory runs out. */
+/* Sets the label's stacks. False when memory runs out. */
 bool sf_detect(sf_arena *arena, sf_label_plan *label, const sf_hints *hints);
 
 #endif

@@ -1,167 +1,127 @@
 #include "plan/judge.h"
 
-#include "shapes/distance.h"
+#include "plan/rule.h"
+#include "plan/tuning.h"
 
-#include <stdlib.h>
-
-/* What is drawn on one side of a gap, up to the next unusual gap. */
-typedef struct {
-    int count, length; /* drawn slices, and the slices that they span */
-    double edge_area;
-    double shrunk_to; /* the edge's area as a share of the largest of the last few slices */
-    double ends_in;   /* slices until the area would reach zero */
-} gap_side;
-
-static int by_size(const void *a, const void *b) {
-    return *(const int *)a - *(const int *)b;
+static bool is_likeliest_of_both(const sf_links *found, const sf_link *link) {
+    for (int side = 0; side < 2; side++)
+        if (found->links[found->likeliest[side][link->ends[side]]].affinity != link->affinity)
+            return false;
+    return true;
 }
 
-static bool stands_alone(const sf_stack *stack, int index) {
-    return (index == 0 || sf_stack_step(stack, index - 1) > 1) &&
-           (index + 1 == stack->count || sf_stack_step(stack, index) > 1);
+static bool has_thick_end(const sf_habits *habits, const sf_link *link) {
+    return habits->trails[0][link->ends[0]].thickness > 1 ||
+           habits->trails[1][link->ends[1]].thickness > 1;
 }
 
-static bool has_three_adjacent(const sf_stack *stack) {
-    for (int i = 0; i + 2 < stack->count; i++)
-        if (stack->drawn[i + 2].slice - stack->drawn[i].slice == 2)
-            return true;
-    return false;
+/* Both ends have shrunk to less than that share. */
+static bool both_taper(const sf_habits *habits, const sf_link *link, float share) {
+    return sf_share_of_peak(habits, link, 0) < share && sf_share_of_peak(habits, link, 1) < share;
 }
 
-/* The median step beside slices that stand alone, so that a finished part does not hide the habit
- * of the rest. A few such steps may only be specks near a finished structure; then all count. */
-static int usual_step(sf_arena *arena, const sf_stack *stack) {
-    int *steps = SF_NEW(arena, int, (size_t)stack->count), count = 0;
-    const bool partly_finished = has_three_adjacent(stack);
-    for (int i = 0; i + 1 < stack->count; i++)
-        if (partly_finished ? stands_alone(stack, i) || stands_alone(stack, i + 1)
-                            : sf_stack_step(stack, i) > 1)
-            steps[count++] = sf_stack_step(stack, i);
-    if (!count || (partly_finished && (count < 3 || 8 * count < stack->count)))
-        for (count = 0; count + 1 < stack->count; count++)
-            steps[count] = sf_stack_step(stack, count);
-    qsort(steps, (size_t)count, sizeof *steps, by_size);
-    return steps[(count - 1) / 2];
+/* Two lone contours that lie over each other, a usual step apart, with nothing between. Most links
+ * are such, and the rule need not be asked. */
+static bool is_plain(const sf_habits *habits, const sf_link *link) {
+    const sf_links *found = habits->found;
+    const int64_t low = sf_link_end(found, link, 0)->area, high = sf_link_end(found, link, 1)->area;
+    if (2 * link->overlap < (low < high ? low : high) || 8 * link->overlap < low + high ||
+        has_thick_end(habits, link) || both_taper(habits, link, 0.5f))
+        return false;
+    return link->step <= SF_LONGEST_PLAIN_STEP && 2 * link->step <= 3 * habits->usual_step &&
+           sf_link_end(found, link, 1)->level == sf_link_end(found, link, 0)->level + 1 &&
+           is_likeliest_of_both(found, link);
 }
 
-static bool is_usual(int step, int usual) {
-    return 2 * step <= 3 * usual;
+static sf_scan_evidence ask_scan(sf_arena *arena, const sf_links *found, const sf_link *link,
+                                 const slicefill_volume *scan) {
+    return sf_scan_between(arena, scan, &found->cut, sf_link_end(found, link, 0),
+                           sf_link_end(found, link, 1));
 }
 
-static gap_side measure_side(const sf_stack *stack, int edge, int direction, int usual) {
-    const sf_drawn *drawn = stack->drawn;
-    gap_side side = {1, 1, (double)drawn[edge].area, 1, INFINITY};
-    for (int i = edge + direction; i >= 0 && i < stack->count; i += direction) {
-        if (!is_usual(abs(drawn[i].slice - drawn[i - direction].slice), usual))
-            break;
-        int distance = abs(drawn[i].slice - drawn[edge].slice);
-        double loss = (double)drawn[i].area - side.edge_area;
-        side.length = distance + 1;
-        if (++side.count <= 4 && loss > 0) {
-            /* Near the tip of a rounded structure, area falls linearly. */
-            side.shrunk_to = fmin(side.shrunk_to, side.edge_area / (double)drawn[i].area);
-            side.ends_in = fmin(side.ends_in, distance * side.edge_area / loss);
+static void weigh(sf_arena *arena, const sf_habits *habits, const slicefill_volume *scan,
+                  sf_link *link) {
+    if (link->step == 1 || is_plain(habits, link)) {
+        link->logit = link->step == 1 ? 0 : SF_SURE_LOGIT;
+        link->is_taken = link->overlap > 0;
+        return;
+    }
+    sf_evidence evidence = sf_evidence_of(habits, link);
+    const float by_shape = link->logit = sf_rule_logit(&evidence);
+    /* Two finished blocks look just like one from which slices are missing. */
+    if (scan && by_shape > -SF_SURE_LOGIT &&
+        (by_shape < SF_SURE_LOGIT || has_thick_end(habits, link))) {
+        evidence.scan = ask_scan(arena, habits->found, link, scan);
+        link->logit = sf_rule_logit(&evidence);
+    }
+    link->is_taken = link->logit > 0;
+    link->scan_objects = by_shape > 0 && !link->is_taken;
+}
+
+/* A contour goes on to the slice of its best link. What is smaller and lies on the way there is a
+ * slip, or was only begun. */
+static void drop_what_is_passed(sf_arena *arena, const sf_links *found) {
+    const sf_link **best[2];
+    for (int side = 0; side < 2; side++) {
+        best[side] = SF_ZEROED(arena, const sf_link *, (size_t)found->cut.count);
+        for (const sf_link *link = found->links; link < found->links + found->count; link++) {
+            const sf_link **own = &best[side][link->ends[side]];
+            if (link->is_taken && (!*own || link->logit > (*own)->logit))
+                *own = link;
         }
     }
-    return side;
-}
-
-static bool tapers(gap_side side, int step, double share) {
-    return side.shrunk_to < share && side.ends_in <= step;
-}
-
-/* Both sides close, or one clearly does while the other is too large to be its tip. */
-static bool has_waist(gap_side low, gap_side high, int step) {
-    if (step == 2) /* one forgotten slice, unless both sides are plainly tips */
-        return tapers(low, step + 1, 0.7) && tapers(high, step + 1, 0.7);
-    return (tapers(low, step, 0.85) && tapers(high, step, 0.85)) ||
-           (tapers(low, step, 0.5) && high.edge_area >= low.edge_area) ||
-           (tapers(high, step, 0.5) && low.edge_area >= high.edge_area);
-}
-
-static bool is_too_long(gap_side low, gap_side high, int step, int usual) {
-    if (sf_min(low.count, high.count) < 3) /* too little to be a structure on its own */
-        return false;
-    if (usual == 1 && sf_min(low.count, high.count) >= 4) /* two solid bodies */
-        return 4 * (step - 1) > 5 * sf_min(low.length, high.length);
-    return step > 4 * usual && step - 1 > 2 * (low.length + high.length);
-}
-
-static double share_within(sf_arena *arena, sf_mask from, sf_mask to, const float pixel[2],
-                           float reach) {
-    sf_field distance = sf_signed_distance(arena, to, sf_box_union(from.box, to.box), pixel);
-    double near = 0;
-    for (int v = from.box.v0; v < from.box.v1; v++)
-        for (int u = from.box.u0; u < from.box.u1; u++)
-            near += sf_mask_at(from, u, v) &&
-                    distance.values[sf_box_index(distance.box, u, v)] <= reach;
-    return near / (double)sf_mask_area(from);
-}
-
-/* The contour at `edge`, moved on at the pace at which it came from the slice before. */
-static sf_mask carried_on(const sf_stack *stack, sf_mask mask, int edge, int direction, int step) {
-    const sf_drawn *from = &stack->drawn[edge - direction], *to = &stack->drawn[edge];
-    const double gaps = 0.5 * step / abs(to->slice - from->slice);
-    const int du = to->box.u0 + to->box.u1 - from->box.u0 - from->box.u1;
-    const int dv = to->box.v0 + to->box.v1 - from->box.v0 - from->box.v1;
-    mask.box = sf_box_move(mask.box, (int)lround(gaps * du), (int)lround(gaps * dv));
-    return mask;
-}
-
-/* A quarter of either contour is where the other could have drifted to, at most `radii` times the
- * radius of the smaller. */
-static bool lie_over_each_other(sf_arena *arena, const sf_stack *stack, int index,
-                                const double spacing[3], float radii) {
-    const float drift = 0.5f; /* sideways mm for each mm across the gap */
-    const sf_drawn *drawn = &stack->drawn[index];
-    const int step = sf_stack_step(stack, index);
-    float pixel[2], slice_spacing;
-    sf_relative_spacing(spacing, stack->axis, pixel, &slice_spacing);
-    const float area = sf_minf((float)drawn[0].area, (float)drawn[1].area) * pixel[0] * pixel[1];
-    const float reach =
-        sf_minf(drift * slice_spacing * (float)step, 2 + radii * sqrtf(area / (float)M_PI));
-    sf_arena_mark mark = arena->top;
-    sf_mask low = sf_stack_mask(arena, stack, index), high = sf_stack_mask(arena, stack, index + 1);
-    const bool near = share_within(arena, low, high, pixel, reach) >= 0.25 ||
-                      share_within(arena, high, low, pixel, reach) >= 0.25 ||
-                      (index > 0 && drawn[-1].area &&
-                       2 * sf_mask_overlap(carried_on(stack, low, index, 1, step), high) >
-                           (size_t)drawn[0].area) ||
-                      (index + 2 < stack->count && drawn[2].area &&
-                       2 * sf_mask_overlap(carried_on(stack, high, index + 1, -1, step), low) >
-                           (size_t)drawn[1].area);
-    arena->top = mark;
-    return near;
-}
-
-static slicefill_verdict judge_unusual(sf_arena *arena, const sf_stack *stack, int index,
-                                       const double spacing[3], int usual) {
-    const int step = sf_stack_step(stack, index);
-    const gap_side low = measure_side(stack, index, -1, usual);
-    const gap_side high = measure_side(stack, index + 1, 1, usual);
-    if (has_waist(low, high, step))
-        return SLICEFILL_GAP_TAPERS;
-    if (is_too_long(low, high, step, usual))
-        return SLICEFILL_GAP_TOO_LONG;
-    /* A lone slice is likelier to belong to its neighbour than a stack is. */
-    const float radii = low.count == 1 || high.count == 1 ? 2 : 0.5f;
-    return lie_over_each_other(arena, stack, index, spacing, radii) ? SLICEFILL_GAP_FILL
-                                                                    : SLICEFILL_GAP_APART;
-}
-
-void sf_judge_gaps(sf_arena *arena, sf_stack *stack, const double spacing[3], bool finished) {
-    const int longest_habit = 16; /* longer steps may be those between scattered lesions */
-    if (stack->count < 2)
-        return;
-    const int usual = finished ? 1 : usual_step(arena, stack);
-    for (int i = 0; i + 1 < stack->count; i++) {
-        const int step = sf_stack_step(stack, i);
-        if (!stack->drawn[i].area || !stack->drawn[i + 1].area)
-            continue;
-        if (!is_usual(step, usual))
-            stack->drawn[i].next = judge_unusual(arena, stack, i, spacing, usual);
-        else if (step > longest_habit && stack->count > 2 &&
-                 !lie_over_each_other(arena, stack, i, spacing, INFINITY))
-            stack->drawn[i].next = SLICEFILL_GAP_APART;
+    for (sf_link *link = found->links; link < found->links + found->count; link++) {
+        bool is_chosen = false, is_passed = false;
+        for (int side = 0; side < 2 && link->is_taken; side++) {
+            const int step = best[side][link->ends[side]]->step;
+            is_chosen |= step == link->step;
+            is_passed |= step > link->step && sf_link_end(found, link, side)->area >
+                                                  sf_link_end(found, link, !side)->area;
+        }
+        link->is_taken = is_chosen && !is_passed;
     }
+}
+
+void sf_judge(sf_arena *arena, const sf_habits *habits, const slicefill_volume *scan) {
+    const sf_links *found = habits->found;
+    for (sf_link *link = found->links; link < found->links + found->count; link++)
+        weigh(arena, habits, scan, link);
+    drop_what_is_passed(arena, found);
+}
+
+slicefill_verdict sf_judge_refusal(const sf_habits *habits, const sf_link *link) {
+    const float shrunk = 0.85f;
+    if (link && link->scan_objects)
+        return SLICEFILL_GAP_INTERRUPTED;
+    if (link && both_taper(habits, link, shrunk))
+        return SLICEFILL_GAP_TAPERS;
+    if (!link || !link->overlap)
+        return SLICEFILL_GAP_APART;
+    return sf_share_of_peak(habits, link, 0) * sf_share_of_peak(habits, link, 1) < shrunk * shrunk
+               ? SLICEFILL_GAP_TAPERS
+               : SLICEFILL_GAP_TOO_LONG;
+}
+
+void sf_judge_sample(sf_arena *arena, const sf_habits *habits, const slicefill_volume *scan,
+                     slicefill_link_sink sink, void *user) {
+    const sf_links *found = habits->found;
+    sf_evidence *evidence = SF_NEW(arena, sf_evidence, (size_t)found->count);
+    int(*voxels)[2][3] = sf_arena_alloc(arena, (size_t)found->count, sizeof *voxels);
+    int64_t(*areas)[2] = sf_arena_alloc(arena, (size_t)found->count, sizeof *areas);
+    int count = 0;
+    for (const sf_link *link = found->links; link < found->links + found->count; link++) {
+        if (link->step == 1)
+            continue;
+        evidence[count] = sf_evidence_of(habits, link);
+        if (scan)
+            evidence[count].scan = ask_scan(arena, found, link, scan);
+        for (int side = 0; side < 2; side++) {
+            sf_section_voxel(&found->cut, sf_link_end(found, link, side), voxels[count][side]);
+            areas[count][side] = sf_link_end(found, link, side)->area;
+        }
+        count++;
+    }
+    sink(user,
+         &(slicefill_links){count, SF_PAIR_VALUES, SF_SCAN_VALUES, SF_END_VALUES,
+                            (const float *)evidence, (const int *)voxels, (const int64_t *)areas});
 }

@@ -19,6 +19,8 @@ typedef struct {
     sf_refill *refill; /* of a first attempt, or NULL */
     bool *listed;      /* by slice */
     uint8_t *wishes;   /* by label */
+    slicefill_link_sink sink;
+    void *sink_user;
 } plan_state;
 
 slicefill_status sf_options_read(const slicefill_options *given, slicefill_options *options,
@@ -105,7 +107,9 @@ static slicefill_status plan_label(void *shared, size_t index, sf_worker *worker
                       .axis = planning->options->axis,
                       .listed = planning->listed,
                       .joined = wishes & JOINED,
-                      .scan = planning->options->scan};
+                      .scan = planning->options->scan,
+                      .sink = planning->sink,
+                      .sink_user = planning->sink_user};
     SF_TRY(sf_refill_take(plan->refill, planning->labels, runs, &hints.history, worker));
     label->extent = sf_extent_of(runs);
     return sf_detect(&worker->scratch, label, &hints) ? SLICEFILL_OK : SF_NO_MEMORY(&worker->error);
@@ -116,7 +120,7 @@ static bool list_gaps(slicefill_plan *plan) {
     for (sf_label_plan *label = plan->labels; label < plan->labels + plan->runs.count; label++) {
         label->first_gap = count;
         for (int i = 0; i < label->stack_count; i++)
-            label->gap_count += (size_t)sf_stack_gap_count(&label->stacks[i]);
+            label->gap_count += (size_t)label->stacks[i].gap_count;
         count += label->gap_count;
     }
     plan->gaps = malloc((count + 1) * sizeof *plan->gaps);
@@ -125,14 +129,13 @@ static bool list_gaps(slicefill_plan *plan) {
         return false;
     for (sf_label_plan *label = plan->labels; label < plan->labels + plan->runs.count; label++)
         for (sf_stack *stack = label->stacks; stack < label->stacks + label->stack_count; stack++)
-            for (int i = 0; i + 1 < stack->count; i++) {
-                const sf_drawn *low = &stack->drawn[i];
-                if (sf_stack_step(stack, i) == 1)
-                    continue;
+            for (const sf_stack_gap *gap = stack->gaps; gap < stack->gaps + stack->gap_count;
+                 gap++) {
                 plan->places[plan->gap_count] =
-                    (sf_gap_place){.label = label, .stack = stack, .index = i};
-                plan->gaps[plan->gap_count++] = (slicefill_gap){
-                    label->label->value, stack->axis, low->slice, low[1].slice, low->next};
+                    (sf_gap_place){.label = label, .stack = stack, .gap = gap};
+                plan->gaps[plan->gap_count++] =
+                    (slicefill_gap){label->label->value, stack->axis, gap->ends[0].slice,
+                                    gap->ends[1].slice, gap->verdict};
             }
     return true;
 }
@@ -148,7 +151,7 @@ static slicefill_status make_plan(sf_team team, const slicefill_volume *labels,
     plan->labels = calloc(plan->runs.count + 1, sizeof *plan->labels);
     if (!plan->labels || !read_lists(planning))
         return SF_NO_MEMORY(error);
-    team = sf_team_for(team, 30.0 * (double)plan->runs.run_count);
+    team = sf_team_for(team, planning->sink ? 0 : 60.0 * (double)plan->runs.run_count);
     SF_TRY(sf_parallel_for(team, plan->runs.count, plan_label, planning, error));
     return list_gaps(plan) ? SLICEFILL_OK : SF_NO_MEMORY(error);
 }
@@ -197,6 +200,16 @@ slicefill_status slicefill_plan_create(slicefill_context *context, const slicefi
     SF_TRY(sf_refill_reconsider(sf_context_team(context), plan, &again, error));
     return again ? create(context, labels, options, (plan_state){.refill = again}, plan, error)
                  : SLICEFILL_OK;
+}
+
+slicefill_status slicefill_sample_links(slicefill_context *context, const slicefill_volume *labels,
+                                        const slicefill_options *options, slicefill_link_sink sink,
+                                        void *user, slicefill_error *error) {
+    slicefill_plan *plan = NULL;
+    SF_TRY(create(context, labels, options, (plan_state){.sink = sink, .sink_user = user}, &plan,
+                  error));
+    slicefill_plan_free(plan);
+    return SLICEFILL_OK;
 }
 
 void slicefill_plan_free(slicefill_plan *plan) {

@@ -19,7 +19,7 @@ typedef struct {
 typedef struct {
     const sf_label_plan *label;
     const sf_stack *stack;
-    int index;          /* of its low slice in the stack */
+    const sf_stack_gap *gap;
     int64_t blocked_by; /* in the last run; 0 if nothing was in the way */
     sf_doubt *doubts;   /* by hidden slice, if the last run had a network */
     bool gained;        /* it claimed a voxel in the last run */
@@ -28,7 +28,7 @@ typedef struct {
 
 /* Of its two contours together. */
 static inline int64_t sf_gap_area(const sf_gap_place *place) {
-    return place->stack->drawn[place->index].area + place->stack->drawn[place->index + 1].area;
+    return place->gap->ends[0].area + place->gap->ends[1].area;
 }
 
 struct slicefill_plan {
@@ -46,6 +46,7 @@ struct slicefill_plan {
     size_t gap_count;
     sf_doubt *doubts;
     const char *method, *backend; /* of the last run */
+    bool had_image;               /* likewise */
     slicefill_error gpu_note;     /* why the CPU stood in for a GPU in that run; or empty */
     char *report;
 };

@@ -55,15 +55,20 @@ static int *join_touching_spans(sf_arena *arena, const sf_span *spans, int count
     return parents;
 }
 
+int sf_spans_number(sf_arena *arena, sf_span *spans, int count) {
+    int *parents = join_touching_spans(arena, spans, count), regions = 0;
+    for (int i = 0; i < count; i++) {
+        int root = sf_sets_root(parents, i);
+        spans[i].region = root == i ? regions++ : spans[root].region;
+    }
+    return regions;
+}
+
 sf_regions sf_regions_find(sf_arena *arena, sf_mask mask) {
     sf_regions found = {.span_count = find_spans(mask, NULL)};
     sf_span *spans = found.spans = SF_NEW(arena, sf_span, (size_t)found.span_count);
     find_spans(mask, spans);
-    int *parents = join_touching_spans(arena, spans, found.span_count);
-    for (int i = 0; i < found.span_count; i++) {
-        int root = sf_sets_root(parents, i);
-        spans[i].region = root == i ? found.count++ : spans[root].region;
-    }
+    found.count = sf_spans_number(arena, spans, found.span_count);
     found.regions = SF_ZEROED(arena, sf_region, (size_t)found.count);
     for (int i = found.span_count - 1; i >= 0; i--) {
         sf_span *span = &spans[i];

@@ -33,6 +33,9 @@ typedef struct {
 
 sf_regions sf_regions_find(sf_arena *arena, sf_mask mask);
 
+/* Sets the `region` of spans that are sorted by row and then by u, and counts the regions. */
+int sf_spans_number(sf_arena *arena, sf_span *spans, int count);
+
 /* Sets one region's pixels in a mask whose box covers it. */
 void sf_region_paint(const sf_regions *regions, int index, sf_mask mask);
 

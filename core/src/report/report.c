@@ -4,6 +4,9 @@
 #include "context.h"
 #include "plan/plan.h"
 #include "record/making.h"
+#include "report/findings.h"
+#include "report/gains.h"
+#include "report/result_checks.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -13,7 +16,8 @@ typedef struct {
     const slicefill_plan *plan;
     const sf_runs *output; /* NULL before a run */
     json_t *root;
-    bool incomplete; /* Jansson ran out of memory */
+    sf_findings findings; /* of the label being described */
+    bool incomplete;      /* Jansson ran out of memory */
 } report_state;
 
 static const struct {
@@ -25,6 +29,8 @@ static const struct {
     [SLICEFILL_GAP_TOO_LONG] = {"too-long", "the gap is far longer than what is drawn beside it"},
     [SLICEFILL_GAP_TILTED] = {"tilted", "the contours are tilted"},
     [SLICEFILL_GAP_DECLINED] = {"declined", "the caller left it out"},
+    [SLICEFILL_GAP_INTERRUPTED] = {"interrupted",
+                                   "the scan shows that the structure does not go on"},
 };
 
 /* Both hand `value` over to its parent, and return it for further filling. */
@@ -79,10 +85,27 @@ static void describe_other_slices(report_state *report, const sf_profile *filled
     }
 }
 
-static void describe_gap(report_state *report, size_t index, const sf_profile *drawn,
-                         const sf_profile *filled, json_t *axis, json_t *label) {
+static void describe_generated(report_state *report, const sf_gains *gains, const sf_profile *drawn,
+                               const sf_profile *filled, json_t *axis) {
+    json_t *list = set(report, axis, "generated", json_array());
+    for (int slice = gains->first; slice < gains->end; slice++) {
+        const sf_slice_gain *own = &gains->slices[slice - gains->first];
+        /* A slice that held the label without being listed must not be cleared by a refill. */
+        if (!own->gaps || (report->plan->slices_listed && sf_profile_area(drawn, slice)))
+            continue;
+        json_t *entry = append(report, list, slice_entry(filled, slice));
+        if (own->has_doubt)
+            set(report, entry, "doubt",
+                json_real((own->doubt.wrong + 1e-3) / (own->doubt.sizes + 1e-3)));
+    }
+}
+
+static void describe_gap(report_state *report, size_t index, int64_t gained, json_t *axis,
+                         json_t *label) {
     const slicefill_gap *gap = &report->plan->gaps[index];
-    const size_t verdict = sf_min((int)gap->verdict & INT32_MAX, SLICEFILL_GAP_DECLINED);
+    const sf_gap_place *place = &report->plan->places[index];
+    const size_t verdict =
+        (size_t)gap->verdict <= SLICEFILL_GAP_INTERRUPTED ? gap->verdict : SLICEFILL_GAP_DECLINED;
     json_t *entry = append(report, json_object_get(axis, "gaps"),
                            json_pack("{s:i,s:i,s:s}", "low", gap->low, "high", gap->high, "verdict",
                                      verdicts[verdict].name));
@@ -91,38 +114,35 @@ static void describe_gap(report_state *report, size_t index, const sf_profile *d
                  verdicts[verdict].reason);
     if (!report->output)
         return;
-    int64_t gained = 0;
-    for (int slice = gap->low + 1; verdict == SLICEFILL_GAP_FILL && slice < gap->high; slice++) {
-        int64_t gain = sf_profile_area(filled, slice) - sf_profile_area(drawn, slice);
-        gained += gain > 0 ? gain : 0;
-        /* A slice that held the label without being listed must not be cleared by a refill. */
-        if (report->plan->slices_listed && sf_profile_area(drawn, slice))
-            continue;
-        json_t *generated =
-            append(report, json_object_get(axis, "generated"), slice_entry(filled, slice));
-        const sf_doubt *doubts = report->plan->places[index].doubts;
-        if (doubts) {
-            const sf_doubt *doubt = &doubts[slice - gap->low - 1];
-            set(report, generated, "doubt",
-                json_real((doubt->wrong + 1e-3) / (doubt->sizes + 1e-3)));
-        }
-    }
     set(report, entry, "filled_voxels", json_integer(gained));
-    const int64_t blocked_by = report->plan->places[index].blocked_by;
-    if (blocked_by)
-        set(report, entry, "blocked_by", json_integer(blocked_by));
-    if (blocked_by && 2 * gained < sf_profile_area(drawn, gap->low) &&
-        2 * gained < sf_profile_area(drawn, gap->high)) {
+    const sf_drawn *ends = place->gap->ends;
+    if (place->blocked_by)
+        set(report, entry, "blocked_by", json_integer(place->blocked_by));
+    if (place->blocked_by && 2 * gained < ends[0].area && 2 * gained < ends[1].area) {
         char why[128];
         snprintf(why, sizeof why, "label %" PRId64 " is in the way; allow painting over it",
-                 blocked_by);
+                 place->blocked_by);
         json_t *cause =
             gap_note(report, label, gap, "blocked", gained ? "hardly filled" : "not filled", why);
-        set(report, cause, "blocked_by", json_integer(blocked_by));
+        set(report, cause, "blocked_by", json_integer(place->blocked_by));
+        sf_finding blocked = sf_gap_finding(place->stack, place->gap, SF_FOUND_BLOCKED, 0.9f);
+        blocked.blocked_by = place->blocked_by;
+        sf_findings_add(&report->findings, blocked);
     } else if (verdict == SLICEFILL_GAP_FILL && !gained) {
         gap_note(report, label, gap, "empty", "left empty",
                  "the method found nothing there, or another label fitted better");
+        if (ends[0].area && ends[1].area)
+            sf_findings_add(&report->findings,
+                            sf_gap_finding(place->stack, place->gap, SF_FOUND_EMPTY, 0.7f));
     }
+}
+
+static void list_findings(report_state *report, int64_t label) {
+    for (int i = 0; i < report->findings.count; i++)
+        append(report, json_object_get(report->root, "findings"),
+               sf_finding_json(report->plan, label, &report->findings.items[i]));
+    report->incomplete |= report->findings.is_incomplete;
+    report->findings.count = 0;
 }
 
 static const char *why_no_gaps(const slicefill_plan *plan, const sf_label_plan *label) {
@@ -176,8 +196,13 @@ static int64_t describe_label(report_state *report, const sf_label_plan *label, 
     const int64_t gained = extent.voxels - sf_shared_voxels(drawn, filled);
     json_t *entry = append(report, json_object_get(report->root, "labels"),
                            json_pack("{s:I}", "label", (json_int_t)drawn->value));
+    set(report, entry, "drawn_cc", sf_cc_json(report->plan, (double)label->extent.voxels));
+    sf_check_plan(report->plan, label, &report->findings);
     if (report->output) {
         set(report, entry, "filled_voxels", json_integer(gained));
+        set(report, entry, "filled_cc", sf_cc_json(report->plan, (double)gained));
+        if (label->stack_count == 1)
+            sf_check_result(arena, report->plan, label, filled, &report->findings);
         suggest(report, label, extent.voxels, entry);
     }
     set(report, entry, "notes", json_array());
@@ -199,23 +224,26 @@ static int64_t describe_label(report_state *report, const sf_label_plan *label, 
          stack++) {
         json_t *axis = append(report, axes,
                               json_pack("{s:i,s:[],s:[]}", "axis", stack->axis, "drawn", "gaps"));
-        if (report->output)
-            set(report, axis, "generated", json_array());
         const sf_profile before = sf_profile_of(arena, drawn, &label->extent, stack->axis);
         const sf_profile after = sf_profile_of(arena, filled, &extent, stack->axis);
         json_t *cleared = NULL;
         for (int i = 0; i < stack->count; i++) {
-            append(report, json_object_get(axis, "drawn"), json_integer(stack->drawn[i].slice));
-            if (!stack->drawn[i].area) {
+            append(report, json_object_get(axis, "drawn"), json_integer(stack->slices[i]));
+            if (!sf_profile_area(&before, stack->slices[i])) {
                 cleared = cleared ? cleared : set(report, axis, "cleared", json_array());
-                append(report, cleared, json_integer(stack->drawn[i].slice));
+                append(report, cleared, json_integer(stack->slices[i]));
             }
-            if (i + 1 < stack->count && sf_stack_step(stack, i) > 1)
-                describe_gap(report, gap++, &before, &after, axis, entry);
         }
+        const sf_gains gains =
+            sf_gains_of(arena, report->plan, gap, stack->gap_count, &before, &after);
+        for (int i = 0; i < stack->gap_count; i++)
+            describe_gap(report, gap++, gains.by_gap[i], axis, entry);
+        if (report->output)
+            describe_generated(report, &gains, &before, &after, axis);
         if (report->output && label->stack_count > 1)
             describe_other_slices(report, &after, axis);
     }
+    list_findings(report, drawn->value);
     return gained;
 }
 
@@ -232,6 +260,7 @@ static slicefill_status describe(void *shared, size_t index, sf_worker *worker) 
         set(report, root, "backend", json_pack("s?", plan->backend));
         total = set(report, root, "filled_voxels", json_integer(0));
     }
+    json_t *findings = set(report, root, "findings", json_array());
     json_t *notes = set(report, root, "notes", json_array());
     set(report, root, "labels", json_array());
     if (report->output && *plan->gpu_note.message)
@@ -248,6 +277,9 @@ static slicefill_status describe(void *shared, size_t index, sf_worker *worker) 
                                         describe_label(report, &plan->labels[i], &worker->scratch));
         worker->scratch.top = mark;
     }
+    if (json_integer_value(total) && !plan->had_image)
+        append(report, findings, sf_missing_scan_json());
+    sf_findings_sort(&worker->scratch, findings);
     return report->incomplete ? SF_NO_MEMORY(&worker->error) : SLICEFILL_OK;
 }
 
@@ -276,6 +308,7 @@ slicefill_status slicefill_plan_report(slicefill_context *context, slicefill_pla
         status = plan->report ? SLICEFILL_OK : SF_NO_MEMORY(error);
     }
     json_decref(report.root);
+    free(report.findings.items);
     sf_runs_free(&filled);
     return status;
 }

@@ -1,0 +1,1 @@
+"""Fits the rule by which the planner joins contours (docs/planning.md)."""
