@@ -7,4 +7,7 @@
 /* An array of case_files. Messages leave out the path. */
 GArray *case_list_read(const char *path, GError **error);
 
+/* Prints such a list, with whole paths. Fails if a case cannot be used. */
+bool case_list_print(const GArray *cases, GError **error);
+
 #endif

@@ -7,17 +7,18 @@
 
 #define SUMMARY_NAME "summary.csv"
 
-enum { SHARD = 3000, PAGES };
+enum { SHARD = 3000, PAGES, LIST };
 
 typedef struct {
     fill_arguments fill;
-    bool wants_pages;
+    bool wants_pages, wants_list;
     guint shard, shards; /* the first counts from 1; no shards means every case and the summary */
 } batch_arguments;
 
 static const struct argp_option options[] = {
     {"output", 'o', "FOLDER", 0, "Where the filled labels and " SUMMARY_NAME " go", 0},
     {"html", PAGES, NULL, 0, "Write a page to review beside each output", 0},
+    {"list", LIST, NULL, 0, "Print which scan each case has, as a CSV list, and fill nothing", 0},
     {"shard", SHARD, "K/N", 0, "Fill only every Nth case from the Kth on, and write no summary", 0},
     {0}};
 
@@ -47,11 +48,13 @@ static error_t parse(int key, char *text, struct argp_state *state) {
         arguments->fill.output_path = text;
     else if (key == PAGES)
         arguments->wants_pages = true;
+    else if (key == LIST)
+        arguments->wants_list = true;
     else if (key == SHARD)
         parse_shard(state, text, arguments);
     else if (key != ARGP_KEY_END)
         return ARGP_ERR_UNKNOWN;
-    else if (!arguments->fill.output_path)
+    else if (!arguments->fill.output_path && !arguments->wants_list)
         argp_error(state, "--output is missing");
     else if (shared->image_path && has_ending(shared->labels_path, ".csv"))
         argp_error(state, "a list names its scans in the column image, not with --image");
@@ -102,6 +105,8 @@ static bool run_batch(const batch_arguments *arguments, GError **error) {
     g_autoptr(GArray) cases = find_cases(fill, error);
     if (!cases)
         return false;
+    if (arguments->wants_list)
+        return case_list_print(cases, error);
     if (g_mkdir_with_parents(fill->output_path, 0777))
         return FAIL(error, "%s: cannot be made: %s", fill->output_path, strerror(errno));
     g_autofree char *summary = g_build_filename(fill->output_path, SUMMARY_NAME, NULL);

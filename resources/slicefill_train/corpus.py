@@ -1,4 +1,4 @@
-"""A corpus: a folder of cases, or of sources that each have a source.json (docs/training.md)."""
+"""A corpus: cases, or sources that each have a source.json (docs/training.md)."""
 
 import json
 import sys
@@ -6,8 +6,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
+import SimpleITK as sitk
 
 from .case_files import intensities, label_maps, read_volume, volumes_named
+from .cohorts import ListedCase, WithScans, holds_dicom, listed_cases, paired_cases
+
+Corpus = Path | WithScans
+CaseFolder = Path | ListedCase
 
 
 @dataclass(frozen=True)
@@ -43,10 +48,36 @@ def _holds_a_case(folder: Path) -> bool:
     return bool(volumes_named(folder, "labels") or volumes_named(folder, "image"))
 
 
-def case_folders(corpus: Path, split: str = "train") -> list[Path]:
+def _is_one_case(folder: Path) -> bool:
+    return any(path.name.lower().startswith("labels.") for path in volumes_named(folder, "labels"))
+
+
+def _cohort(labels: Path, scans: Path | None) -> list[ListedCase]:
+    if labels.is_file():
+        return listed_cases(labels, scans)
+    if cases := paired_cases(labels, scans):
+        return cases
+    if holds_dicom(labels):
+        return listed_cases(labels, scans)
+    raise SystemExit(
+        f"{labels}: no folder in it has a labels.nii.gz, or the like, or a source.json, "
+        "and it holds no label maps or structure sets"
+    )
+
+
+def case_folders(corpus: Corpus, split: str = "train") -> list[CaseFolder]:
     """Without any source.json, every case is for training."""
-    if not corpus.is_dir():
-        raise SystemExit(f"{corpus}: there is no such folder")
+    labels, scans = (corpus, None) if isinstance(corpus, Path) else (corpus.labels, corpus.scans)
+    if not labels.exists():
+        raise SystemExit(f"{labels}: there is no such folder")
+    has_own = not scans and labels.is_dir() and not (labels / "labelsTr").is_dir()
+    if has_own and (folders := _own_folders(labels, split)) is not None:
+        return [*folders]
+    return [*_cohort(labels, scans)] if split == "train" else []
+
+
+def _own_folders(corpus: Path, split: str) -> list[Path] | None:
+    """None unless each case has a folder."""
     if (corpus / "source.json").exists():
         return [corpus / str(name) for name in _describe(corpus)["splits"].get(split, [])]
     folders = [path for path in sorted(corpus.iterdir()) if path.is_dir() and path.name[0] != "."]
@@ -61,15 +92,15 @@ def case_folders(corpus: Path, split: str = "train") -> list[Path]:
         used, lack = [folder for folder in folders if _holds_a_case(folder)], "labels or image file"
         cases = used if split == "train" else []
     if not used:
-        raise SystemExit(
-            f"{corpus}: no folder in it has a labels.nii.gz, or the like, or a source.json"
-        )
+        return ([corpus] if split == "train" else []) if _is_one_case(corpus) else None
     if unused := [folder.name for folder in sorted(set(folders) - set(used))]:
         print(f"left out, having no {lack}: {', '.join(unused)}", file=sys.stderr)
     return cases
 
 
-def read_case(folder: Path, need_labels: bool = True) -> Case:
+def _read_folder(
+    folder: Path, need_labels: bool
+) -> tuple[dict[Path, sitk.Image], dict[Path, sitk.Image]]:
     if not folder.is_dir():
         raise SystemExit(f"{folder}: there is no such case")
     scans, drawings = volumes_named(folder, "image"), volumes_named(folder, "labels")
@@ -77,13 +108,19 @@ def read_case(folder: Path, need_labels: bool = True) -> Case:
         raise SystemExit(f"{folder}: a case has one scan, not {', '.join(it.name for it in scans)}")
     if not drawings and (need_labels or not scans):
         raise SystemExit(f"{folder}: there is no labels.nii.gz, nor labels in another format")
-    volumes = {path: read_volume(path) for path in scans + drawings}
-    grid = next(iter(volumes.values()))
+    return {it: read_volume(it) for it in scans}, {it: read_volume(it) for it in drawings}
+
+
+def read_case(folder: CaseFolder, need_labels: bool = True) -> Case:
+    scans, drawings = (
+        _read_folder(folder, need_labels) if isinstance(folder, Path) else folder.read()
+    )
+    first, grid = next(iter((scans or drawings).items()))
     described = (folder.parent / "source.json").exists()
     return Case(
         folder.parent.name,
-        intensities(grid, scans[0]) if scans else None,
-        [layer for path in drawings for layer in label_maps(volumes[path], path, grid)],
+        intensities(grid, first) if scans else None,
+        [layer for path, volume in drawings.items() for layer in label_maps(volume, path, grid)],
         grid.GetSpacing()[::-1],
         _describe(folder.parent).get("intensity") if described else None,
     )

@@ -1,13 +1,12 @@
 """Training patches for `deep-paper`, cut by the C library from a corpus's CT sources."""
 
 from collections import Counter
-from pathlib import Path
 
 import numpy as np
 
 from slicefill.sampling import nominal_hounsfield, samples
 
-from .corpus import Case, case_folders, read_case, stretches
+from .corpus import Case, Corpus, case_folders, read_case, stretches
 
 METHOD = "deep-paper"
 INSIDE = 1000  # the value of a mask, and of water, in a patch
@@ -59,7 +58,7 @@ def _is_ct(case: Case) -> bool:
     return case.intensity == "HU" if case.intensity else nominal_hounsfield(case.image) == (1, 0)
 
 
-def draw_patches(corpus: Path, per_source: int, random: np.random.Generator) -> list[np.ndarray]:
+def draw_patches(corpus: Corpus, per_source: int, random: np.random.Generator) -> list[np.ndarray]:
     """About `per_source` patches from the training split of each source in Hounsfield units."""
     folders = case_folders(corpus, "train")
     listed, used = Counter(folder.parent.name for folder in folders), Counter[str]()

@@ -13,6 +13,7 @@ import torch
 
 from slicefill._library import library
 
+from .cohorts import WithScans
 from .export.model_file import Parts, load_weights
 
 WARM_UP = 60  # steps
@@ -43,9 +44,19 @@ def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+class _Corpus(argparse.Action):
+    """Joins the corpus and --image, in whichever order they come."""
+
+    def __call__(self, parser: Any, options: Any, path: Any, option_string: Any = None) -> None:
+        setattr(options, self.dest, path)
+        if options.image and isinstance(options.corpus, Path):
+            options.corpus = WithScans(options.corpus, options.image)
+
+
 def add_common_arguments(parser: argparse.ArgumentParser) -> None:
     add = parser.add_argument
-    add("corpus", type=Path, help="a folder of cases, or of sources (docs/training.md)")
+    add("corpus", type=Path, action=_Corpus, help="a folder or a list of cases (docs/training.md)")
+    add("--image", type=Path, action=_Corpus, help="the folder of scans, for a folder of labels")
     add("--output", type=Path, required=True, help="the model file; the checkpoint goes beside it")
     add(
         "--from",

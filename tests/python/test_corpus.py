@@ -1,13 +1,18 @@
 """A folder of cases, as a hospital would save it, gives the same arrays or a clear refusal."""
 
+import argparse
 import json
+import os
 import shutil
 
 import numpy as np
 import pytest
 import SimpleITK as sitk
+from dicom_support import circle, make_series, make_structure_set, rasterise
+from program_support import PROGRAM
 
 from slicefill_train.corpus import case_folders, read_case
+from slicefill_train.runs import add_common_arguments
 
 SCAN = np.random.default_rng(0).integers(-1000, 1000, (6, 12, 10), np.int16)
 LABELS = np.zeros(SCAN.shape, np.uint8)
@@ -139,3 +144,66 @@ def test_a_faulty_description_is_named(tmp_path, text):
     (tmp_path / "source.json").write_text(text)
     with pytest.raises(SystemExit, match=r"source\.json: it"):
         case_folders(tmp_path)
+
+
+def write_data_set(root, channel=""):
+    for folder, made, ending in (("labelsTr", LABELS, ""), ("imagesTr", SCAN, channel)):
+        (root / folder).mkdir()
+        (root / folder / "._a.nii.gz").write_text("as the Decathlon's archives have")
+        for name in ("a", "a.1"):
+            sitk.WriteImage(volume(made), root / folder / f"{name}{ending}.nii.gz")
+
+
+def cases_of(*arguments):
+    parser = argparse.ArgumentParser()
+    add_common_arguments(parser)
+    return case_folders(parser.parse_args([*map(str, arguments), "--output", "a"]).corpus)
+
+
+@pytest.mark.parametrize("channel", ["", "_0000"])
+def test_data_sets_and_pairs_of_folders_need_no_program(channel, tmp_path, monkeypatch):
+    monkeypatch.setenv("PATH", "")
+    write_data_set(tmp_path, channel)
+    labels, scans = tmp_path / "labelsTr", ("--image", tmp_path / "imagesTr")
+    for arguments in ([tmp_path], [labels, *scans], [*scans, labels]):
+        cases = cases_of(*arguments)
+        assert sorted(case.name for case in cases) == ["a", "a.1"]
+        assert_is_the_case(cases[0])
+    assert read_case(cases_of(labels)[0]).image is None
+    (tmp_path / "imagesTr" / f"a{channel}.nii.gz").unlink()
+    with pytest.raises(SystemExit, match=r"no scan for .*a\.nii"):
+        cases_of(tmp_path)
+    (tmp_path / "cases.csv").touch()
+    with pytest.raises(SystemExit, match="need the slicefill program"):
+        cases_of(tmp_path / "cases.csv")
+
+
+@pytest.fixture
+def program(monkeypatch):
+    monkeypatch.setenv("PATH", str(PROGRAM.parent), prepend=os.pathsep)
+
+
+@pytest.mark.usefixtures("program")
+def test_a_list_is_read_as_batch_reads_it(tmp_path):
+    write_data_set(tmp_path)
+    listed = tmp_path / "cases.csv"
+    listed.write_text("sep=;\nlabels;scan\nlabelsTr\\a.nii.gz;imagesTr\\a.nii.gz\n")
+    (case,) = cases_of(listed)
+    assert_is_the_case(case)
+    listed.write_text("labels,CT\nlabelsTr/a.nii.gz,imagesTr/a.nii.gz\n")
+    with pytest.raises(SystemExit, match="no column image"):
+        cases_of(listed)
+
+
+@pytest.mark.usefixtures("program")
+def test_exported_structure_sets_give_their_overlapping_structures(tmp_path):
+    (tmp_path / "patient").mkdir()
+    series = make_series(tmp_path / "patient" / "ct")
+    structures = {
+        name: [circle(20.3, 18.2, radius, z) for z in (2, 3, 4)]
+        for name, radius in (("outer", 9), ("inner", 4))
+    }
+    drawn = make_structure_set(tmp_path / "patient" / "rs", series, structures)
+    (case,) = map(read_case, cases_of(tmp_path))
+    assert np.array_equal(case.image, series.voxels.T)
+    assert np.array_equal(np.array(case.layers) > 0, [rasterise(drawn, it).T for it in structures])

@@ -3,13 +3,12 @@
 from collections import defaultdict, deque
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 import numpy as np
 import torch
 from scipy import ndimage
 
-from ..corpus import Case, case_folders, read_case
+from ..corpus import Case, CaseFolder, Corpus, case_folders, read_case
 from . import shapes
 from .fields import Random, blur, log_uniform, smooth_noise
 
@@ -83,7 +82,7 @@ def _generated(random: Random) -> Structure | None:
     return Structure(mask.view(np.uint8), 1, None, (1, 1, 1)) if mask.any() else None
 
 
-def _read_cropped(folder: Path) -> tuple[Case, list[Structure]]:
+def _read_cropped(folder: CaseFolder) -> tuple[Case, list[Structure]]:
     case = read_case(folder)
     labelled = np.logical_or.reduce(case.layers)
     if not labelled.any():
@@ -99,7 +98,7 @@ def _read_cropped(folder: Path) -> tuple[Case, list[Structure]]:
 class Structures:
     """Those of a corpus's train splits, by source, and the latest `extra` of each made kind."""
 
-    def __init__(self, corpus: Path, extra: int, threads: int) -> None:
+    def __init__(self, corpus: Corpus, extra: int, threads: int) -> None:
         self.drawn: dict[str, list[Structure]] = {}
         scans = defaultdict(list)
         with ThreadPoolExecutor(threads) as readers:
