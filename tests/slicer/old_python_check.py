@@ -12,10 +12,12 @@ import numpy as np
 sys.modules.update({name: MagicMock() for name in ("qt", "slicer", "vtk", "vtk.util")})
 
 import slicefill_effect  # noqa: E402
-from slicefill_effect import filling  # noqa: E402
+from slicefill_effect import filling, strip  # noqa: E402
+from slicefill_effect.masking import Masking  # noqa: E402
 from slicefill_effect.numbering import Numbering  # noqa: E402
 from slicefill_effect.patch import Patch  # noqa: E402
-from slicefill_effect.work import Masking, StoredSegment, Work  # noqa: E402
+from slicefill_effect.tags import Tags  # noqa: E402
+from slicefill_effect.work import Segment, Work  # noqa: E402
 
 import slicefill  # noqa: E402
 
@@ -26,12 +28,11 @@ for package in (slicefill, slicefill_effect):
 
 
 def apply(operation, work, stroke=False):
-    (new,) = operation(work, lambda _done: False).segments.values()
+    (new,) = operation(work, lambda _done: False).changes.values()
     labels = np.zeros(drawn.shape, np.uint8)
     new.mask.paint(labels, 1)
-    tag = new.record.encode() if new.record else ""
-    stored = replace(work.stored["a"], layer=Patch(labels | stroke), tag=tag)
-    return replace(work, stored={"a": stored}), labels
+    segment = replace(work.segments["a"], layer=Patch(labels | stroke), tags=Tags(new.tag))
+    return replace(work, segments={"a": segment}), labels
 
 
 k, j, i = np.indices((12, 32, 32))
@@ -40,17 +41,17 @@ correction = (k == 4) & (np.hypot(j - 16, i - 16) < 11)
 work = Work(
     SimpleNamespace(shape=drawn.shape, spacing=(1, 1, 1), frame=np.eye(4).tolist()),
     Numbering(np.zeros(3), np.eye(3, 4), np.eye(3, 4)),
-    {"a": StoredSegment("Liver", Patch(drawn.astype(np.uint8)), 1, "")},
+    {"a": Segment("a", "Liver", Patch(drawn.astype(np.uint8)), 1, Tags())},
     ("a",),
     100 * (np.hypot(j - 16, i - 16) < 7).astype(np.int16),
     "deep",
     None,
     "cpu",
-    Masking(None, (), (), None, ""),
+    Masking(),
 )
 work, filled = apply(filling.interpolate, work, correction)
 assert filled[2:11, 16, 16].all()
 work, _ = apply(filling.interpolate, work)
-assert "slices 2 to 10" in filling.survey(work, work.segment("a")).caption
+assert "slices 2 to 10" in strip.survey(work, work.segments["a"]).caption
 assert np.array_equal(apply(filling.clear, work)[1], drawn | correction)
 print(sys.version)

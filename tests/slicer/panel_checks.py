@@ -97,9 +97,9 @@ def test_the_shortcut_and_the_preview_work_while_another_effect_is_active(editor
     QTest.keyClick(panel.preview, Qt.Key_Space)
     window.set_active(False)
     editor.paint(NAME, discs([13]))
-    wait_until(lambda: f"Would fill 7 slices of {NAME}." in desktop.status_bar)
+    wait_until(lambda: f"Would fill 7 slices of {NAME}." in "".join(desktop.status_bar))
     QTest.keyClick(window, Qt.Key_I, Qt.ControlModifier)
-    wait_until(lambda: f"Filled 7 slices of {NAME}." in desktop.status_bar)
+    wait_until(lambda: f"Filled 7 slices of {NAME}." in "".join(desktop.status_bar))
     assert occupied(editor.mask(NAME)) == [*ALL, 12, 13]
 
 
@@ -167,3 +167,31 @@ def test_the_window_stays_alive_during_long_work_which_can_be_cancelled(editor, 
     assert panel.status.text() == "Cancelled; nothing was changed."
     assert not panel.progress.isVisible()
     assert np.array_equal(editor.mask(NAME), discs(DRAWN))
+
+
+def test_a_finding_is_clicked_and_its_remedy_is_ticked(editor, panel):
+    editor.add("Cord", discs([1, 2, 3], 8, 8, 3) | discs([19, 20, 21], 38, 46, 3))
+    editor.settings.SetSelectedSegmentID(NAME)
+    click(panel.interpolate)
+    wait_until(panel.notes.isVisible)
+    (item,) = panel.notes.findItems("tick Join", Qt.MatchContains)
+    panel.notes.scrollToItem(item)
+    place = panel.notes.visualItemRect(item).center()
+    QTest.mouseClick(panel.notes.viewport(), Qt.LeftButton, pos=place)
+    wait_until(lambda: panel.caption.text().startswith("Cord"))
+    QTest.keyClick(panel.join, Qt.Key_Space)
+    click(panel.interpolate)
+    wait_until(lambda: editor.mask("Cord")[15].any())
+    editor.settings.SetSelectedSegmentID(NAME)
+    wait_until(lambda: not panel.join.isChecked())
+
+
+def test_the_button_for_erased_slices_is_there_only_while_there_are_some(editor, panel):
+    click(panel.interpolate)
+    wait_until(panel.next_slice.isEnabled)
+    assert not panel.fill_erased.isVisible()
+    editor.erase(NAME, discs([5], radius=99))
+    wait_until(panel.fill_erased.isVisible)
+    click(panel.fill_erased)
+    wait_until(lambda: not panel.fill_erased.isVisible())
+    assert occupied(editor.mask(NAME)) == ALL

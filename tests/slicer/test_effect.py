@@ -10,7 +10,7 @@ pytest.importorskip("slicer_core")
 
 import slicer
 import vtk
-from buttons import press
+from buttons import press, told
 from editing import (
     LABELMAP,
     SHAPE,
@@ -159,7 +159,9 @@ def test_drawn_slices_are_remembered_in_the_saved_file(editor, tmp_path, crop):
 def test_a_damaged_memory_makes_every_slice_count_as_drawn(smooth):
     press(smooth)
     smooth.segmentation.GetSegment("Liver").SetTag("SliceFill.Record", "1 bm90IHpsaWI=")
-    assert "every slice from its first to its last is drawn" in press(smooth)
+    assert "record is damaged, so all of it counts as drawn" in told(smooth)
+    assert press(smooth, "clear") == "Nothing was cleared."
+    assert occupied(smooth.mask("Liver")) == ALL
 
 
 def test_this_segment_and_all_visible(smooth):
@@ -214,9 +216,10 @@ def test_a_segment_in_the_way_is_named_and_its_advice_works():
     editor.add("Liver", discs(ALL, radius=15))
     editor.add("Resection", discs([7, 11], radius=5))
     editor.setParameter("Segments", "This segment")
-    assert press(editor) == (
+    assert told(editor).startswith(
         "Nothing was filled.\n"
-        "Resection: slices 8-10 not filled: Liver is in the way; under Masking, allow overlap"
+        "Resection, slices 8 to 10 (S 20.0 to 25.0 mm): Liver is in the way; "
+        "under Masking, allow overlap"
     )
     editor.settings.SetOverwriteMode(editor.settings.OverwriteNone)
     assert press(editor) == "Filled 3 slices of Resection."
@@ -260,7 +263,7 @@ def test_an_editable_area_that_leaves_no_room_says_so(smooth):
     smooth.add("Elsewhere", discs([0], 8, 8, 2))
     smooth.settings.SetMaskSegmentID("Elsewhere")
     smooth.settings.SetMaskMode(Node.EditAllowedInsideSingleSegment)
-    assert "Liver: slices 4-6 not filled: that is outside the editable area" in press(smooth)
+    assert "15.0 mm): the editable area's edge is in the way; under Masking, choose" in told(smooth)
 
 
 def test_an_oblique_volume_under_a_transform(editor):
@@ -347,7 +350,7 @@ def test_tilted_contours_are_told_how_to_align_the_view():
     drawn = np.isin(height, [14, 22, 30]) & (np.hypot(j - 24, i - 28) < 14)
     editor = Editor(np.zeros(drawn.shape, np.int16), np.eye(4))
     editor.add("Liver", drawn)
-    headline, note = press(editor).splitlines()
+    headline, note = told(editor).splitlines()
     assert headline == "Nothing was filled."
     assert "tilted" in note and "warning button beside the Segmentation selector" in note
     assert np.array_equal(editor.mask("Liver"), drawn)
@@ -358,7 +361,7 @@ def test_doing_nothing_is_never_silent():
     assert press(editor).startswith("No segment is chosen")
     editor.add("Empty", discs([]))
     editor.add("Single", discs([4]))
-    assert press(editor).splitlines() == [
+    assert told(editor).splitlines() == [
         "Nothing was filled.",
         "Empty: nothing is drawn",
         "Single: it needs two slices, and only one is drawn",
@@ -496,7 +499,7 @@ def test_the_preview_enters_and_leaves_the_scene_whole(smooth):
 )
 def test_slices_are_numbered_as_the_source_volumes(smooth, to_volume, caption):
     smooth.logic.SetSourceVolumeNode(smooth.add_volume(SCAN, SPACING @ to_volume))
-    assert watch(smooth).strip.caption == f"Liver, {caption}"
+    assert watch(smooth).strip.caption == f"Liver, {discs(DRAWN).sum() * 0.0018:.2f} cc, {caption}"
 
 
 @pytest.fixture

@@ -9,9 +9,11 @@ pytest.importorskip("slicer_core")
 
 import slicer
 import vtk
-from buttons import press
+from buttons import press, told
 from editing import SHAPE, SPACING, Editor, changed_slices, discs, occupied, oriented
-from slicefill_effect.wording import FORGOTTEN, OTHER_AXIS, PROTECTED
+from slicefill_effect.wording import OTHER_AXIS, PROTECTED
+
+from slicefill.advice import LOST
 
 DRAWN = [3, 7, 11, 15, 19]
 K, J, I = np.indices(SHAPE)  # noqa: E741
@@ -20,6 +22,7 @@ TUBE = np.isin(K, [3, 5, 11, 15, 19]) & (np.hypot(J - 24, I - 28) <= 5)  # all i
 BALL = np.hypot(np.hypot(J - 24, I - 28), 2 * (K - 12)) < 19
 CROSS = BALL & (np.isin(K, [6, 12, 18]) | np.isin(I, [20, 28, 36]))
 SHAPES = pytest.mark.parametrize("drawn", [CONE, TUBE, CROSS], ids=["cone", "tube", "cross"])
+OLD_FILES = pytest.mark.parametrize("name", ["record-2.seg.nrrd", "record-3.seg.nrrd"])
 CORRECTION = discs([9], radius=20)
 Node = slicer.vtkMRMLSegmentationNode
 
@@ -86,6 +89,14 @@ def test_drawn_slices_are_remembered_on_a_shifted_or_larger_grid(drawn, correcte
     assert np.array_equal(editor.mask("Liver"), drawn | (CORRECTION & corrected))
 
 
+@SHAPES
+def test_drawn_slices_are_remembered_on_a_flipped_grid(drawn):
+    editor = filled(drawn)
+    specify_geometry(editor, shifted(0, 0, 22) @ np.diag([1, 1, -1, 1]))
+    press(editor, "clear")
+    assert np.array_equal(editor.mask("Liver"), drawn)
+
+
 def test_a_distant_segment_that_extends_the_grid():
     editor = filled(CONE)
     editor.erase("Liver", K == 17)
@@ -127,16 +138,11 @@ def test_a_shift_that_could_be_read_two_ways_loses_no_drawn_voxel(hardened, step
 
 
 @pytest.mark.parametrize("button", ["clear", "interpolate"])
-@pytest.mark.parametrize(
-    "matrix",
-    [SPACING @ np.diag([1, 1, 0.9, 1]), shifted(0, 0, 22) @ np.diag([1, 1, -1, 1])],
-    ids=["finer", "flipped"],
-)
-def test_resampling_forgets_says_so_and_loses_nothing(button, matrix):
+def test_resampling_forgets_says_so_and_loses_nothing(button):
     editor = filled(TUBE)
-    specify_geometry(editor, matrix)
+    specify_geometry(editor, SPACING @ np.diag([1, 1, 0.9, 1]))
     before = editor.mask("Liver")
-    assert FORGOTTEN in press(editor, button)
+    assert LOST in told(editor, button)
     assert np.array_equal(editor.mask("Liver"), before)
 
 
@@ -219,7 +225,7 @@ def test_masked_voxels_keep_their_value_and_still_count_as_filled(drawn, button,
     else:
         add_other(editor, "Area", ~editable, overlap=True)
         settings.SetMaskMode(Node.EditAllowedOutsideAllSegments)
-    assert PROTECTED in press(editor, button)
+    assert PROTECTED in told(editor, button)
     after, own = editor.mask("Liver"), before & (drawn | (K == 9))
     assert np.array_equal(after & ~editable, before & ~editable)
     assert np.array_equal(after & editable, own & editable) == (button == "clear")
@@ -235,7 +241,7 @@ def test_an_intensity_range_that_excludes_the_segment_changes_nothing(button):
     before = editor.mask("Liver")
     editor.settings.SetSourceVolumeIntensityMaskRange(100, 200)
     editor.settings.SetSourceVolumeIntensityMask(True)
-    assert PROTECTED in press(editor, button)
+    assert PROTECTED in told(editor, button)
     assert np.array_equal(editor.mask("Liver"), before)
 
 
@@ -262,7 +268,7 @@ def test_a_wrong_axis_leaves_the_fill_and_says_so():
     editor = filled(CONE)
     before = editor.mask("Liver")
     editor.setParameter("Axis", "Sagittal")
-    assert press(editor) == f"Nothing was filled.\nLiver: {OTHER_AXIS}"
+    assert told(editor) == f"Nothing was filled.\nLiver: {OTHER_AXIS}"
     assert changed_slices(before, editor.mask("Liver")) == []
     assert press(editor, "clear") == "Cleared 12 slices of Liver."
 
@@ -270,15 +276,16 @@ def test_a_wrong_axis_leaves_the_fill_and_says_so():
 def test_filled_slices_that_lose_their_contour_are_not_removed_silently():
     editor = filled(CONE)
     editor.erase("Liver", K == 19)
-    assert "Liver: removed 3 filled slices" in press(editor)
+    assert "Liver, slices 16 to 18 (S 40.0 to 45.0 mm): the earlier fill is removed" in told(editor)
     assert occupied(editor.mask("Liver")) == list(range(3, 16))
 
 
+@OLD_FILES
 @pytest.mark.parametrize("move", [(0, 0, 0), (3.3, -1, 5)])
-def test_a_segmentation_saved_with_version_2_of_the_record_keeps_its_drawn_slices(move):
+def test_a_segmentation_saved_with_an_older_tag_keeps_its_drawn_slices(name, move):
     """The file is `filled(CONE)`, as the effect saved it then."""
     editor = drawing(CONE)
-    editor.load(Path(__file__).with_name("record-2.seg.nrrd"))
+    editor.load(Path(__file__).with_name(name))
     editor.settings.SetSelectedSegmentID("Liver")
     assert occupied(editor.mask("Liver")) == list(range(3, 20))
     harden(editor, move)
@@ -286,11 +293,37 @@ def test_a_segmentation_saved_with_version_2_of_the_record_keeps_its_drawn_slice
     assert np.array_equal(editor.mask("Liver"), CONE)
 
 
-def test_edits_to_a_version_2_segmentation_are_followed():
+@OLD_FILES
+def test_edits_to_a_segmentation_with_an_older_tag_are_followed(name):
     editor, wider = drawing(CONE), discs([15], radius=12)
-    editor.load(Path(__file__).with_name("record-2.seg.nrrd"))
+    editor.load(Path(__file__).with_name(name))
     editor.settings.SetSelectedSegmentID("Liver")
     editor.paint("Liver", CORRECTION | wider)
     press(editor)
     assert np.array_equal(editor.mask("Liver"), filled(CONE | CORRECTION | wider).mask("Liver"))
     assert "nothing has changed" in press(editor)
+
+
+def test_a_tag_of_a_newer_release_is_named_and_kept():
+    editor, text = filled(CONE), vtk.reference("")
+    editor.segmentation.GetSegment("Liver").SetTag("SliceFill.Record", "99 abcd")
+    assert "written by a newer slicefill" in told(editor)
+    editor.segmentation.GetSegment("Liver").GetTag("SliceFill.Record", text)
+    assert text == "99 abcd"
+
+
+def test_an_erased_slice_is_reported_and_filled_again_only_for_the_selected_segment():
+    editor, other = drawing(CONE), discs([7, 11], 8, 8, 4)
+    add_other(editor, "Other", other)
+    editor.setParameter("Segments", "All visible")
+    press(editor)
+    whole = editor.mask("Liver")
+    for name in ("Liver", "Other"):
+        editor.erase(name, K == 9)
+    assert (
+        "Liver, slice 9 (S 22.5 mm): you erased it, so it stays empty; "
+        "to have it filled, click Fill its erased slices"
+    ) in told(editor)
+    press(editor, "fill_erased")
+    assert np.array_equal(editor.mask("Liver"), whole)
+    assert not editor.mask("Other")[9].any()

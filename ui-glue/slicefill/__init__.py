@@ -6,7 +6,7 @@ from ._calls import Cancelled, NoDeviceError
 from ._denser import NoLiverWarning, Summary, TreeSummary, ducts, upsample
 from ._devices import Device, devices
 from ._fill import NothingFilledWarning, fill
-from ._layers import Layer, fill_layers
+from ._layers import Layer, Layers, fill_layers
 from ._library import library as _loaded
 from ._surface import Surface, surface
 from .record import Edits, Record
@@ -19,6 +19,7 @@ __all__ = [
     "Edits",
     "Finding",
     "Layer",
+    "Layers",
     "NoDeviceError",
     "NoLiverWarning",
     "NothingFilledWarning",

@@ -48,13 +48,44 @@ def _check_one_grid(layers: Sequence[Layer]) -> None:
             raise ValueError("the layers are on different grids; resample them first")
 
 
-def _start(layer: Layer, image: Any, options: Mapping[str, Any]) -> Run:
-    if isinstance(image, np.ndarray):
-        ends = np.add(layer.corner, np.shape(layer.labels))
-        image = image[tuple(map(slice, layer.corner, ends))]
-    given = inspect.signature(fill).bind(layer.labels, image, **{**options, **layer.options})
-    given.apply_defaults()
-    return start(SimpleNamespace(**given.arguments))
+class Layers:
+    """`fill_layers` in steps, for a caller whose layers depend on how the earlier ones came out."""
+
+    def __init__(self, image: Any = None, **options: Any) -> None:
+        self._image, self._options = image, options
+        self._added: list[tuple[Layer, Run | None, np.ndarray]] = []
+
+    def _start(self, layer: Layer, options: Mapping[str, Any]) -> Run:
+        image = self._image
+        if isinstance(image, np.ndarray):
+            ends = np.add(layer.corner, np.shape(layer.labels))
+            image = image[tuple(map(slice, layer.corner, ends))]
+        given = inspect.signature(fill).bind(layer.labels, image, **{**options, **layer.options})
+        given.apply_defaults()
+        return start(SimpleNamespace(**given.arguments))
+
+    def add(self, layer: Layer, progress: Callable[[float], object] | None = None) -> np.ndarray:
+        """Fills it. `finish` mends the voxels that this returns."""
+        run = None if layer.is_fixed else self._start(layer, self._options | {"progress": progress})
+        output = run.filled if run else readable(voxels_of(layer.labels).array, "labels")
+        self._added.append((layer, run, output))
+        return output
+
+    def finish(self) -> list[tuple[Any, Report | None]]:
+        described = (_library.Layer * len(self._added))()
+        for (layer, run, output), entry in zip(self._added, described):
+            entry.output, entry.corner = view(output), tuple(map(int, layer.corner))[::-1]
+            entry.first_obstacle = layer.first_obstacle
+            if run:
+                entry.plan, entry.intensity_range = run.plan, run.options.intensity_range
+                if (scan := view(run.scan)) is not None:
+                    entry.image = c.pointer(scan)
+        with kept_context(self._options.get("threads", 0)) as context:
+            call("keep_relations", context, described, len(described))
+        return [
+            (run.result(), run.report()) if run else (layer.labels, None)
+            for layer, run, _ in self._added
+        ]
 
 
 def fill_layers(
@@ -72,27 +103,11 @@ def fill_layers(
     """
     given = [layer if isinstance(layer, Layer) else Layer(layer) for layer in layers]
     _check_one_grid(given)
-    runs: list[Run | None] = []
-    outputs = []  # kept, since C holds only their addresses
-    described = (_library.Layer * len(given))()
-    for done, (layer, entry) in enumerate(zip(given, described)):
+    steps = Layers(image, **options)
+    for done, layer in enumerate(given):
 
         def overall(share: float, done: int = done) -> object:
             return progress and progress((done + share) / len(given))
 
-        own = {**options, "progress": progress and overall}
-        run = None if layer.is_fixed else _start(layer, image, own)
-        runs.append(run)
-        outputs.append(run.filled if run else readable(voxels_of(layer.labels).array, "labels"))
-        entry.output, entry.corner = view(outputs[-1]), tuple(map(int, layer.corner))[::-1]
-        entry.first_obstacle = layer.first_obstacle
-        if run:
-            entry.plan, entry.intensity_range = run.plan, run.options.intensity_range
-            if (scan := view(run.scan)) is not None:
-                entry.image = c.pointer(scan)
-    with kept_context(options.get("threads", 0)) as context:
-        call("keep_relations", context, described, len(given))
-    return [
-        (run.result(), run.report()) if run else (layer.labels, None)
-        for layer, run in zip(given, runs)
-    ]
+        steps.add(layer, progress and overall)
+    return steps.finish()

@@ -7,9 +7,10 @@ import ctypes as c
 import json
 import os
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from functools import cached_property
 from itertools import count, takewhile
 from pathlib import Path
 from typing import Any
@@ -92,6 +93,10 @@ def _text(handle: c.c_void_p, whose: _library.Structure | None = None) -> str:
     text = c.c_char_p()
     call("record_text", handle, whose, text)
     return (text.value or b"").decode()
+
+
+def _tagged(text: str) -> str:
+    return f"{_TAG_VERSION} {base64.b64encode(zlib.compress(text.encode(), 1)).decode()}"
 
 
 def _untagged(text: str) -> str:
@@ -179,15 +184,27 @@ class Record:
 
     def tag(self, label: int) -> str:
         """One label's part, as a line that 3D Slicer can keep with its segment."""
-        with opened({None: self.json}) as handle:
-            text = _text(handle, _library.Structure(0, label))
-        return f"{_TAG_VERSION} {base64.b64encode(zlib.compress(text.encode(), 1)).decode()}"
+        return self.tags([label])[label]
 
-    def compare(self, labels: Any, affine: Any = None) -> dict[int, Edits]:
-        """What was done to each filled label since. It fills nothing."""
+    def tags(self, labels: Iterable[int]) -> dict[int, str]:
+        with opened({None: self.json}) as handle:
+            return {n: _tagged(_text(handle, _library.Structure(0, n))) for n in labels}
+
+    @cached_property
+    def joined(self) -> list[int]:
+        """The labels whose gaps were all to be filled."""
+        return [each["label"] for each in json.loads(self.json)["options"].get("join", [])]
+
+    def compare(
+        self, labels: Any, affine: Any = None, label: int | None = None
+    ) -> dict[int, Edits]:
+        """What was done to each filled label since. It fills nothing.
+
+        With `label`, this is one structure's record, and that is its value now.
+        """
         source, text = voxels_of(labels), c.c_char_p()
         voxels = readable(source.array, "labels")
-        with opened({None: self.json}, source, affine) as handle, kept_context(0) as context:
+        with opened({label: self.json}, source, affine) as handle, kept_context(0) as context:
             call("record_compare", context, handle, 0, view(voxels), text)
             found = json.loads(text.value or b"")["labels"]
         is_array = source.affine is None

@@ -6,6 +6,7 @@ import json
 from dataclasses import dataclass, fields
 from typing import Any
 
+from .advice import Wording, in_cc, remarks
 from .record import Edits, Record
 
 
@@ -48,11 +49,7 @@ class Finding:
     blocked_by: int | None = None
 
     def __str__(self) -> str:
-        place = [] if self.label is None else [f"label {self.label}"]
-        if self.first is not None:
-            several = self.last not in (None, self.first)
-            place.append(f"slices {self.first}-{self.last}" if several else f"slice {self.first}")
-        return f"{', '.join(place)}: {self.what}" if place else self.what
+        return Wording().finding(self).text
 
 
 def _known(kind: type, entry: dict) -> dict:
@@ -132,14 +129,12 @@ class Report:
             )
 
     def __str__(self) -> str:
-        lines = [f"{self.method} filled {self.filled_voxels} voxels", *self.notes]
-        lines += map(str, self.findings)
+        lines = [remark.text for remark in remarks(self)]
+        lines.append(f"{self.method} filled {self.filled_voxels} voxels")
         for value, label in self.labels.items():
             drawn = "; ".join(f"axis {axis}, slices {on}" for axis, on in label.drawn.items())
-            lines.append(f"label {value}: {label.filled_voxels} voxels from {drawn}")
-            lines += [f"  {note}" for note in label.notes]
+            volume = f" ({in_cc(label.filled_cc)})" if label.filled_cc else ""
+            lines.append(f"label {value}: {label.filled_voxels} voxels{volume} from {drawn}")
             if label.edits and label.edits.corrected:
                 lines.append(f"  taken as corrected: slices {label.edits.corrected}")
-            if label.edits and label.edits.erased:
-                lines.append(f"  erased, and left empty (see redo_erased): {label.edits.erased}")
         return "\n".join(lines)

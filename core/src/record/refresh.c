@@ -170,7 +170,7 @@ void sf_refresh_restore(const sf_refresh *refresh) {
     for (const sf_earlier_label *earlier = refill->labels; earlier < refill->labels + refill->count;
          earlier++) {
         const sf_entry *entry = &earlier->entry;
-        if (entry->is_crossing && !any_slice_has(entry, SF_NOTE_REDONE))
+        if (entry->is_crossing && entry->gap_count && !any_slice_has(entry, SF_NOTE_REDONE))
             sf_set_paint(entry->generated, refresh->output, earlier->label);
         int painted = 0; /* up to this slice */
         for (size_t i = 0; !entry->is_crossing && i < entry->gap_count; i++)

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import logging
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 import slicer
@@ -17,10 +18,20 @@ from . import filling
 from .filling import Outcome, Progress
 from .grid import Grid
 from .preview import Preview
-from .pull import NotReady, contour_revision, is_shown, labelmaps, pull, revision, segmentation_node
+from .pull import (
+    NotReady,
+    contour_revision,
+    is_shown,
+    labelmaps,
+    pull,
+    revision,
+    segmentation_node,
+    selected_segment,
+)
 from .push import push
-from .strip import Strip
-from .wording import summary
+from .strip import Strip, survey
+from .tags import set_flag
+from .wording import Note, headline
 from .work import Work
 
 _TURN = 0.01  # seconds that each poll waits for the worker
@@ -42,16 +53,12 @@ class Job:
         return self.cancelled
 
 
-def _summary(verb: str, outcome: Outcome, otherwise: str) -> str:
-    names = [segment.name for segment in outcome.segments.values()]
-    return summary(verb, outcome.slices, names, outcome.notes, otherwise)
-
-
 class Controller:
     def __init__(self, editor: Any) -> None:
         self.editor = editor
         self.job: Job | None = None
         self.message = ""
+        self.notes: list[Note] = []  # the gravest first
         self.strip: Strip | None = None
         self.strip_wanted = False
         self.editor_visible = True
@@ -62,6 +69,7 @@ class Controller:
         # One thread, because the library keeps its loaded models with the thread.
         self._worker = ThreadPoolExecutor(1, "slicefill")
         self._grid: Grid | None = None
+        self._noted: Any = None  # the segmentation that the notes are about
         # The revisions that were last polled, drawn in the strip, and told of in the message.
         self._seen: tuple | None = None
         self._shown: tuple | None = None
@@ -70,6 +78,16 @@ class Controller:
 
     def interpolate(self) -> None:
         self._edit(filling.interpolate, "Filled", _UP_TO_DATE)
+
+    def fill_erased(self) -> None:
+        """Of the selected segment alone, since it undoes the user's own edits."""
+        selected = (self.editor.parameterSetNode().GetSelectedSegmentID(),)
+        self._edit(partial(filling.interpolate, redo_erased=True), "Filled", _UP_TO_DATE, selected)
+
+    def set_flag(self, name: str, value: bool) -> None:
+        if segment := selected_segment(self.editor):
+            self.editor.saveStateForUndo()
+            set_flag(segment, name, value)
 
     def clear(self) -> None:
         self._edit(filling.clear, "Cleared", "There are no filled slices to clear.")
@@ -84,11 +102,14 @@ class Controller:
         self._follow_visibility()
 
     def jump_to_next_slice(self) -> None:
+        self._jump(self.strip.next_voxel if self.strip else None)
+
+    def go_to(self, note: Note) -> None:
+        """Selects its segment, which the panel's remedies act on."""
         node = segmentation_node(self.editor)
-        if node and self._grid and self.strip and self.strip.next_voxel:
-            views = slicer.vtkMRMLSliceNode
-            point = self._grid.to_world(self.strip.next_voxel)
-            views.JumpAllSlices(node.GetScene(), *point, views.OffsetJumpSlice)
+        if node and note.segment and node.GetSegmentation().GetSegment(note.segment):
+            self.editor.parameterSetNode().SetSelectedSegmentID(note.segment)
+            self._jump(note.voxel)
 
     def usable_devices(self) -> list[str]:
         """None at first, since starting a GPU takes a while."""
@@ -103,6 +124,8 @@ class Controller:
     def poll(self) -> None:
         """Call often. Waiting here is what lets the worker run: an idle Slicer holds the GIL."""
         self._follow_visibility()
+        if self.notes and segmentation_node(self.editor) is not self._noted:
+            self.notes, self._noted = [], None
         if not self.job:
             self._follow_edits()
         elif wait([self.job.future], _TURN).done:
@@ -114,8 +137,22 @@ class Controller:
                     logging.getLogger(__name__).exception("SliceFill failed")
                 self._tell(f"That failed: {str(error) or type(error).__name__}")
 
+    def _jump(self, voxel: Sequence[float] | None) -> None:
+        if (node := segmentation_node(self.editor)) and self._grid and voxel:
+            views = slicer.vtkMRMLSliceNode
+            views.JumpAllSlices(node.GetScene(), *self._grid.to_world(voxel), views.OffsetJumpSlice)
+
     def _tell(self, message: str) -> None:
         self.message, self._told = message, revision(self.editor)
+
+    def _report(self, verb: str, work: Work, outcome: Outcome, otherwise: str) -> None:
+        if outcome.has_remainder:
+            otherwise = "Nothing was cleared." if verb == "Cleared" else "Nothing was filled."
+        names = [work.segments[name].name for name in outcome.changes]
+        self._tell(headline(verb, outcome.slices, names, otherwise))
+        distinct = {(note.text, note.segment): note for note in outcome.notes}
+        self.notes = sorted(distinct.values(), key=lambda note: -note.weight)
+        self._grid, self._noted = work.grid, segmentation_node(self.editor)
 
     def _abandon(self) -> None:
         if self.job:
@@ -135,6 +172,7 @@ class Controller:
         otherwise: str,
         chosen: tuple[str, ...] | None = None,
     ) -> None:
+        self.notes = []
         try:
             work = pull(self.editor, chosen)
         except NotReady as reason:
@@ -152,7 +190,7 @@ class Controller:
             else:
                 self.preview.remove()
                 push(self.editor, work, outcome)
-                self._tell(_summary(verb, outcome, otherwise))
+                self._report(verb, work, outcome, otherwise)
 
         self._shown = None
         self._start(lambda progress: operation(work, progress), Job(finish, True))
@@ -185,12 +223,15 @@ class Controller:
             self.preview.remove()
             return self._tell(str(reason))
         selected = self.editor.parameterSetNode().GetSelectedSegmentID()
-        selected = selected if selected in work.stored else work.chosen[0]
+        selected = selected if selected in work.segments else work.chosen[0]
 
         def compute(progress: Progress) -> tuple[Outcome, Strip | None]:
             outcome = filling.interpolate(work, progress) if previewing else Outcome()
-            segment = outcome.segments.get(selected) or work.segment(selected)
-            return outcome, filling.survey(work, segment)
+            segment = work.segments[selected]
+            if new := outcome.changes.get(selected):
+                tags = replace(segment.tags, record_text=new.tag)
+                segment = replace(segment, layer=new.mask, label=1, tags=tags)
+            return outcome, survey(work, segment)
 
         def finish(result: tuple[Outcome, Strip | None]) -> None:
             if revision(self.editor) != seen or previewing != self.previewing:
@@ -200,7 +241,9 @@ class Controller:
             self._grid = work.grid
             if previewing:
                 self.preview.show(segmentation_node(self.editor), work, outcome)
-            if self._told != seen:
-                self._tell(_summary("Would fill", outcome, _UP_TO_DATE) if previewing else "")
+            if self._told != seen and previewing:
+                self._report("Would fill", work, outcome, _UP_TO_DATE)
+            elif self._told != seen:
+                self._tell("")  # the notes stay, to be worked through
 
         self._start(compute, Job(finish, previewing))

@@ -1,84 +1,108 @@
-"""Asks the library to fill, clear or read the chosen segments. It never touches the scene."""
+"""Asks the library to fill or clear the chosen segments. It never touches the scene."""
 
 from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 
 import slicefill
+from slicefill.advice import LOST, remarks
 
-from .library import drawn_only, refill
 from .patch import Patch
-from .record import Record, Span, array_axis
-from .room import gaps_with_new_room, note_contacts, protected
-from .strip import Strip
-from .wording import FORGOTTEN, OTHER_AXIS, PROTECTED, counted, reword
+from .wording import OTHER_AXIS, PROTECTED, Note, Wording
 from .work import Segment, Work
 
 Progress = Callable[[float], bool]  # takes the share done; True cancels
 
 
+@dataclass(frozen=True)
+class Change:
+    mask: Patch
+    tag: str  # its record
+
+
 @dataclass
 class Outcome:
-    segments: dict[str, Segment] = field(default_factory=dict)  # only those that changed
+    changes: dict[str, Change] = field(default_factory=dict)  # by segment ID
     slices: int = 0  # that were filled or cleared
-    notes: list[str] = field(default_factory=list)
+    notes: list[Note] = field(default_factory=list)
+    has_remainder: bool = False  # some of what was asked for was not done
+
+    def refuse(self, segment: Segment, why: str, weight: float = 1) -> None:
+        self.notes.append(Note.on(segment, why, weight))
+        self.has_remainder = True
 
 
-def _drawn_only(work: Work, segment: Segment, axis: int | None) -> tuple[np.ndarray, list[dict]]:
-    grid = work.grid
-    return drawn_only(segment.mask, segment.axes, grid.shape, spacing=grid.spacing, axis=axis)
+def _options(work: Work, segments: list[Segment]) -> dict[str, Any]:
+    """For segments that are painted as labels 1, 2, ... The panel's settings replace a record's."""
+    return {
+        "spacing": work.grid.spacing,
+        "affine": work.grid.frame,
+        "label": range(1, len(segments) + 1),
+        "join": [label for label, each in enumerate(segments, 1) if each.tags.is_joined],
+        "refill": {label: each.record for label, each in enumerate(segments, 1) if each.record},
+        "same_options": False,
+        "method": work.method,
+    }
 
 
-def survey(work: Work, segment: Segment) -> Strip | None:
-    _, axes = _drawn_only(work, segment, work.axis)
-    return Strip.of(segment, axes[0], work.numbering) if axes and axes[0]["drawn"] else None
-
-
-def _still_generated(old: Segment, axes: list[dict], leftover: Patch) -> list[dict]:
-    """Slices with voxels of an earlier fill must not pass for drawn, nor lose their axis."""
-    across = {axis["axis"] for axis in axes}
-    others: list[dict] = [
-        axis | {"gaps": [], "generated": []} for axis in old.axes if axis["axis"] not in across
-    ]
-    result = []
-    for axis in axes + others:
-        known = {*axis["drawn"], *(entry["slice"] for entry in axis["generated"])}
-        more = [{"slice": index} for index in sorted(leftover.slices(array_axis(axis)) - known)]
-        result.append(axis | {"generated": axis["generated"] + more})
-    return result
-
-
-def _changed(work: Work, old: Segment, mask: Patch, axes: list[dict], notes: list[str]) -> Segment:
-    """The segment with the library's result, as far as masking lets it be erased."""
-    leftover = protected(work, old, mask)
-    if leftover.values.size:
-        notes.insert(0, f"{old.name}: {PROTECTED}")
-        mask = mask.joined(leftover)
-        axes = _still_generated(old, axes, leftover)
-    memorable = leftover.values.size or any(
-        axis.get("cleared") or any(gap["filled_voxels"] for gap in axis["gaps"]) for axis in axes
+def drawn_only(work: Work, segment: Segment, **options: Any) -> tuple[np.ndarray, slicefill.Report]:
+    """A refill that declines every gap."""
+    options = _options(work, [segment]) | options
+    labels = work.alone(segment.mask)
+    return slicefill.fill(
+        labels, only=lambda *_: False, device="cpu", return_report=True, **options
     )
-    record = Record.of(mask, work.grid, work.conditions, axes) if memorable else None
-    return Segment(old.id, old.name, mask, record)
+
+
+def _masked(
+    work: Work, old: Segment, mask: Patch, record: slicefill.Record, label: int, outcome: Outcome
+) -> Change | None:
+    """The result with the voxels that masking does not let it lose; None if there are none."""
+    leftover = work.masking.protected(old.id, mask, work.masks, work.image)
+    if not leftover.values.size:
+        return None
+    outcome.refuse(old, PROTECTED)
+    mask = mask.joined(leftover)
+    return Change(mask, record.amended(work.alone(mask, label)).tag(label))
+
+
+def _candidates(work: Work, outcome: Outcome) -> list[Segment]:
+    segments = [work.segments[name] for name in work.chosen]
+    for segment in segments:
+        if segment.tags.is_left_alone:
+            outcome.notes.append(Note.on(segment, "Leave it alone is ticked"))
+        elif segment.tags.fault:
+            outcome.refuse(segment, f"{segment.tags.fault}, so all of it counts as drawn")
+    wanted = [segment for segment in segments if not segment.tags.is_left_alone]
+    outcome.has_remainder |= not wanted
+    return wanted
 
 
 def clear(work: Work, progress: Progress) -> Outcome:
     outcome = Outcome()
-    for done, old in enumerate(work.segments[name] for name in work.chosen):
-        if progress(done / len(work.chosen)):
+    segments = [
+        each for each in _candidates(work, outcome) if each.record and each.mask.values.size
+    ]
+    for done, old in enumerate(segments):
+        if progress(done / len(segments)):
             raise slicefill.Cancelled
-        if old.forgotten:
-            outcome.notes.append(f"{old.name}: {FORGOTTEN}")
-        if old.record:
-            drawn, axes = _drawn_only(work, old, None)
-            new = _changed(work, old, Patch(drawn).cropped().mask_of(1), axes, outcome.notes)
-            if not new.mask.equals(old.mask):
-                outcome.segments[old.id] = new
-                outcome.slices += len(old.mask.without(new.mask).slices(array_axis(old.axes[0])))
+        drawn, report = drawn_only(work, old, image=work.image)
+        if not (edits := 1 in report.labels and report.labels[1].edits):
+            continue
+        if edits.axis is None:
+            outcome.refuse(old, LOST)
+            continue
+        mask = Patch(drawn).cropped().mask_of(1)
+        new = _masked(work, old, mask, report.record, 1, outcome)
+        new = new or Change(mask, report.record.tag(1))
+        if not new.mask.equals(old.mask):
+            outcome.changes[old.id] = new
+            outcome.slices += len(old.mask.without(new.mask).slices(edits.axis))
     return outcome
 
 
@@ -86,99 +110,100 @@ def clear(work: Work, progress: Progress) -> Outcome:
 class _Batch:
     """Segments that may overlap the same others, and so compete for voxels in one fill."""
 
-    segments: list[Segment] = field(default_factory=list)
-    obstacles: tuple[str, ...] = ()
-    kept: set[Span] = field(default_factory=set)  # gaps that stay as they are
+    segments: list[Segment]
+    obstacles: list[Segment]
+
+    def labels(self, work: Work, masks: dict[str, Patch]) -> np.ndarray:
+        """The segments, the obstacles and the area that is not editable, as 1, 2, ..."""
+        not_editable = len(self.segments) + len(self.obstacles) + 1
+        labels = np.zeros(work.grid.shape, np.min_scalar_type(not_editable))
+        if work.masking.inside is not None:
+            labels.fill(not_editable)
+            for name in work.masking.inside:
+                masks[name].paint(labels, 0)
+        for label, segment in reversed([*enumerate(self.segments + self.obstacles, 1)]):
+            masks[segment.id].paint(labels, label)
+        return labels
 
 
-def _batches(work: Work, notes: list[str]) -> list[_Batch]:
-    batches: dict[tuple, _Batch] = defaultdict(_Batch)
-    for segment in (work.segments[name] for name in work.chosen):
+def _is_filled_across_another_axis(work: Work, segment: Segment) -> bool:
+    if work.axis is None or not segment.record:
+        return False
+    edits = segment.record.compare(work.alone(segment.mask), work.grid.frame, 1).get(1)
+    return bool(edits and edits.generated and work.axis not in edits.axes)
+
+
+def _batches(work: Work, outcome: Outcome) -> list[_Batch]:
+    groups: dict[tuple, list[Segment]] = defaultdict(list)
+    for segment in _candidates(work, outcome):
         if not segment.mask.values.size:
-            notes.append(f"{segment.name}: nothing is drawn")
+            outcome.refuse(segment, "nothing is drawn", weight=0)
+        elif _is_filled_across_another_axis(work, segment):
+            outcome.refuse(segment, OTHER_AXIS)
+        else:
+            others = [other for other in work.segments.values() if other is not segment]
+            overlapped = {other.id for other in others if other.mask.overlaps(segment.mask)}
+            free = work.masking.shareable(overlapped) - {segment.id}
+            groups[frozenset(overlapped), frozenset(free)].append(segment)
+    return [
+        _Batch(own, [s for s in work.segments.values() if s not in own and s.id not in free])
+        for (_, free), own in groups.items()
+    ]
+
+
+def _collect(
+    work: Work, batch: _Batch, filled: np.ndarray, report: slicefill.Report, outcome: Outcome
+) -> None:
+    words = Wording(work.numbering, batch.segments + batch.obstacles)
+    outcome.notes += map(words.note, remarks(report, words))
+    occupied, masks = Patch(filled).cropped(), {}
+    for label, old in enumerate(batch.segments, 1):
+        if not (own := report.labels.get(label)):
             continue
-        if segment.forgotten:
-            notes.insert(0, f"{segment.name}: {FORGOTTEN}")
-        has_fill = any(axis["generated"] for axis in segment.axes)
-        if has_fill and work.axis not in {None, *map(array_axis, segment.axes)}:
-            notes.append(f"{segment.name}: {OTHER_AXIS}")
+        outcome.has_remainder |= bool(own.notes)
+        edits = own.edits if own.edits and not own.edits.is_lost else None
+        if edits.is_idle if edits else not own.filled_voxels:
             continue
-        kept: set[Span] = set()
-        if segment.record:
-            kept = segment.record.sound_gaps(segment.changed, work.conditions)
-            kept -= gaps_with_new_room(work, segment)
-            if not segment.changed and kept == segment.record.spans():
-                continue
-            kept = kept if len(segment.record.axes) == 1 else set()
-        others = [other for other in work.segments.values() if other is not segment]
-        overlapped = {other.id for other in others if other.mask.overlaps(segment.mask)}
-        free = work.masking.shareable(overlapped) - {segment.id}
-        # A refill empties the kept gaps for a moment, so no rival may be filled alongside.
-        batch = batches[frozenset(overlapped), frozenset(free), segment.id if kept else None]
-        batch.segments.append(segment)
-        batch.kept = kept
-        taken = free | {member.id for member in batch.segments}
-        batch.obstacles = tuple(name for name in work.segments if name not in taken)
-    return list(batches.values())
+        masks[label] = mask = occupied.mask_of(label)
+        outcome.slices += edits.redone if edits else len(mask.without(old.mask).slices(own.axis))
+    for label, tag in report.record.tags(masks).items():
+        old, mask = batch.segments[label - 1], masks[label]
+        new = _masked(work, old, mask, report.record, label, outcome)
+        outcome.changes[old.id] = new or Change(mask, tag)
 
 
-def _restore_declined_gaps(old: Segment, plan: dict, filled: np.ndarray) -> None:
-    for gap in plan["gaps"]:
-        if gap["verdict"] == "declined" and old.record:
-            old.mask.between(array_axis(plan), gap["low"], gap["high"]).paint(filled, 1)
-            old.record.carry_over((gap["low"], gap["high"]), plan)
-
-
-def _fill_batch(work: Work, batch: _Batch, outcome: Outcome, progress: Progress) -> None:
-    current = work.segments | outcome.segments
-    present = [*batch.segments, *(current[name] for name in batch.obstacles)]
-    not_editable = len(present) + 1
-    labels = np.zeros(work.grid.shape, np.min_scalar_type(not_editable))
-    if work.masking.inside is not None:
-        labels.fill(not_editable)
-        for name in work.masking.inside:
-            current[name].mask.paint(labels, 0)
-    for label in range(len(batch.segments) + 1, not_editable):
-        present[label - 1].mask.paint(labels, label)
-
-    filled, entries = refill(
-        labels,
-        [(segment.mask, segment.axes) for segment in batch.segments],
-        spacing=work.grid.spacing,
+def interpolate(work: Work, progress: Progress, redo_erased: bool = False) -> Outcome:
+    """The library redoes only the gaps that are new, or that lie beside an edit."""
+    outcome, masks = Outcome(), dict(work.masks)
+    batches = _batches(work, outcome)
+    layers = slicefill.Layers(
+        work.image,
         axis=work.axis,
-        image=work.image,
-        method=work.method,
         device=work.device,
         intensity_range=work.masking.intensity_range,
-        only=lambda _label, low, high: (low, high) not in batch.kept,
-        progress=progress,
+        conditions=work.masking.settings,
+        redo_erased=redo_erased,
     )
-    gaps = [gap for entry in entries for axis in entry["axes"] for gap in axis["gaps"]]
-    outcome.slices += sum(gap["high"] - gap["low"] - 1 for gap in gaps if gap["filled_voxels"])
-    if batch.kept:
-        _restore_declined_gaps(batch.segments[0], entries[0]["axes"][0], filled)
-    occupied = Patch(filled).cropped()
-    names = {label: segment.name for label, segment in enumerate(present, 1)}
-    for label, (old, entry) in enumerate(zip(batch.segments, entries), 1):
-        outcome.notes += [f"{old.name}: {note}" for note in reword(entry, names)]
-        axes, mask = entry["axes"], occupied.mask_of(label)
-        note_contacts(filled, label, mask, axes)
-        new = _changed(work, old, mask, axes, outcome.notes)
-        for axis in map(array_axis, old.axes[:1]):
-            if emptied := len(old.mask.slices(axis) - new.mask.slices(axis)):
-                outcome.notes.insert(0, f"{old.name}: removed {counted(emptied, 'filled slice')}")
-        if new.record != old.record or not new.mask.equals(old.mask):
-            outcome.segments[old.id] = new
-
-
-def interpolate(work: Work, progress: Progress) -> Outcome:
-    """Fills the gaps that are new, or that lie beside an edit."""
-    outcome = Outcome()
-    batches = _batches(work, outcome.notes)
     for done, batch in enumerate(batches):
 
         def overall(share: float, done: int = done) -> bool:
             return progress((done + share) / len(batches))
 
-        _fill_batch(work, batch, outcome, overall)
+        layer = slicefill.Layer(
+            batch.labels(work, masks),
+            options=_options(work, batch.segments),
+            first_obstacle=len(batch.segments) + 1,
+        )
+        filled = layers.add(layer, overall)
+        if batch is not batches[-1]:  # the later ones must go round these
+            occupied = Patch(filled).cropped()
+            masks |= {each.id: occupied.mask_of(n) for n, each in enumerate(batch.segments, 1)}
+    in_batches = {segment.id for batch in batches for segment in batch.segments}
+    for other in work.segments.values():
+        is_shared = any(other not in batch.obstacles for batch in batches)
+        if is_shared and other.id not in in_batches and other.mask.values.size:
+            layers.add(slicefill.Layer(other.mask.values, other.mask.corner, is_fixed=True))
+    for batch, (filled, report) in zip(batches, layers.finish()):
+        assert report
+        _collect(work, batch, filled, report, outcome)
     return outcome

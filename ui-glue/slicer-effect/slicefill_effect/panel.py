@@ -7,12 +7,19 @@ from typing import Any
 import qt
 import slicer
 
+from slicefill.advice import counted
+
 from .controller import Controller
+from .pull import selected_segment
 from .settings import CHOICES, read_settings
 from .strip import DOUBTFUL, DRAWN, EMPTY, FILLED, Strip
+from .tags import JOIN, LEAVE, Tags
+from .wording import Note
 
 SHORTCUT = "Ctrl+I"
 _IDLE_POLL = 100  # ms
+_MOST_NOTES = 200
+_NOTES_HEIGHT = 130  # pixels
 _COLOURS = {DRAWN: "#14508c", FILLED: "#8cc8f0", DOUBTFUL: "#e69f00", EMPTY: "#d8d8d8"}
 _STRIP_WIDTH, _STRIP_HEIGHT = 800, 20  # pixels, before the strip is fitted to the panel
 
@@ -64,6 +71,7 @@ class Panel:
         self._connections: list[tuple[Any, Any]] = []
         self._shown_strip: Strip | None = None
         self._shown_message = ""
+        self._shown_notes: list[Note] = []
         self._owner: Any = None  # the editor's widget
         self.shortcut: Any = None
 
@@ -77,6 +85,14 @@ class Panel:
         self.progress = qt.QProgressBar()
         self.cancel = self._button("Cancel", controller.cancel)
         self.status, self.caption = _plain_label(), _plain_label()
+        self.notes = qt.QListWidget()
+        self.notes.setWordWrap(True)
+        self.notes.setAlternatingRowColors(True)
+        self.notes.setHorizontalScrollBarPolicy(qt.Qt.ScrollBarAlwaysOff)
+        self.notes.setSizePolicy(qt.QSizePolicy.Ignored, qt.QSizePolicy.Fixed)
+        self.notes.setFixedHeight(_NOTES_HEIGHT)
+        self.notes.setToolTip("Click a finding to go there")
+        self._connect(self.notes.itemClicked, self._go_to)
         self.strip = qt.QLabel()
         self.strip.setScaledContents(True)
         # Or Slicer widens its panel to the picture's own width.
@@ -87,6 +103,11 @@ class Panel:
         self.next_slice = self._button("Next slice to draw", controller.jump_to_next_slice)
         self.next_slice.setToolTip("Go to the least certain slice, which the strip marks in black")
         self.clear = self._button("Clear filled slices", controller.clear)
+        self.join = self._flag("Join all its gaps", JOIN)
+        self.join.setToolTip("Fill the selected segment even where it seems to be two things")
+        self.leave = self._flag("Leave it alone", LEAVE)
+        self.leave.setToolTip("Neither fill nor clear the selected segment")
+        self.fill_erased = self._button("Fill its erased slices", controller.fill_erased)
 
         self.widget = qt.QWidget()
         layout = qt.QFormLayout(self.widget)
@@ -95,8 +116,10 @@ class Panel:
         layout.addRow(_row(self.progress, self.cancel))
         key = qt.QLabel(" &nbsp; ".join(legend))
         key.setWordWrap(True)
-        for widget in (self.status, self.caption, self.strip, key):
+        for widget in (self.status, self.notes, self.caption, self.strip, key):
             layout.addRow(widget)
+        layout.addRow(_row(self.join, self.leave))
+        layout.addRow(self.fill_erased)
         layout.addRow(_row(self.next_slice, self.clear))
         self.choices = {name: qt.QComboBox() for name in CHOICES}
         for name, box in self.choices.items():
@@ -152,6 +175,15 @@ class Panel:
         self._connect(button.clicked, self._acting(action))
         return button
 
+    def _flag(self, text: str, name: str) -> Any:
+        box = qt.QCheckBox(text)
+        self._connect(box.toggled, lambda ticked: self.controller.set_flag(name, ticked))
+        return box
+
+    def _go_to(self, item: Any) -> None:
+        self.controller.go_to(self._shown_notes[self.notes.row(item)])
+        self._show_state()
+
     def _set_previewing(self, previewing: bool) -> None:
         self.controller.set_previewing(previewing)
         self._show_state()
@@ -176,6 +208,33 @@ class Panel:
         self.controller.poll()
         self._show_state()
 
+    def _show_message(self, message: str, notes: list[Note]) -> None:
+        self.status.setVisible(bool(message))
+        self.notes.setVisible(bool(notes))
+        if (message, notes) == (self._shown_message, self._shown_notes):
+            return
+        self.status.setText(message)
+        if notes != self._shown_notes:
+            self.notes.clear()
+            self.notes.addItems([note.text for note in notes[:_MOST_NOTES]])
+        self._shown_message, self._shown_notes = message, notes
+        if message and not self.controller.strip_wanted:  # another effect is showing its panel
+            rest = (
+                f" SliceFill lists {counted(len(notes), 'finding')}: {notes[0].text}"
+                if notes
+                else ""
+            )
+            slicer.util.showStatusMessage(message + rest, 5000)
+
+    def _show_flags(self) -> None:
+        segment = selected_segment(self.editor)
+        tags = Tags.of(segment) if segment else Tags()
+        for box, ticked in ((self.join, tags.is_joined), (self.leave, tags.is_left_alone)):
+            box.setEnabled(bool(segment))
+            box.blockSignals(True)
+            box.setChecked(ticked)
+            box.blockSignals(False)
+
     def _show_state(self) -> None:
         controller = self.controller
         job, strip = controller.job, controller.strip
@@ -187,12 +246,10 @@ class Panel:
         self.cancel.setVisible(bool(job and job.shows_progress))
         self.progress.setValue(int(100 * job.done) if job else 0)
         self.next_slice.setEnabled(bool(strip and strip.next_voxel))
-        self.status.setVisible(bool(controller.message))
-        if controller.message != self._shown_message:
-            self._shown_message = controller.message
-            self.status.setText(controller.message)
-            if not controller.strip_wanted:  # another effect is showing its panel
-                slicer.util.showStatusMessage(controller.message.replace("\n", " "), 5000)
+        self.fill_erased.setVisible(bool(strip and strip.has_erased))
+        self._show_message(controller.message, controller.notes)
+        if controller.strip_wanted and not job:
+            self._show_flags()
         if strip is not self._shown_strip:
             self._shown_strip = strip
             self.strip.setPixmap(_picture(strip))

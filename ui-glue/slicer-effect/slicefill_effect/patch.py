@@ -62,13 +62,6 @@ class Patch:
     def moved_back(self, offset: tuple[int, ...]) -> "Patch":
         return Patch(self.values, tuple(np.subtract(self.corner, offset).tolist()))
 
-    def at(self, voxels: np.ndarray) -> np.ndarray:
-        """A mask's value at each row of indices."""
-        local = voxels - self.corner
-        found = ((local >= 0) & (local < self.values.shape)).all(axis=1)
-        found[found] = self.values[tuple(local[found].T)]
-        return found
-
     def slices(self, axis: int) -> set[int]:
         """Those that have voxels."""
         present = np.moveaxis(self.values, axis, 0).any(axis=(1, 2))
@@ -76,12 +69,6 @@ class Patch:
 
     def equals(self, other: "Patch") -> bool:
         return self.corner == other.corner and np.array_equal(self.values, other.values)
-
-    def between(self, axis: int, low: int, high: int) -> "Patch":
-        """The slices strictly between two others."""
-        start, stop = (max(index - self.corner[axis], 0) for index in (low + 1, high))
-        corner = tuple(c + start * (a == axis) for a, c in enumerate(self.corner))
-        return Patch(self.values[(slice(None),) * axis + (slice(start, stop),)], corner)
 
     def paint(self, volume: np.ndarray, label: int) -> None:
         np.copyto(volume[self.box], volume.dtype.type(label), where=self.values)

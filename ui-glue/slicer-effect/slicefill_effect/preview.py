@@ -36,14 +36,14 @@ class Preview:
         node.SaveWithSceneOff()
         # The subject hierarchy logs an error for each segment that a hidden node gains or loses,
         # and for each change to its display, while that node is in the scene.
-        for new in outcome.segments.values():
-            gained = new.mask.without(work.segments[new.id].mask)
-            colour = np.array(original.GetSegmentation().GetSegment(new.id).GetColor())
+        for name, new in outcome.changes.items():
+            gained = new.mask.without(work.segments[name].mask)
+            colour = np.array(original.GetSegmentation().GetSegment(name).GetColor())
             segment = slicer.vtkSegment()
-            segment.SetName(f"{new.name} (preview, not filled)")
+            segment.SetName(f"{work.segments[name].name} (preview, not filled)")
             segment.SetColor(*(colour + _PALENESS * (1 - colour)))
             segment.AddRepresentation(LABELMAP, work.grid.image_of(_striped(gained)))
-            node.GetSegmentation().AddSegment(segment, new.id)
+            node.GetSegmentation().AddSegment(segment, name)
         display = slicer.vtkMRMLSegmentationDisplayNode()
         display.SaveWithSceneOff()
         display.SetOpacity2DFill(_OPACITY)

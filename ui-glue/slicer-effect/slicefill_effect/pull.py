@@ -5,12 +5,12 @@ from __future__ import annotations
 from typing import Any
 
 import slicer
-import vtk
 
 from .grid import Grid, voxels_of
-from .record import TAG
+from .masking import Masking
 from .settings import THIS_SEGMENT, WORLD_AXES, read_settings
-from .work import Masking, StoredSegment, Work
+from .tags import Tags, flags_of
+from .work import Segment, Work
 
 LABELMAP = "Binary labelmap"
 
@@ -43,10 +43,9 @@ def is_shown(editor: Any) -> bool:
     return bool(display.GetVisibility() and display.GetVisibility2D() and not hidden)
 
 
-def _tag(segment: Any) -> str:
-    text = vtk.reference("")
-    segment.GetTag(TAG, text)
-    return str(text)
+def selected_segment(editor: Any) -> Any:
+    node = segmentation_node(editor)
+    return node and _segments(node).get(editor.parameterSetNode().GetSelectedSegmentID())
 
 
 def _masking(editor_node: Any) -> Masking:
@@ -70,7 +69,8 @@ def _masking(editor_node: Any) -> Masking:
     intensities = None
     if editor_node.GetSourceVolumeIntensityMask():
         intensities = editor_node.GetSourceVolumeIntensityMaskRange()
-    settings = f"{area} {single} {overwrite} {intensities}"
+    is_default = (area, overwrite) == (node.EditAllowedEverywhere, editor_node.OverwriteAllSegments)
+    settings = "" if is_default else f"{area} {single} {overwrite}"
     return Masking(inside, outside, spared + (inside or ()), intensities, settings)
 
 
@@ -109,6 +109,7 @@ def revision(editor: Any) -> tuple:
         read_settings(editor_node),
         _masking(editor_node),
         _visible(node),
+        [flags_of(segment) for segment in _segments(node).values()],
         editor_node.GetSelectedSegmentID(),
         volume,
         scan and (scan.GetMTime(), volume.GetTransformNodeID()),
@@ -135,9 +136,8 @@ def pull(editor: Any, chosen: tuple[str, ...] | None = None) -> Work:
         labelmap = segment.GetRepresentation(LABELMAP) or slicer.vtkOrientedImageData()
         if (layer := node.GetSegmentation().GetLayerIndex(name)) not in layers:
             layers[layer] = grid.read(labelmap)
-        stored[name] = StoredSegment(
-            segment.GetName(), layers[layer], segment.GetLabelValue(), _tag(segment)
-        )
+        label = segment.GetLabelValue()
+        stored[name] = Segment(name, segment.GetName(), layers[layer], label, Tags.of(segment))
     source = editor.sourceVolumeImageData() if editor_node.GetSourceVolumeNode() else None
     settings = read_settings(editor_node)
     world_axis = WORLD_AXES.get(settings["Axis"])

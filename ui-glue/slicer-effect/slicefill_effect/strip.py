@@ -3,47 +3,47 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from math import prod
 
 import numpy as np
 
-from .numbering import Numbering
-from .record import array_axis
-from .work import Segment
+from slicefill.advice import MUCH_DOUBT, in_cc, least_certain
+
+from .filling import drawn_only
+from .work import Segment, Work
 
 DRAWN, FILLED, DOUBTFUL, EMPTY = "drawn", "filled", "doubtful", "empty"
-_MUCH_DOUBT = 0.1  # an expected Dice below 0.9
 
 
 @dataclass(frozen=True)
 class Strip:
     caption: str
     first: int
-    states: list[str]  # from the first drawn slice to the last
+    states: list[str]  # from the first slice that is drawn or filled to the last
     next_slice: int | None
     next_voxel: list[float] | None  # a point on that slice, as an array index
+    has_erased: bool
 
-    @classmethod
-    def of(cls, segment: Segment, plan: dict, numbering: Numbering) -> Strip:
-        """`plan` is the library's reading of the segment as it is now, for one axis."""
-        axis, drawn, mask = array_axis(plan), plan["drawn"], segment.mask
-        doubts = {
-            entry["slice"]: entry.get("doubt")
-            for recorded in segment.axes
-            for entry in recorded["generated"]
-            if array_axis(recorded) == axis
-        }
-        states = dict.fromkeys(range(drawn[0], drawn[-1] + 1), EMPTY) | dict.fromkeys(drawn, DRAWN)
-        worth = {}
-        for index in sorted(states.keys() & doubts.keys() - set(drawn)):
-            doubt = doubts[index]
-            if area := np.count_nonzero(mask.between(axis, index - 1, index + 1).values):
-                states[index] = DOUBTFUL if (doubt or 0) > _MUCH_DOUBT else FILLED
-                # Voxels in doubt; or, for a method with no doubt, slices to the nearest drawn one.
-                worth[index] = min(abs(index - d) for d in drawn) if doubt is None else doubt * area
-        caption = f"{segment.name}, {numbering.name(axis, drawn[0], drawn[-1])}"
-        if not worth:
-            return cls(caption, drawn[0], list(states.values()), None, None)
-        best = max(worth, key=lambda index: (states[index] == DOUBTFUL, worth[index]))
-        plane = mask.between(axis, best - 1, best + 1)
-        centre = np.argwhere(plane.values).mean(axis=0) + plane.corner
-        return cls(caption, drawn[0], list(states.values()), best, centre.tolist())
+
+def survey(work: Work, segment: Segment) -> Strip | None:
+    if not segment.mask.values.size:
+        return None
+    _, report = drawn_only(work, segment, method="sbi", axis=work.axis)
+    if not ((own := report.labels.get(1)) and own.drawn and (drawn := own.drawn[own.axis])):
+        return None
+    axis, mask, edits = own.axis, segment.mask, own.edits
+    doubts = edits.generated if edits and edits.axis == axis else {}
+    first, last = min([*drawn, *doubts]), max([*drawn, *doubts])
+    states = dict.fromkeys(range(first, last + 1), EMPTY)
+    states |= {n: DOUBTFUL if (doubt or 0) > MUCH_DOUBT else FILLED for n, doubt in doubts.items()}
+    states |= dict.fromkeys(drawn, DRAWN)
+    volume = in_cc(np.count_nonzero(mask.values) * prod(work.grid.spacing) / 1000)
+    voxel = least_certain(mask.values, axis, drawn, doubts, mask.corner)
+    return Strip(
+        f"{segment.name}, {volume}, {work.numbering.name(axis, first, last)}",
+        first,
+        list(states.values()),
+        round(voxel[axis]) if voxel else None,
+        voxel,
+        bool(edits and edits.erased),
+    )

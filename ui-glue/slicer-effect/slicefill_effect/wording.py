@@ -1,42 +1,74 @@
-"""The status line: the library's notes in the Segment Editor's terms."""
+"""What the panel says: the library's findings in the Segment Editor's terms."""
 
-from collections.abc import Iterator
+from __future__ import annotations
 
-_MOST_NOTES = 4
-_ALIGN = "click the warning button beside the Segmentation selector to align the views, and redraw"
+from collections.abc import Sequence
+from dataclasses import dataclass
 
-FORGOTTEN = "it or its grid has changed too much to tell filled slices; they now count as drawn"
+import numpy as np
+
+from slicefill import advice
+from slicefill.advice import counted
+
+from .numbering import Numbering
+from .work import Segment
+
 PROTECTED = "filled voxels outside the editable area were left as they are (see Masking)"
 OTHER_AXIS = "it is filled across another axis; set Axis to Automatic, or clear its filled slices"
 
 
-def reword(entry: dict, names: dict[int, str]) -> Iterator[str]:
-    """A label's notes. `names` holds the segments; any other label is the area not editable."""
-    for note, cause in zip(entry["notes"], entry["causes"]):
-        code, what = cause["code"], cause.get("what")
-        if code == "tilted-planes":
-            yield f"{what}; {_ALIGN}"
-        elif code == "blocked" and (name := names.get(cause["blocked_by"])):
-            yield f"{what}: {name} is in the way; under Masking, allow overlap"
-        elif code == "blocked":
-            yield f"{what}: that is outside the editable area (see Masking)"
-        elif code not in ("declined", "tilted"):  # a gap that was kept; its planes have a note
-            yield note
+@dataclass(frozen=True)
+class Note:
+    text: str
+    weight: float = 0
+    segment: str | None = None
+    voxel: Sequence[float] | None = None  # where to look, as an array index
+
+    @classmethod
+    def on(cls, segment: Segment, text: str, weight: float = 0) -> Note:
+        return cls(f"{segment.name}: {text}", weight, segment.id)
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count} {noun}{'s' * (count != 1)}"
+@dataclass(frozen=True)
+class Wording(advice.Wording):
+    numbering: Numbering
+    present: Sequence[Segment]  # as labels 1, 2, ...; the next is the area that is not editable
+
+    remedies = {  # noqa: RUF012
+        **advice.Wording.remedies,
+        "join": "if it is one structure, tick Join all its gaps",
+        "scan": "select a source volume",
+        "over": "under Masking, allow overlap",
+        "align": "click the warning button beside the Segmentation selector to align the views, "
+        "and draw again",
+        "redo": "to have it filled, click Fill its erased slices",
+    }
+
+    def name(self, label: int) -> str:
+        is_segment = label <= len(self.present)
+        return self.present[label - 1].name if is_segment else "the editable area's edge"
+
+    def slices(self, axis: int, first: int, last: int) -> str:
+        return self.numbering.name(axis, first, last)
+
+    def remedy(self, code: str, label: int | None, other: int | None) -> str:
+        if other and other > len(self.present):
+            return "under Masking, choose another editable area"
+        return super().remedy(code, label, other)
+
+    def note(self, remark: advice.Remark) -> Note:
+        if not remark.label:
+            return Note(remark.text, remark.weight)
+        segment, voxel = self.present[remark.label - 1], remark.at
+        if voxel is None and remark.axis is not None:
+            centre = np.add(segment.mask.corner, np.divide(segment.mask.values.shape, 2))
+            centre[remark.axis] = remark.slice
+            voxel = centre.tolist()
+        return Note(remark.text, remark.weight, segment.id, voxel)
 
 
-def summary(verb: str, slices: int, names: list[str], notes: list[str], otherwise: str) -> str:
-    headline = otherwise
-    if slices and names:
-        subject = names[0] if len(names) == 1 else counted(len(names), "segment")
-        headline = f"{verb} {counted(slices, 'slice')} of {subject}."
-    elif names:
-        headline = f"Updated {counted(len(names), 'segment')}."
-    elif notes:
-        headline = "Nothing was cleared." if verb == "Cleared" else "Nothing was filled."
-    more = len(notes) - _MOST_NOTES
-    rest = [f"and {counted(more, 'more note')}"] if more > 0 else []
-    return "\n".join([headline, *notes[:_MOST_NOTES], *rest])
+def headline(verb: str, slices: int, names: list[str], otherwise: str) -> str:
+    if not names:
+        return otherwise
+    subject = names[0] if len(names) == 1 else counted(len(names), "segment")
+    return f"{verb} {counted(slices, 'slice')} of {subject}." if slices else f"Updated {subject}."
