@@ -3,12 +3,13 @@ set(CMAKE_CXX_STANDARD 14)
 
 set(advice "On Debian: apt install pkg-config libglib2.0-dev libcairo2-dev libpng-dev \
 libdeflate-dev libnifti2-dev libinsighttoolkit5-dev libxml2-dev libmicrohttpd-dev \
-libdcmtk-dev libgdcm-dev libcsv-dev libbz2-dev libturbojpeg0-dev. \
+libdcmtk-dev libssl-dev libgdcm-dev libcsv-dev libbz2-dev libturbojpeg0-dev. \
 Or configure with -DSLICEFILL_PROGRAM=OFF.")
 find_package(PkgConfig)
 if(PkgConfig_FOUND)
   pkg_check_modules(plumbing IMPORTED_TARGET glib-2.0>=2.68 cairo libpng libdeflate)
   pkg_check_modules(itk_snap_plumbing IMPORTED_TARGET libxml-2.0 libmicrohttpd>=0.9.74)
+  pkg_check_modules(node_plumbing IMPORTED_TARGET gio-2.0 openssl)
 endif()
 find_path(NIFTI_INCLUDE_DIR nifti2_io.h PATH_SUFFIXES nifti)
 find_library(NIFTI_LIBRARY nifti2)
@@ -24,6 +25,9 @@ find_library(ITK_NRRD_LIBRARY ITKNrrdIO-${itk_version})
 find_library(ITK_META_LIBRARY ITKMetaIO-${itk_version})
 find_path(DCMTK_INCLUDE_DIR dcmtk/dcmdata/dctk.h)
 find_path(GDCM_INCLUDE_DIR gdcmImageReader.h PATH_SUFFIXES gdcm-3.2 gdcm-3.0)
+foreach(name dcmtls dcmnet)
+  find_library(${name}_LIBRARY ${name})
+endforeach()
 foreach(name dcmjpeg dcmjpls dcmdata oflog ofstd gdcmMSFF gdcmDSED gdcmCommon)
   find_library(${name}_LIBRARY ${name})
   list(APPEND dicom_parts ${name}_LIBRARY)
@@ -31,14 +35,14 @@ foreach(name dcmjpeg dcmjpls dcmdata oflog ofstd gdcmMSFF gdcmDSED gdcmCommon)
 endforeach()
 foreach(part plumbing_FOUND itk_snap_plumbing_FOUND NIFTI_INCLUDE_DIR NIFTI_LIBRARY ZNZ_LIBRARY
     ITK_INCLUDE_DIR ITK_NRRD_LIBRARY ITK_META_LIBRARY DCMTK_INCLUDE_DIR GDCM_INCLUDE_DIR
-    BZIP2_LIBRARY CSV_LIBRARY ${dicom_parts})
+    BZIP2_LIBRARY CSV_LIBRARY ${dicom_parts} node_plumbing_FOUND dcmtls_LIBRARY dcmnet_LIBRARY)
   if(NOT ${part})
     message(FATAL_ERROR "The program lacks a library (${part}). ${advice}")
   endif()
 endforeach()
 
 file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c *.cxx)
-list(FILTER sources EXCLUDE REGEX "/module/(dicom|itk_snap|itk_filter|surface/vtk)/")
+list(FILTER sources EXCLUDE REGEX "/module/(dicom|node|itk_snap|itk_filter|surface/vtk)/")
 add_library(program_libraries INTERFACE)
 target_include_directories(program_libraries INTERFACE . ${PROJECT_SOURCE_DIR}/core/include)
 target_include_directories(program_libraries SYSTEM
@@ -58,18 +62,26 @@ set_target_properties(slicefill_program PROPERTIES
 install(TARGETS slicefill_program)
 
 # Plugins (support/plugin.h), so that other commands do not wait for their libraries to load.
-function(add_plugin name folder)
+function(add_plugin name kind folder)
   file(GLOB plugin_sources CONFIGURE_DEPENDS ${folder}/*.c ${folder}/*.cxx)
-  add_library(${name} MODULE ${plugin_sources})
+  add_library(${name} ${kind} ${plugin_sources})
   target_link_libraries(${name} PRIVATE slicefill_program ${ARGN})
   set_target_properties(${name} PROPERTIES
     PREFIX "" C_VISIBILITY_PRESET hidden CXX_VISIBILITY_PRESET hidden INSTALL_RPATH $ORIGIN)
   install(TARGETS ${name} DESTINATION ${CMAKE_INSTALL_LIBDIR})
 endfunction()
-add_plugin(slicefill-itk-snap itk_snap PkgConfig::itk_snap_plumbing)
-add_plugin(slicefill-dicom dicom ${dicom_libraries})
-set_target_properties(slicefill-dicom PROPERTIES CXX_STANDARD 17) # as Debian's DCMTK demands
-target_include_directories(slicefill-dicom SYSTEM PRIVATE ${DCMTK_INCLUDE_DIR} ${GDCM_INCLUDE_DIR})
+add_plugin(slicefill-itk-snap MODULE itk_snap PkgConfig::itk_snap_plumbing)
+# The node calls into the plugin for DICOM, so that one is a library and shows its C functions.
+add_plugin(slicefill-dicom SHARED dicom ${dicom_libraries})
+set_target_properties(slicefill-dicom PROPERTIES C_VISIBILITY_PRESET default
+  CXX_VISIBILITY_PRESET default VISIBILITY_INLINES_HIDDEN ON)
+add_plugin(slicefill-node MODULE node slicefill-dicom ${dcmtls_LIBRARY} ${dcmnet_LIBRARY}
+  ${dicom_libraries} PkgConfig::node_plumbing)
+foreach(name slicefill-dicom slicefill-node)
+  set_target_properties(${name} PROPERTIES CXX_STANDARD 17) # as Debian's DCMTK demands
+  target_include_directories(${name} SYSTEM PRIVATE ${DCMTK_INCLUDE_DIR} ${GDCM_INCLUDE_DIR})
+endforeach()
+install(FILES node/node.ini DESTINATION ${CMAKE_INSTALL_DATADIR}/slicefill/examples)
 
 option(SLICEFILL_SURFACES "Build the plugin for surfaces, which needs VTK" ON)
 if(SLICEFILL_SURFACES)
@@ -87,7 +99,7 @@ Or configure with -DSLICEFILL_SURFACES=OFF.")
     find_library(vtk${name}_LIBRARY vtk${name}-${vtk_version} REQUIRED)
     list(APPEND vtk_libraries ${vtk${name}_LIBRARY})
   endforeach()
-  add_plugin(slicefill-vtk surface/vtk ${vtk_libraries})
+  add_plugin(slicefill-vtk MODULE surface/vtk ${vtk_libraries})
   target_include_directories(slicefill-vtk SYSTEM PRIVATE ${VTK_INCLUDE_DIR})
 endif()
 

@@ -1,4 +1,5 @@
 #include "program/itk_snap_plugin.h"
+#include "program/node_plugin.h"
 #include "storage/outputs.h"
 #include "support/text.h"
 
@@ -14,13 +15,19 @@ static bool load_and_serve(int argc, char **argv, GError **error) {
     return plugin && plugin->serve(argc, argv, error);
 }
 
+static bool load_and_run_node(int argc, char **argv, GError **error) {
+    const node_plugin *plugin = plugin_load(NODE_PLUGIN, error);
+    return plugin && plugin->run(argc, argv, error);
+}
+
 static const struct {
     const char *name;
     command *run;
-} commands[] = {
-    {"fill", fill_command},         {"batch", batch_command},       {"convert", convert_command},
-    {"evaluate", evaluate_command}, {"upsample", upsample_command}, {"ducts", ducts_command},
-    {"surface", surface_command},   {"serve", load_and_serve},      {"devices", devices_command}};
+} commands[] = {{"fill", fill_command},         {"batch", batch_command},
+                {"convert", convert_command},   {"evaluate", evaluate_command},
+                {"upsample", upsample_command}, {"ducts", ducts_command},
+                {"surface", surface_command},   {"serve", load_and_serve},
+                {"devices", devices_command},   {"node", load_and_run_node}};
 
 static const struct argp_option options[] = {
     {"xml", XML, NULL, 0, "Describe the program as a CLI module of 3D Slicer", 0}, {0}};
@@ -36,6 +43,7 @@ static const char help[] =
     "  ducts      Find a liver's tree of ducts or vessels in thick slices\n"
     "  surface    Make smooth surfaces of a label map\n"
     "  serve      Fill workspaces that ITK-SNAP submits on this computer\n"
+    "  node       Fill the structure sets that a planning system sends, and send them back\n"
     "  devices    List the processors that networks can run on\v"
     "Examples:\n"
     "  slicefill fill drawn.nii.gz --image scan.nii.gz --output filled.nii.gz\n"
