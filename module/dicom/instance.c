@@ -92,6 +92,15 @@ static instance_kind kind_of(dicom_item *file) {
                                                               : INSTANCE_OTHER;
 }
 
+static void read_slab(dicom_instance *image, dicom_item *file) {
+    voxel_grid plane;
+    if (!dicom_read_plane(file, NULL, &plane, NULL))
+        return;
+    for (int row = 0; row < 3; row++)
+        image->place += plane.to_lps.m[row][2] * plane.to_lps.m[row][3];
+    image->thickness = dicom_number(file, "SliceThickness", 0);
+}
+
 dicom_instance *instance_describe(dicom_item *file, const char *path) {
     dicom_instance *instance = g_new(dicom_instance, 1);
     *instance = (dicom_instance){.kind = kind_of(file),
@@ -101,6 +110,8 @@ dicom_instance *instance_describe(dicom_item *file, const char *path) {
                                  .series_uid = dicom_text(file, "SeriesInstanceUID"),
                                  .frame_uid = dicom_text(file, "FrameOfReferenceUID"),
                                  .number = dicom_integer(file, "InstanceNumber", 0)};
+    if (instance->kind == INSTANCE_IMAGE)
+        read_slab(instance, file);
     if (instance->kind == INSTANCE_OTHER || instance->kind == INSTANCE_IMAGE)
         return instance;
     instance->references = g_array_new(FALSE, FALSE, sizeof(scan_reference));

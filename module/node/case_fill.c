@@ -95,7 +95,7 @@ static bool make_result(filled_case *own, GError **error) {
     const char *verdict =
         remarks_write(filled, input, own->pair, own->report, own->is_left, is_changed);
     /* A router that gives each file a new UID would otherwise send it round for ever. */
-    const bool is_echo = !is_changed && marking_is_descendant(input);
+    const bool is_echo = !is_changed && marking_added_nothing(input);
     own->title = title_of(input, is_echo ? "UNCHANGED" : verdict);
     g_autoptr(GBytes) set = is_echo ? NULL : marking_seal(filled, after, error);
     if (!set && !is_echo)

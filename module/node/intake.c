@@ -108,11 +108,14 @@ static bool store_set(intake *own, dicom_instance **set) {
         return false;
     g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&store->lock);
     stored_case *stored = spool_find_case(store, id);
+    if (!stored || !(stored->attempt || stored->is_finished))
+        outbox_forget(store, id);
     if (!stored && outbox_has(store, id, PARCEL_RESULT)) {
         node_log(CASE " came again, and is not filled twice", id);
         notice_post_page(
             store, id, "again", own->path, "SENT BEFORE",
-            "This same file was sent before, and has its result. It is not filled twice.");
+            "This same file has just been answered, so it is not filled again. If the answer "
+ "is lost, send it once more in a few minutes.");
         return true;
     }
     g_free((*set)->path);
@@ -123,8 +126,18 @@ static bool store_set(intake *own, dicom_instance **set) {
         stored = spool_add_case(store, g_steal_pointer(set));
         node_log(CASE " came from [%s]", id, own->from->section);
     }
+    stored->is_reported = false;
+    stored->failed_at = 0;
     note_arrival(own, &stored->arrived);
     return disk_sync(store->cases_folder, NULL);
+}
+
+static void report_segmentation(intake *own) {
+    g_autofree char *id = case_id(own);
+    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&own->store->lock);
+    if (id)
+        notice_post_page(own->store, id, "segmentation", own->path, NOT_FILLED,
+                         "This is a DICOM Segmentation. The node fills only RT Structure Sets.");
 }
 
 static intake_result store_file(intake *own) {
@@ -137,12 +150,14 @@ static intake_result store_file(intake *own) {
     g_autoptr(dicom_instance) instance = file ? instance_describe(file, own->path) : NULL;
     if (!instance)
         return INTAKE_UNREADABLE;
-    const bool is_image = instance->kind == INSTANCE_IMAGE;
-    if (!is_image && (instance->kind != INSTANCE_STRUCTURE_SET || marking_is_own(file)))
+    if (instance->kind == INSTANCE_SEGMENTATION)
+        report_segmentation(own);
+    const bool is_slice = instance->kind == INSTANCE_IMAGE;
+    if (!is_slice && (instance->kind != INSTANCE_STRUCTURE_SET || marking_is_own(file)))
         return INTAKE_PASSED_OVER;
-    if (!*instance->uid || (is_image && !*instance->series_uid))
+    if (!*instance->uid || (is_slice && !*instance->series_uid))
         return INTAKE_UNREADABLE;
-    return (is_image ? store_image : store_set)(own, &instance) ? INTAKE_STORED : INTAKE_NO_ROOM;
+    return (is_slice ? store_image : store_set)(own, &instance) ? INTAKE_STORED : INTAKE_NO_ROOM;
 }
 
 intake_result intake_end_file(intake *own) {

@@ -12,12 +12,15 @@ static void add_text(GChecksum *sum, dicom_item *item, const char *keyword) {
 
 char *contours_digest(dicom_item *file) {
     g_autoptr(GChecksum) sum = g_checksum_new(G_CHECKSUM_MD5); /* quick, and nothing trusts it */
-    dicom_item *owner, *contour;
-    for (int n = 0; (owner = dicom_child(file, "StructureSetROISequence", n)); n++)
-        add_text(sum, owner, "ROIName");
-    for (int roi = 0; (owner = dicom_child(file, "ROIContourSequence", roi)); roi++)
-        for (int n = 0; (contour = dicom_child(owner, "ContourSequence", n)); n++)
-            add_text(sum, contour, "ContourData");
+    g_autoptr(GPtrArray) structures = dicom_children(file, "StructureSetROISequence");
+    g_autoptr(GPtrArray) drawings = dicom_children(file, "ROIContourSequence");
+    for (guint n = 0; n < structures->len; n++)
+        add_text(sum, structures->pdata[n], "ROIName");
+    for (guint roi = 0; roi < drawings->len; roi++) {
+        g_autoptr(GPtrArray) contours = dicom_children(drawings->pdata[roi], "ContourSequence");
+        for (guint n = 0; n < contours->len; n++)
+            add_text(sum, contours->pdata[n], "ContourData");
+    }
     return g_strdup(g_checksum_get_string(sum));
 }
 
@@ -36,9 +39,9 @@ static char *own_uid(dicom_item *file, const char *contours) {
     return g_string_free(uid, FALSE);
 }
 
-static bool has_sign(dicom_item *item, const char *keyword) {
+static bool says_nothing_added(dicom_item *item, const char *keyword) {
     g_autofree char *text = dicom_text(item, keyword);
-    return strstr(text, SIGN) != NULL;
+    return strstr(text, SIGN NOTHING_ADDED) != NULL;
 }
 
 bool marking_is_own(dicom_item *file) {
@@ -53,8 +56,8 @@ bool marking_is_own(dicom_item *file) {
     return g_str_equal(stated, own);
 }
 
-bool marking_is_descendant(dicom_item *file) {
-    return has_sign(file, "SeriesDescription") || has_sign(file, "StructureSetDescription");
+bool marking_added_nothing(dicom_item *file) {
+    return says_nothing_added(file, "SeriesDescription") || says_nothing_added(file, "StructureSetDescription");
 }
 
 /* ASCII suits every character set. Free it with g_free. */

@@ -11,8 +11,8 @@ char *contours_digest(dicom_item *file);
 /* Whether the node made this set, and its contours have not been changed since. */
 bool marking_is_own(dicom_item *file);
 
-/* Whether the set stems from one that the node made, even if it was changed or given new UIDs. */
-bool marking_is_descendant(dicom_item *file);
+/* Whether the set stems from one whose descriptions the node began with NOTHING_ADDED. */
+bool marking_added_nothing(dicom_item *file);
 
 /* Puts a word such as "CHECK" before `label`, and the text in the set's descriptions. */
 void marking_describe_set(dicom_item *file, const char *verdict, const char *label,
@@ -32,5 +32,6 @@ GBytes *marking_seal(dicom_item *file, const char *contours, GError **error);
 char *title_of(dicom_item *file, const char *verdict);
 
 #define NOT_FILLED "NOT FILLED"
+#define NOTHING_ADDED "nothing added"
 
 #endif

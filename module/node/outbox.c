@@ -23,6 +23,16 @@ bool outbox_has(const spool *store, const char *id, const char *kind) {
     return disk_has(store->outbox, name) || disk_has(store->done, name);
 }
 
+void outbox_forget(const spool *store, const char *id) {
+    g_autofree char *result = g_strconcat(store->done, G_DIR_SEPARATOR_S, id, "." PARCEL_RESULT, NULL);
+    const bool is_all_over = disk_age(result) > store->settings->repeat_seconds;
+    g_autoptr(GPtrArray) receipts = disk_list(store->done);
+    for (guint n = 0; n < receipts->len; n++)
+        if (g_str_has_prefix(name_of(receipts->pdata[n]), id) &&
+            (is_all_over || disk_age(receipts->pdata[n]) > store->settings->repeat_seconds))
+            remove_tree(receipts->pdata[n]);
+}
+
 static bool address(const char *parcel, const char *recipient, GError **error) {
     return disk_has(parcel, recipient) || disk_write(parcel, recipient, NULL, error);
 }

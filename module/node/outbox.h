@@ -25,6 +25,9 @@ char *parcel_pack(const char *parent, const char *title, GBytes *set, GBytes *pa
 /* The rest need the spool's lock. */
 bool outbox_has(const spool *store, const char *id, const char *kind);
 
+/* Lets a case be answered again, once its answers were delivered more than repeat-minutes ago. */
+void outbox_forget(const spool *store, const char *id);
+
 /* Addresses a packed parcel, and moves it in. `from` may be NULL if it has no set. */
 bool outbox_post(spool *store, const char *parcel, const char *id, const char *kind,
                  const source *from, GError **error);

@@ -87,12 +87,12 @@ const char *remarks_write(dicom_item *filled, dicom_item *input, const study *pa
                 text, finding_text(&g_array_index(findings, finding, n), labels, &node_wording));
 
     const char *verdict = text->len ? "CHECK" : is_changed ? "FILLED" : "NO GAPS";
-    g_autofree char *summary =
-        text->len ? g_strconcat("CHECK", names->len ? names->str : " the scan", NULL)
-                  : g_strdup(is_changed ? "filled" : "nothing to fill");
+    g_autoptr(GString) summary = g_string_new(is_changed ? "filled" : NOTHING_ADDED);
+    if (text->len)
+        g_string_append_printf(summary, "; CHECK%s", names->len ? names->str : " the scan");
     if (!is_changed)
-        append_sentence(text, g_strdup("No contour was added"));
+        g_string_prepend(text, NOTHING_ADDED ". ");
     g_autofree char *label = dicom_utf8(input, input, "StructureSetLabel");
-    marking_describe_set(filled, verdict, label, summary, text->str);
+    marking_describe_set(filled, verdict, label, summary->str, text->str);
     return verdict;
 }

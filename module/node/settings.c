@@ -71,6 +71,7 @@ static void read_limits(node_settings *settings, settings_file *file) {
         MINUTE * setting_number(file, "keep-images-minutes", 0, 10000, 10);
     settings->keep_seconds = HOUR * setting_number(file, "keep-hours", 1, 10000, 72);
     settings->retry_seconds = DAY * setting_number(file, "retry-days", 1, 1000, 30);
+    settings->repeat_seconds = MINUTE * setting_number(file, "repeat-minutes", 1, 60, 5);
     settings->fill_seconds = setting_number(file, "fill-seconds", 1, DAY, 600);
     settings->fills = setting_number(file, "fills", 1, 64, 2);
     settings->associations = setting_number(file, "associations", 1, 100, 32);

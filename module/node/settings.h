@@ -35,8 +35,8 @@ typedef struct {
     const char *method, *device;
     int threads;
 
-    int wait_seconds, keep_images_seconds, keep_seconds, retry_seconds, fill_seconds;
-    int associations, fills;
+    int wait_seconds, keep_images_seconds, keep_seconds, retry_seconds, repeat_seconds;
+    int fill_seconds, associations, fills;
     int64_t instance_bytes, spool_bytes, free_bytes;
 
     GArray *sources, *destinations, *rules;

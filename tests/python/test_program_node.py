@@ -162,7 +162,7 @@ def test_rules_decide_by_name_and_type_and_the_first_wins(node, planning, tmp_pa
     node.configure(planning.start().port, more=rules).start().send(drawn, *images)
     result = planning.wait()
     for name in ("Couch", "z_help", "Nodes"):
-        assert drawing_of(result, name) == drawing_of(drawn, name)
+        assert drawing_of(result, name) == drawing_of(drawn, name), name
     assert slices_of(result, "RÜCKENMARK") == list(range(11))
     received = write(result, tmp_path / "received.dcm")
     assert not np.array_equal(rasterise(received, "A"), rasterise(received, "B"))
@@ -180,7 +180,7 @@ def test_findings_show_in_the_set_and_on_its_page(running, planning, tmp_path):
     running.send(*images, drawn)
     result = planning.wait()
     assert result.StructureSetLabel == "CHECK plan"
-    assert result.SeriesDescription == "slicefill: CHECK <Nodes>, Torn"
+    assert result.SeriesDescription == "slicefill: filled; CHECK <Nodes>, Torn"
     assert "Torn is not filled" in result.StructureSetDescription
     fine, nodes, torn = (own.get("ROIDescription", "") for own in result.StructureSetROISequence)
     assert not fine and " mm" in nodes and nodes.endswith("] my own wörds") and "damaged" in torn
@@ -237,8 +237,6 @@ def test_nothing_is_filled_twice_but_a_correction_is_followed(running, planning,
     running.kill()
     running.start().send(drawn, result)
     assert running.page("SENT BEFORE")
-    running.send(*images, changed(result, SOPInstanceUID=generate_uid()))
-    assert running.page("UNCHANGED")
     running.wait_until_done()
     assert len(planning.received) == 1
 
@@ -253,6 +251,46 @@ def test_nothing_is_filled_twice_but_a_correction_is_followed(running, planning,
     }
     assert centres[3] == pytest.approx(26, abs=0.01) and 21.5 < centres[2] < 25
     assert again.StructureSetLabel in ("FILLED plan", "CHECK plan")
+
+
+def test_a_set_that_is_sent_again_later_is_answered_again(running, planning, patient):
+    for count in (1, 2):
+        running.send(*patient[0], patient[1])
+        assert slices_of(planning.wait(count)) == ALL_SLICES
+        running.wait_until_done()
+        make_older(running.spool / "done", 0.1)
+
+
+def test_a_router_that_renews_uids_does_not_send_a_set_round_for_ever(running, planning, patient):
+    images, latest = patient
+    for count, label in enumerate(["FILLED plan", "NO GAPS plan"], 1):
+        running.send(*images, changed(latest, SOPInstanceUID=generate_uid()))
+        latest = planning.wait(count)
+        assert latest.StructureSetLabel == label
+    running.send(*images, changed(latest, SOPInstanceUID=generate_uid()))
+    assert running.page("UNCHANGED")
+    running.wait_until_done()
+    assert len(planning.received) == 2
+
+
+def test_a_segmentation_gets_a_page_that_says_it_is_not_filled(running, patient, tmp_path):
+    succeed("convert", tmp_path / "Jane/set", tmp_path / "a.seg.dcm", "--image", tmp_path / "Jane")
+    segmentation = pydicom.dcmread(tmp_path / "a.seg.dcm")
+    running.send(segmentation, classes=[segmentation.SOPClassUID])
+    assert "only RT Structure Sets" in running.page("NOT FILLED")
+    assert not running.stored(".")
+
+
+def test_images_with_no_numbers_are_known_to_be_whole_by_their_places(running, planning, patient):
+    images, drawn = patient
+    step = np.subtract(images[1].ImagePositionPatient, images[0].ImagePositionPatient)
+    unnumbered = {"InstanceNumber": None, "SliceThickness": f"{np.linalg.norm(step):.3f}"}
+    link = running.call()
+    for dataset in (drawn, *(changed(image, **unnumbered) for image in images)):
+        link.send_c_store(dataset)
+    assert slices_of(planning.wait()) == ALL_SLICES
+    assert link.send_c_echo().Status == 0  # it did not wait for the sender to finish
+    link.release()
 
 
 def test_only_listed_callers_are_answered(node, planning):
