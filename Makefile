@@ -3,12 +3,12 @@ JOBS := $(shell getconf _NPROCESSORS_ONLN)
 LIBRARY_NEEDS := gcc g++ cmake libjansson-dev libdnnl-dev
 PROGRAM_NEEDS := pkg-config libglib2.0-dev libcairo2-dev libpng-dev libdeflate-dev zlib1g-dev \
 	libnifti2-dev libinsighttoolkit5-dev libmicrohttpd-dev libxml2-dev libgdcm-dev \
-	libdcmtk-dev libvtk9-dev libcsv-dev libbz2-dev libturbojpeg0-dev fonts-dejavu-core
+	libdcmtk-dev libssl-dev libvtk9-dev libcsv-dev libbz2-dev libturbojpeg0-dev fonts-dejavu-core
 DEB_NEEDS := dpkg-dev file help2man
 WINDOWS_NEEDS := cmake dpkg-dev gcc-mingw-w64-x86-64-posix python3-venv wine wine64
 TEST_NEEDS := $(DEB_NEEDS) git patchelf libcmocka-dev mricron-data xvfb xauth libxcb-cursor0 libxkbcommon-x11-0 libxcb-icccm4 \
 	libxcb-keysyms1 libxcb-shape0 libxcb-image0 libxcb-render-util0 libegl1 libgl1 libdbus-1-3 \
-	dicom3tools libgdcm-tools plastimatch clang libclang-rt-dev chromium chromium-driver
+	dicom3tools openssl libgdcm-tools plastimatch clang libclang-rt-dev chromium chromium-driver
 SCANS := /usr/share/mricron/templates
 C_FILES = $(shell find core gpu module tests -name '*.[ch]' -o -name '*.cxx' -o -name '*.cu')
 # The GPU library's own C is compiled, and so can be analysed, only where CUDA is installed.
@@ -51,6 +51,7 @@ python:
 
 test: python
 	@tools/need $(TEST_NEEDS)
+	@tools/orthanc
 	$(MAKE) CMAKE_OPTIONS=-DSLICEFILL_TESTS=ON
 	ctest --test-dir build --output-on-failure
 	cmake -S . -B build/sanitized -DSLICEFILL_TESTS=ON -DSLICEFILL_SANITIZE=ON \

@@ -59,5 +59,6 @@ def write_files(folder: Path) -> None:
         shutil.copy(folder / "rtstruct.dcm", patient)
     (folder / "cases.csv").write_text("labels,image,output\ndrawn.nrrd,ct,a.nii.gz\n")
 
+    shutil.copy(ROOT / "module/node/node.ini", folder)
     (folder / "fill.c").write_text(first_example("docs/c.md", "c"))
     (folder / "CMakeLists.txt").write_text(first_example("docs/install.md", "cmake"))

@@ -25,6 +25,7 @@ NOT_RUN = re.compile(
     r"""(make|pip|sudo|PYTHONPATH=|(python\ )?tests/)   # build, install or measure slicefill
     | cmake\ (-S\ \.\ -B|--build|--install)\ build\b
     | cmake\ (-S\ ~/slicefill|--build\ example)|example/  # run by test_itk_filter.py
+    | slicefill\ node\ \S+$                              # run by test_program_node.py
     | slicefill\ serve                                   # run by test_program_serve.py
     | slicefill\ .*\ \[                                  # a synopsis
     """,

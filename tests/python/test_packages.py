@@ -129,6 +129,19 @@ def test_the_debs_program_and_plugins_work(usr, tmp_path):
     assert rasterise(drawn, "a")[20, 20, 1:6].all()
 
 
+def test_the_deb_has_the_nodes_service_and_leaves_it_off(deb, usr):
+    unit = (usr / "lib/systemd/system/slicefill-node.service").read_text()
+    program, command, settings = re.search(r"^ExecStart=/(\S+) (\S+) /(.*)", unit, re.M).groups()
+    listing = call(usr.parent / program, command, usr.parent / settings, "--check")
+    assert "address = 127.0.0.1\n" in listing and "spool = /var/lib/slicefill/" in listing
+    assert "\nStateDirectory=slicefill\n" in unit and "\nUser=slicefill\n" in unit
+    assert (usr / "lib/sysusers.d/slicefill.conf").read_text().startswith("u slicefill ")
+    assert call("dpkg-deb", "--info", deb, "conffiles").split() == [f"/{settings}"]
+    on_installing = re.findall(r"systemctl (\S+)", call("dpkg-deb", "--info", deb, "postinst"))
+    assert on_installing == ["daemon-reload", "try-restart"]
+    assert not list(usr.parent.rglob("*.wants"))
+
+
 def test_each_command_has_a_man_page_with_its_options(usr):
     program = usr / "bin/slicefill"
     listing = call(program, "--help").split("Commands:\n")[1].split("\n\n")[0]
