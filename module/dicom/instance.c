@@ -96,8 +96,10 @@ static void read_slab(dicom_instance *image, dicom_item *file) {
     voxel_grid plane;
     if (!dicom_read_plane(file, NULL, &plane, NULL))
         return;
-    for (int row = 0; row < 3; row++)
-        image->place += plane.to_lps.m[row][2] * plane.to_lps.m[row][3];
+    for (int row = 0; row < 3; row++) {
+        image->normal[row] = plane.to_lps.m[row][2];
+        image->place += image->normal[row] * plane.to_lps.m[row][3];
+    }
     image->thickness = dicom_number(file, "SliceThickness", 0);
 }
 

@@ -21,8 +21,8 @@ typedef struct {
 typedef struct {
     instance_kind kind;
     char *path, *uid, *patient_id, *series_uid, *frame_uid;
-    int number;              /* in its series */
-    double place, thickness; /* of an image, in mm along its normal; 0 if unknown */
+    int number;                         /* in its series */
+    double normal[3], place, thickness; /* of an image, in mm along that normal; 0 if unknown */
 
     /* Of labels only. */
     GArray *references; /* of scan_reference, the one with the most structures first */

@@ -80,21 +80,3 @@ scan_match catalogue_match(GHashTable *catalogue, const dicom_instance *labels) 
     }
     return best;
 }
-
-bool series_is_unbroken(const image_series *series) {
-    int64_t first = G_MAXINT, last = G_MININT;
-    double lowest = INFINITY, highest = -INFINITY, thinnest = INFINITY;
-    GHashTableIter all;
-    g_hash_table_iter_init(&all, series->images);
-    for (void *data; g_hash_table_iter_next(&all, NULL, &data);) {
-        const dicom_instance *image = data;
-        first = MIN(first, image->number);
-        last = MAX(last, image->number);
-        lowest = MIN(lowest, image->place);
-        highest = MAX(highest, image->place);
-        thinnest = MIN(thinnest, image->thickness);
-    }
-    const int64_t steps = (int64_t)g_hash_table_size(series->images) - 1;
-    return last - first == steps ||
-           fabs(highest - lowest - (double)steps * thinnest) < thinnest / 2;
-}

@@ -38,8 +38,4 @@ typedef struct {
 
 scan_match catalogue_match(GHashTable *catalogue, const dicom_instance *labels);
 
-/* Whether its images' numbers follow each other, or their slabs touch. Some programs refer only to
- * the images that have contours, so a series may have all of those and lack the ones to be filled. */
-bool series_is_unbroken(const image_series *series);
-
 #endif

@@ -64,7 +64,8 @@ static bool fill_by_rules(filled_case *own, GError **error) {
                                   .over = none,
                                   .join = joined,
                                   .slices = no_slices,
-                                  .is_refill = labels->record != NULL};
+                                  .is_refill = labels->record != NULL,
+                                  .has_new_options = true};
     g_autoptr(slicefill_context) context =
         open_context(&(processor_arguments){settings->device, settings->threads}, error);
     progress_bar silent = progress_bar_start("", true);

@@ -115,7 +115,7 @@ static bool store_set(intake *own, dicom_instance **set) {
         notice_post_page(
             store, id, "again", own->path, "SENT BEFORE",
             "This same file has just been answered, so it is not filled again. If the answer "
- "is lost, send it once more in a few minutes.");
+            "is lost, send it once more in a few minutes.");
         return true;
     }
     g_free((*set)->path);

@@ -57,7 +57,8 @@ bool marking_is_own(dicom_item *file) {
 }
 
 bool marking_added_nothing(dicom_item *file) {
-    return says_nothing_added(file, "SeriesDescription") || says_nothing_added(file, "StructureSetDescription");
+    return says_nothing_added(file, "SeriesDescription") ||
+           says_nothing_added(file, "StructureSetDescription");
 }
 
 /* ASCII suits every character set. Free it with g_free. */

@@ -24,7 +24,8 @@ bool outbox_has(const spool *store, const char *id, const char *kind) {
 }
 
 void outbox_forget(const spool *store, const char *id) {
-    g_autofree char *result = g_strconcat(store->done, G_DIR_SEPARATOR_S, id, "." PARCEL_RESULT, NULL);
+    g_autofree char *result =
+        g_strconcat(store->done, G_DIR_SEPARATOR_S, id, "." PARCEL_RESULT, NULL);
     const bool is_all_over = disk_age(result) > store->settings->repeat_seconds;
     g_autoptr(GPtrArray) receipts = disk_list(store->done);
     for (guint n = 0; n < receipts->len; n++)

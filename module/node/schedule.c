@@ -6,34 +6,14 @@
 #include "node/marking.h"
 #include "node/notice.h"
 #include "node/outbox.h"
+#include "node/readiness.h"
 
 enum { MOST_CRASHES = 3, PAUSE_SECONDS = 3 };
-/* Of silence after a series' last image, where the set does not tell how many there are. */
-enum { UNBROKEN_SECONDS = 2, BROKEN_SECONDS = 20 };
 
 static void postpone(stored_case *own, const char *cause) {
     if (!own->not_before)
         node_log(CASE ": will be tried again: %s", own->id, cause);
     own->not_before = g_get_monotonic_time() + (int64_t)PAUSE_SECONDS * G_USEC_PER_SEC;
-}
-
-static bool is_quiet_for(const arrivals *arrived, int seconds) {
-    return !arrived->senders && seconds_since(arrived->last) >= seconds;
-}
-
-static bool is_all_there(const spool *store, const scan_match *match, const stored_series *images) {
-    if (match->kind < MATCH_FRAME || match->is_ambiguous || match->missing)
-        return false;
-    const bool is_unbroken = series_is_unbroken(match->series);
-    /* Some programs list only an image or two. */
-    if (is_unbroken && match->listed > 2 &&
-        match->listed == g_hash_table_size(match->series->images))
-        return true;
-    const int longest = store->settings->wait_seconds;
-    const int seconds = images->arrived.is_cut_short ? longest
-                        : is_unbroken                ? UNBROKEN_SECONDS
-                                                     : BROKEN_SECONDS;
-    return is_quiet_for(&images->arrived, MIN(seconds, longest));
 }
 
 static void report(spool *store, stored_case *own, const source *from, const char *brief,
@@ -84,11 +64,11 @@ static void advance_waiting(spool *store, stored_case *own, const source *from) 
         match.series ? g_hash_table_lookup(store->series, match.series->key) : NULL;
     if (own->failed_at) { /* it gets another try with new images, or after a restart */
         if (!images || images->arrived.last < own->failed_at ||
-            !is_quiet_for(&images->arrived, UNBROKEN_SECONDS))
+            !is_quiet_for(&images->arrived, SETTLING_SECONDS))
             return;
         own->failed_at = own->crashes = 0;
     }
-    if (images && is_all_there(store, &match, images)) {
+    if (images && is_all_there(settings, own, &match, images)) {
         own->is_reported = false;
         if (count_attempts(store) < settings->fills)
             start_attempt(store, own, images);

@@ -112,6 +112,7 @@ void spool_remove_case(spool *store, stored_case *own) {
     store->bytes -= own->bytes;
     g_ptr_array_remove(store->cases, own);
     instance_free(own->set);
+    g_clear_pointer(&own->first_points, g_array_unref);
     g_free(own->id);
     g_free(own->source_section);
     g_free(own);

@@ -31,6 +31,7 @@ typedef struct {
     char *source_section;
     dicom_instance *set;
     int64_t bytes;
+    GArray *first_points;    /* of its contours, once readiness.c has needed them */
     struct attempt *attempt; /* the fill under way, or NULL */
     int crashes;
     int64_t not_before, failed_at; /* monotonic microseconds, or 0 */

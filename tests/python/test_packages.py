@@ -88,7 +88,7 @@ def test_the_deb_depends_on_every_library_that_it_loads(deb, usr):
     binaries = [usr / "bin/slicefill", *usr.glob("lib/*.so")]
     headers = call("objdump", "--private-headers", *binaries)
     assert all(path.startswith("$ORIGIN") for path in re.findall(r"PATH +(\S+)", headers))
-    needed = set(re.findall(r"NEEDED +(\S+)", headers)) - {"libslicefill.so.0"}
+    needed = set(re.findall(r"NEEDED +(\S+)", headers)) - {path.name for path in usr.glob("lib/*")}
     files = {Path(line).name for line in call("dpkg", "--listfiles", *depends).splitlines()}
     assert "libdnnl.so.2" in needed or "libdnnl.so.3" in needed
     assert needed - files == set()

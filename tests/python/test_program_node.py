@@ -131,6 +131,15 @@ def test_a_set_that_lists_only_its_contoured_images_waits_for_the_others(
     assert slices_of(planning.wait(2)) == ALL_SLICES
 
 
+def test_images_with_new_uids_are_used_once_they_span_the_contours(node, planning, patient):
+    images = [changed(image, SOPInstanceUID=generate_uid()) for image in patient[0]]
+    node.configure(planning.start().port, limits="wait-seconds = 1").start()
+    node.send(patient[1], *images[:7])
+    assert planning.wait().StructureSetLabel == "NOT FILLED"
+    node.send(*images[7:])
+    assert slices_of(planning.wait(2)) == ALL_SLICES
+
+
 def test_twenty_patients_at_once_all_come_back_once(running, planning, tmp_path):
     patients = [make_patient(tmp_path, f"P{n}") for n in range(20)]
     links = [running.call() for _ in patients]
@@ -152,27 +161,38 @@ def test_twenty_patients_at_once_all_come_back_once(running, planning, tmp_path)
 
 
 def test_rules_decide_by_name_and_type_and_the_first_wins(node, planning, tmp_path):
-    growing = [circle(20, 19, radius, z) for radius, z in ((4, 1), (15, 5), (6, 9))]
-    structures = {"Couch": growing, "z_help": growing, "RÜCKENMARK": APART, "Nodes": APART}
-    images, drawn = make_patient(tmp_path, drawn=structures | {"A": growing, "B": growing})
+    structures = dict.fromkeys(["Couch", "z_help"], DRAWN["Secretoma"])
+    images, drawn = make_patient(tmp_path, drawn=structures | {"RÜCKENMARK": APART})
     drawn.RTROIObservationsSequence[0].RTROIInterpretedType = "SUPPORT"
     rules = (
         "[rule 1]\ntypes = support\naction = leave\n[rule 2]\nnames = Z_*, x?\naction = leave\n"
         "[rule 3]\nnames = rücken*, *help\naction = join\n"
-        "[rule 4]\nnames = a\ntypes = ORGAN\nmethod = sbi\n[rule 5]\nnames = b\ntypes = PTV\n"
-        "action = leave\n"
     )
     node.configure(planning.start().port, more=rules).start().send(drawn, *images)
     result = planning.wait()
-    for name in ("Couch", "z_help", "Nodes"):
+    for name in structures:
         assert drawing_of(result, name) == drawing_of(drawn, name), name
     assert slices_of(result, "RÜCKENMARK") == list(range(11))
-    received = write(result, tmp_path / "received.dcm")
-    assert not np.array_equal(rasterise(received, "A"), rasterise(received, "B"))
-    for name, method in (("A", "sbi"), ("B", "smooth")):
+    images, drawn = make_patient(tmp_path, "Other", {"Nodes": APART})
+    node.send(drawn, *images)
+    assert drawing_of(planning.wait(2), "Nodes") == drawing_of(drawn, "Nodes")
+
+
+def test_a_rule_gives_a_structure_its_own_method(node, planning, tmp_path):
+    sizes = ((2, 1), (9, 5), (3, 9))
+    centres = {"A": 10, "B": 34}
+    growing = {name: [circle(x, 19, *size) for size in sizes] for name, x in centres.items()}
+    images, drawn = make_patient(tmp_path, drawn=growing)
+    rules = "[rule 1]\nnames = a\ntypes = ORGAN\nmethod = sbi\n"
+    rules += "[rule 2]\nnames = b\ntypes = PTV\naction = leave\n"
+    node.configure(planning.start().port, more=rules).start().send(drawn, *images)
+    received = write(planning.wait(), tmp_path / "received.dcm")
+    for method, own in (("sbi", "A"), ("smooth", "B")):
         direct = tmp_path / f"{method}.dcm"
-        succeed("fill", tmp_path / "Jane", "-o", direct, "-m", method, "-l", name)
-        assert np.array_equal(rasterise(received, name), rasterise(direct, name))
+        succeed("fill", tmp_path / "Jane", "-o", direct, "-m", method)
+        for name in centres:
+            is_same = np.array_equal(rasterise(received, name), rasterise(direct, name))
+            assert is_same == (name == own)
 
 
 def test_findings_show_in_the_set_and_on_its_page(running, planning, tmp_path):
