@@ -196,16 +196,17 @@ def test_a_rule_gives_a_structure_its_own_method(node, planning, tmp_path):
 
 
 def test_findings_show_in_the_set_and_on_its_page(running, planning, tmp_path):
-    images, drawn = make_patient(tmp_path, drawn=DRAWN | {"<Nodes>": APART, "Torn": APART})
+    specked = [*DRAWN["Secretoma"], circle(40, 4, 0.6, 3)]
+    images, drawn = make_patient(tmp_path, drawn=DRAWN | {"<Nodes>": specked, "Torn": APART})
     drawn.StructureSetROISequence[1].ROIDescription = "my own wörds"
     drawing_of(drawn, "Torn").ContourSequence[0].ContourData.pop()
     running.send(*images, drawn)
     result = planning.wait()
     assert result.StructureSetLabel == "CHECK plan"
-    assert re.fullmatch("slicefill: filled; CHECK .*Torn", result.SeriesDescription)
+    assert re.fullmatch("slicefill: filled; CHECK .*<Nodes>, Torn", result.SeriesDescription)
     assert "Torn is not filled" in result.StructureSetDescription
     _, nodes, torn = (own.get("ROIDescription", "") for own in result.StructureSetROISequence)
-    assert nodes.endswith("my own wörds") and "damaged" in torn
+    assert "a speck" in nodes and nodes.endswith("] my own wörds") and "damaged" in torn
     assert slices_of(result) == ALL_SLICES
     page = running.page("CHECK")
     assert "Torn is not filled" in page and "&lt;Nodes&gt;" in page and "<Nodes>" not in page
