@@ -1,6 +1,8 @@
 #include "batch/outcome.h"
 
 #include "fill/summary.h"
+#include "pages/assets.h"
+#include "pages/html.h"
 #include "support/ordering.h"
 #include "support/text.h"
 
@@ -180,6 +182,38 @@ char *outcomes_csv(const outcome *outcomes, size_t count) {
                                figure(own, "filled_cc"));
     }
     return g_string_free(csv, FALSE);
+}
+
+/* A failed case may still have the page of an earlier run. */
+static void append_case_name(GString *html, const outcome *own, const char *folder) {
+    g_autofree char *file = g_strconcat(own->name, ".html", NULL);
+    g_autofree char *path = g_build_filename(folder, file, NULL);
+    g_autofree char *link = g_uri_escape_string(file, "/", FALSE);
+    if (!own->failure && g_file_test(path, G_FILE_TEST_EXISTS))
+        html_append(html, "<a href='%s'>%s</a>", link, own->name);
+    else
+        html_append(html, "%s", own->name);
+}
+
+GBytes *outcomes_page(const outcome *outcomes, size_t count, const char *folder) {
+    g_autoptr(GString) html = g_string_new(
+        "<p>Failures come first, then the gravest findings, then the most doubt.</p>\n"
+        "<table><thead><tr><th class='name'>Case</th><th class='name'>Status</th><th>Doubt</th>"
+        "<th>Generated slices</th><th>Gaps left</th><th class='name'>Note</th></tr></thead>\n");
+    for (const outcome *own = outcomes; own < outcomes + count; own++) {
+        g_autofree char *doubt = doubt_of(own);
+        html_append(html, "<tbody class='%s'><tr><td class='name'>", status_of(own));
+        append_case_name(html, own, folder);
+        html_append(html,
+                    "</td><td class='name'>%s</td><td>%s</td><td>%" PRId64 "</td><td>%" PRId64
+                    "</td><td class='name'>%s</td></tr></tbody>\n",
+                    status_of(own), doubt, report_number(own->figures, "filled_slices"),
+                    report_number(own->figures, "gaps_left"), note_of(own));
+    }
+    g_string_append(html, "</table>\n");
+    g_autofree char *title =
+        g_strdup_printf("Review of %zu case%s", count, plural((long long)count));
+    return html_page(title, cases_css, html, NULL);
 }
 
 void outcomes_print(FILE *stream, const outcome *outcomes, size_t count) {

@@ -24,6 +24,9 @@ void outcomes_rank(outcome *outcomes, size_t count);
 /* Free it with g_free. */
 char *outcomes_csv(const outcome *outcomes, size_t count);
 
+/* The same rows as HTML, with a link to each case's own page in `folder`. */
+GBytes *outcomes_page(const outcome *outcomes, size_t count, const char *folder);
+
 void outcomes_print(FILE *stream, const outcome *outcomes, size_t count);
 
 #endif

@@ -81,12 +81,23 @@ bool choice_check_flaws_but(const GPtrArray *words, const GPtrArray *excluded,
     return true;
 }
 
-void choice_print_warnings(const GPtrArray *words, const volume_file *volume) {
-    volume_print_warnings(volume);
+char **choice_warnings(const GPtrArray *words, const volume_file *volume) {
+    g_autoptr(GStrvBuilder) warnings = g_strv_builder_new();
+    for (guint n = 0; n < volume->warnings->len; n++)
+        g_strv_builder_add(warnings, volume->warnings->pdata[n]);
     for (guint n = 0; n < volume->names->len; n++) {
         const named_label *named = &g_array_index(volume->names, named_label, n);
-        if (named->warning && is_chosen(words, volume, named))
-            print_line(stderr, "slicefill: %s: \"%s\" %s", volume->path, named->name,
-                       named->warning);
+        if (!named->warning || !is_chosen(words, volume, named))
+            continue;
+        g_autofree char *text =
+            g_strdup_printf("%s: \"%s\" %s", volume->path, named->name, named->warning);
+        g_strv_builder_add(warnings, text);
     }
+    return g_strv_builder_end(warnings);
+}
+
+void choice_print_warnings(const GPtrArray *words, const volume_file *volume) {
+    g_auto(GStrv) warnings = choice_warnings(words, volume);
+    for (char **warning = warnings; *warning; warning++)
+        print_line(stderr, "slicefill: %s", *warning);
 }

@@ -14,7 +14,10 @@ bool choice_check_flaws(const GPtrArray *words, const volume_file *volume, GErro
 bool choice_check_flaws_but(const GPtrArray *words, const GPtrArray *excluded,
                             const volume_file *volume, GError **error);
 
-/* Says on standard error what those labels' voxels leave out. */
+/* The file's warnings, and what those labels' voxels leave out. Free them with g_strfreev. */
+char **choice_warnings(const GPtrArray *words, const volume_file *volume);
+
+/* Says them on standard error. */
 void choice_print_warnings(const GPtrArray *words, const volume_file *volume);
 
 /* The int64_t labels that the words mean in one frame. A number counts in every frame. */

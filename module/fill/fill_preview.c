@@ -9,25 +9,26 @@ static void show_frame(scene *shown, const review *own, int frame) {
     shown->image = study_image(own->pair, frame);
 }
 
-/* Returns the heading of the place to look at first, or NULL if there is none. */
-static char *choose_span(const review *own, slice_span *span, int *frame) {
-    const volume_file *labels = own->pair->labels;
+static void add_gravest_finding(sheet *page, scene shown, const review *own) {
     for (guint n = 0; n < own->findings->len; n++) {
         const finding *found = &g_array_index(own->findings, finding, n);
-        if (review_span_of(own, found, span)) {
-            *frame = found->frame;
-            return finding_text(found, labels, &command_line_wording);
-        }
+        slice_span span;
+        if (!review_span_of(own, found, &span))
+            continue;
+        g_autofree char *text = finding_text(found, own->pair->labels, &command_line_wording);
+        show_frame(&shown, own, found->frame);
+        sheet_add_heading(page, text);
+        sheet_add_span(page, &shown, &span, false);
+        return;
     }
-    *span = (slice_span){.axis = 2};
-    if (!own->stretches->len)
-        return NULL;
-    const stretch *worst = &g_array_index(own->stretches, stretch, 0);
-    *span = worst->span;
-    *frame = worst->frame;
-    g_autofree char *name = structure_name(own->pair->labels, worst->frame, span->label);
-    return g_strdup_printf("The %s gap, in %s", worst->doubt > 0 ? "most doubtful" : "largest",
-                           name);
+}
+
+static void add_gap(sheet *page, const scene *shown, const review *own, const stretch *worst) {
+    g_autofree char *name = structure_name(own->pair->labels, worst->frame, worst->span.label);
+    g_autofree char *heading =
+        g_strdup_printf("The %s gap, in %s", worst->doubt > 0 ? "most doubtful" : "largest", name);
+    sheet_add_heading(page, heading);
+    sheet_add_span(page, shown, &worst->span, false);
 }
 
 /* Three views miss most structures, so each also has one of its own. */
@@ -51,16 +52,14 @@ GBytes *fill_preview(const review *own) {
                                  ? g_strdup_printf("%s, filled with %s", file, own->method)
                                  : g_strdup_printf("%s: nothing was filled", file);
     g_autoptr(sheet) page = sheet_new(title, false);
-    slice_span span;
-    int frame = 0;
-    g_autofree char *heading = choose_span(own, &span, &frame);
+    const stretch *worst = own->stretches->len ? &g_array_index(own->stretches, stretch, 0) : NULL;
+    const slice_span span = worst ? worst->span : (slice_span){.axis = 2};
     scene shown = {&labels->grid, .filled = own->filled, .drawn = own->drawn,
                    .is_layered = labels->is_layered};
-    show_frame(&shown, own, frame);
-    if (heading) {
-        sheet_add_heading(page, heading);
-        sheet_add_span(page, &shown, &span, false);
-    }
+    show_frame(&shown, own, worst ? worst->frame : 0);
+    add_gravest_finding(page, shown, own);
+    if (worst)
+        add_gap(page, &shown, own, worst);
     sheet_add_heading(page, "All structures, in a slice and from two sides");
     sheet_add_overview(page, &shown, &span);
     if (own->filled->count > 1)

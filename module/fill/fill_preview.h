@@ -3,8 +3,7 @@
 
 #include "fill/review.h"
 
-/* A PNG: the gravest finding, or else the most doubtful gap, slice by slice, and every structure.
- */
+/* A PNG: the gravest finding and the most doubtful gap, slice by slice, and every structure. */
 GBytes *fill_preview(const review *own);
 
 #endif

@@ -21,6 +21,25 @@ bool study_failure(const study *pair, slicefill_status status, const slicefill_e
     return FAIL(error, "%s: %s", (is_image ? pair->image : pair->labels)->path, cause->message);
 }
 
+/* A run that declines every gap leaves only what was drawn or corrected. */
+static slicefill_status write_drawn(slicefill_context *context, slicefill_plan *plan,
+                                    const slicefill_volume *voxels, slicefill_error *cause) {
+    size_t count;
+    slicefill_gap *gaps = slicefill_plan_gaps(plan, &count);
+    g_autofree slicefill_gap *planned = g_memdup2(gaps, count * sizeof *gaps);
+    for (size_t n = 0; n < count; n++)
+        gaps[n].verdict = SLICEFILL_GAP_DECLINED;
+    slicefill_options options = SLICEFILL_OPTIONS_INIT;
+    options.method = "sbi"; /* which loads no model */
+    options.output_is_zero = true;
+    layers_erase(voxels);
+    const slicefill_status status =
+        slicefill_plan_run(context, plan, NULL, voxels, &options, cause);
+    for (size_t n = 0; n < count; n++)
+        gaps[n] = planned[n];
+    return status;
+}
+
 /* Leaves `plan` NULL for a frame with none of the labels that were asked for. */
 static slicefill_status fill_frame(slicefill_context *context, const study *pair, int frame,
                                    const fill_settings *settings, slicefill_record *earlier,
@@ -64,6 +83,10 @@ static slicefill_status fill_frame(slicefill_context *context, const study *pair
     }
     const slicefill_volume voxels = volume_frame(volume, frame);
     status = slicefill_plan_create(context, &voxels, &options, plan, cause);
+    if (status == SLICEFILL_OK && settings->is_refill && settings->drawn) {
+        status = write_drawn(context, *plan, &voxels, cause);
+        label_runs_replace_frame(settings->drawn, frame, &voxels);
+    }
     if (status != SLICEFILL_OK)
         return status;
     if (options.output_is_zero)

@@ -3,6 +3,7 @@
 #define FILLING_H
 
 #include "files/study.h"
+#include "pictures/label_runs.h"
 #include "record/record.h"
 #include "support/progress_bar.h"
 
@@ -21,6 +22,7 @@ typedef struct {
     bool redoes_erased, has_new_options; /* in a refill */
     const char *refill_path; /* labels, a record or a report; NULL takes the labels' own record */
     const volume_file *uncertainty; /* to be set, or NULL */
+    label_runs *drawn; /* the labels' runs, or NULL; a refill takes out what was generated before */
 } fill_settings;
 
 /* Returns the report: the library's, or {"frames": [...]} with null for a frame left alone.

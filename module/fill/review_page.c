@@ -45,11 +45,13 @@ static bool is_pictured(const review *own, guint index, slice_span *span) {
            review_span_of(own, &g_array_index(own->findings, finding, index), span);
 }
 
-static void append_findings(writer *page) {
+static void append_findings(writer *page, bool has_warnings) {
     const review *own = page->own;
     const guint count = own->findings->len;
-    g_string_append(page->html, count ? "<h2>Findings</h2>\n<ol class='findings'>\n"
-                                      : "<h2>No findings</h2>\n");
+    if (count)
+        g_string_append(page->html, "<h2>Findings</h2>\n<ol class='findings'>\n");
+    else
+        html_append(page->html, "<h2>No %sfindings</h2>\n", has_warnings ? "other " : "");
     for (guint n = 0; n < MIN(count, MOST_FINDINGS); n++) {
         const finding *found = &g_array_index(own->findings, finding, n);
         g_autofree char *text = finding_text(found, own->pair->labels, page->words);
@@ -220,7 +222,7 @@ GBytes *review_page(const review *own, const review_page_options *options) {
     g_autoptr(GString) html = g_string_new("");
     writer page = {own, options->words, tiles, html, 0};
     html_append_warnings(html, options->warnings);
-    append_findings(&page);
+    append_findings(&page, options->warnings && *options->warnings);
     append_notes(&page);
     g_string_append(html, "<div class='bar'><span class='key drawn'>drawn</span>"
                           "<span class='key generated'>generated</span><label><input "

@@ -18,6 +18,7 @@ typedef struct {
     bool *is_left; /* for each structure */
     json_t *report;
     char *title;
+    label_runs *drawn; /* NULL unless a page is wanted */
 } filled_case;
 
 static void *end_with_input(G_GNUC_UNUSED void *user) {
@@ -65,7 +66,8 @@ static bool fill_by_rules(filled_case *own, GError **error) {
                                   .join = joined,
                                   .slices = no_slices,
                                   .is_refill = labels->record != NULL,
-                                  .has_new_options = true};
+                                  .has_new_options = true,
+                                  .drawn = own->drawn};
     g_autoptr(slicefill_context) context =
         open_context(&(processor_arguments){settings->device, settings->threads}, error);
     progress_bar silent = progress_bar_start("", true);
@@ -105,10 +107,10 @@ static bool make_result(filled_case *own, GError **error) {
     return true;
 }
 
-static GBytes *make_page(const filled_case *own, const label_runs *drawn) {
+static GBytes *make_page(const filled_case *own) {
     const int threads = own->settings->threads;
     g_auto(GStrv) warnings = remarks_warnings(own->pair, own->is_left);
-    g_auto(review) seen = review_of(own->pair, drawn, own->report, threads);
+    g_auto(review) seen = review_of(own->pair, own->drawn, own->report, threads);
     return review_page(&seen, &(review_page_options){.title = own->title,
                                                      .warnings = (const char *const *)warnings,
                                                      .words = &node_wording,
@@ -125,9 +127,10 @@ static bool fill_case(const char *set_path, const char *series_folder, const cha
     g_autoptr(label_runs) drawn =
         settings->review_folder ? label_runs_of_file(pair->labels, settings->threads) : NULL;
     g_autofree bool *is_left = g_new0(bool, pair->labels->frames);
-    filled_case own = {.settings = settings, .folder = folder, .pair = pair, .is_left = is_left};
+    filled_case own = {
+        .settings = settings, .folder = folder, .pair = pair, .is_left = is_left, .drawn = drawn};
     const bool done = fill_by_rules(&own, error) && make_result(&own, error);
-    g_autoptr(GBytes) page = done && drawn ? make_page(&own, drawn) : NULL;
+    g_autoptr(GBytes) page = done && drawn ? make_page(&own) : NULL;
     if (done)
         hand_over(&own, PARCEL_REVIEW, NULL, page);
     json_decref(own.report);

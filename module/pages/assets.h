@@ -2,6 +2,6 @@
 #ifndef ASSETS_H
 #define ASSETS_H
 
-extern const char page_css[], evaluate_css[], review_css[], tiles_css[];
+extern const char page_css[], cases_css[], evaluate_css[], review_css[], tiles_css[];
 
 #endif

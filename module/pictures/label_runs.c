@@ -64,6 +64,20 @@ label_runs *label_runs_of_file(const volume_file *labels, int threads) {
     return collect_all(frames, (int)labels->frames, threads);
 }
 
+void label_runs_replace_frame(label_runs *all, int frame, const slicefill_volume *labels) {
+    g_autofree label_runs *fresh = collect_all(&(collection){*labels, frame, NULL}, 1, 1);
+    guint count = fresh->count;
+    label_shape *shapes = g_renew(label_shape, fresh->shapes, count + all->count + 1);
+    for (guint n = 0; n < all->count; n++)
+        if (all->shapes[n].frame == frame)
+            g_array_unref(all->shapes[n].runs);
+        else
+            shapes[count++] = all->shapes[n];
+    qsort(shapes, count, sizeof *shapes, compare_shapes);
+    g_free(all->shapes);
+    *all = (label_runs){shapes, count};
+}
+
 void label_runs_free(label_runs *all) {
     for (guint n = 0; n < all->count; n++)
         g_array_unref(all->shapes[n].runs);

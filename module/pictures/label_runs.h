@@ -20,6 +20,8 @@ typedef struct {
 label_runs *label_runs_of(const slicefill_volume *labels);
 label_runs *label_runs_of_file(const volume_file *labels, int threads);
 
+void label_runs_replace_frame(label_runs *all, int frame, const slicefill_volume *labels);
+
 void label_runs_free(label_runs *all);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(label_runs, label_runs_free)
 

@@ -156,6 +156,7 @@ static void fill_case(void *user, guint index) {
     g_autoptr(GPtrArray) exclude = words_present(settings.exclude, own->pair->labels, &absent);
     settings.join = join;
     settings.exclude = exclude;
+    settings.drawn = own->drawn;
     progress_bar silent = progress_bar_start("", true);
     own->report = fill_study(all->context, own->pair, &settings, &silent, &own->result->failure);
     if (own->report)
@@ -166,9 +167,10 @@ static void fill_case(void *user, guint index) {
 
 static void add_page(const job *own) {
     g_auto(review) seen = review_of(own->pair, own->drawn, own->report, 1);
-    g_autoptr(GBytes) page = review_page(
-        &seen, &(review_page_options){
-                   .title = own->files->name, .words = &command_line_wording, .threads = 1});
+    g_auto(GStrv) warnings = choice_warnings(own->arguments.shared.labels, own->pair->labels);
+    const review_page_options options = {own->files->name, (const char *const *)warnings,
+                                         &command_line_wording, .threads = 1};
+    g_autoptr(GBytes) page = review_page(&seen, &options);
     g_autofree char *path = g_strconcat(own->output_path, ".html", NULL);
     outputs_add(own->outputs, path, page, NULL);
 }

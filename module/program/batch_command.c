@@ -6,6 +6,7 @@
 #include <errno.h>
 
 #define SUMMARY_NAME "summary.csv"
+#define SUMMARY_PAGE_NAME "summary.html"
 
 enum { SHARD = 3000, PAGES, LIST };
 
@@ -17,8 +18,9 @@ typedef struct {
 
 static const struct argp_option options[] = {
     {"output", 'o', "FOLDER", 0, "Where the filled labels and " SUMMARY_NAME " go", 0},
-    {"html", PAGES, NULL, 0, "Write a page to review beside each output", 0},
     {"list", LIST, NULL, 0, "Print which scan each case has, as a CSV list, and fill nothing", 0},
+    {"html", PAGES, NULL, 0, "Write a page to review beside each output, and " SUMMARY_PAGE_NAME,
+     0},
     {"shard", SHARD, "K/N", 0, "Fill only every Nth case from the Kth on, and write no summary", 0},
     {0}};
 
@@ -74,6 +76,13 @@ static GArray *find_cases(const fill_arguments *fill, GError **error) {
     return cases;
 }
 
+static void add_summary_page(const char *folder, const outcome *outcomes, guint count,
+                             output_set *outputs) {
+    g_autofree char *path = g_build_filename(folder, SUMMARY_PAGE_NAME, NULL);
+    g_autoptr(GBytes) page = outcomes_page(outcomes, count, folder);
+    outputs_add(outputs, path, page, NULL);
+}
+
 static bool summarise(const batch_arguments *arguments, outcome *outcomes, guint count,
                       const char *summary, output_set *outputs, GError **error) {
     guint failed = 0, resumed = 0;
@@ -86,6 +95,8 @@ static bool summarise(const batch_arguments *arguments, outcome *outcomes, guint
     if (!arguments->shards) {
         g_autofree char *csv = outcomes_csv(outcomes, count);
         outputs_add_text(outputs, summary, csv);
+        if (arguments->wants_pages)
+            add_summary_page(arguments->fill.output_path, outcomes, count, outputs);
         if (!outputs_commit(outputs, error))
             return false;
     }

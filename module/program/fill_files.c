@@ -46,7 +46,9 @@ static void add_pictures(const fill_arguments *arguments, const study *pair,
         outputs_add(outputs, arguments->shared.preview_path, png, NULL);
     }
     if (arguments->html_path) {
-        const review_page_options options = {.words = arguments->words, .threads = threads};
+        g_auto(GStrv) warnings = choice_warnings(arguments->shared.labels, pair->labels);
+        const review_page_options options = {NULL, (const char *const *)warnings, arguments->words,
+                                             threads};
         g_autoptr(GBytes) page = review_page(&seen, &options);
         outputs_add(outputs, arguments->html_path, page, NULL);
     }
@@ -101,6 +103,7 @@ bool fill_and_write(const fill_arguments *arguments, const study *pair, output_s
     g_autoptr(label_runs) drawn = shared->preview_path || arguments->html_path
                                       ? label_runs_of_file(pair->labels, shared->processor.threads)
                                       : NULL;
+    settings.drawn = drawn;
     progress_bar bar = progress_bar_start("Filling", shared->is_quiet);
     bar.is_tagged = arguments->wants_progress_tags;
     g_autoptr(json_t) report = fill_study(context, pair, &settings, &bar, error);

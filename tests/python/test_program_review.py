@@ -8,6 +8,7 @@ import re
 import nrrd
 import numpy as np
 import pytest
+from dicom_support import circle, make_series, make_structure_set
 from numpy.testing import assert_allclose, assert_array_equal
 from page_support import chromium, opened, outlined, read_page, screenshot
 from PIL import Image
@@ -187,6 +188,47 @@ def test_a_structure_that_was_not_filled_is_named_with_the_reason(folder):
     source = save(folder / "in.nii", labels)
     page = review(source, "--label", "1,7", "--axis", "z")
     assert any(item.text.startswith("label 7") for item in page.all("li"))
+
+
+def test_after_a_refill_only_what_was_drawn_or_corrected_is_shown_as_drawn(folder):
+    drawn = thinned(columns() == 1).astype(np.uint8)
+    succeed(*fill_arguments(save(folder / "in.nii", drawn), "first.nii"))
+    first = load(folder / "first.nii")[0]
+    first[5:14, 5:12, 2] = 1
+    drawn[..., 2] = first[..., 2]
+    save(folder / "first.nii", first)
+    page = review("first.nii", "--refill")
+    filled = load(folder / "out.nii")[0]
+    assert assert_outlines_are_the_voxels(page, drawn, filled) == set(range(2, 10))
+    succeed(*fill_arguments("first.nii", "plain.nii", "--refill"))
+    assert_array_equal(load(folder / "plain.nii")[0], filled)
+
+
+def test_what_is_amiss_in_the_files_comes_before_all_else(folder):
+    series = make_series(folder / "ct")
+    make_structure_set(folder / "a.dcm", series, {"a": [circle(20, 18, 8, z) for z in (1, 4, 7)]})
+    series.paths[4].unlink()
+    said = run(*fill_arguments("a.dcm", "b.dcm", "--image", "ct", "--html", "page.html")).stderr
+    warnings = [line.removeprefix("slicefill: ") for line in said.splitlines()]
+    assert any("slices that the scan lacks" in line for line in warnings)
+    page = read_page("page.html")
+    assert [own.text for own in page.all("p")[: len(warnings)]] == warnings
+    assert "No findings" not in page.text
+
+
+def test_a_cohorts_page_lists_the_worst_first_and_leads_to_each_case(folder, browser):
+    (folder / "labels").mkdir()
+    name = "javascript:<b> #1?.nii"
+    save(folder / "labels" / name, thinned(columns()))
+    (folder / "labels/z.nii").write_bytes(b"damaged")
+    assert run("batch", "labels", "-o", "out", "--method", "sbi", "--html").returncode == 1
+    rows = read_page("out/summary.html").all("tbody")
+    assert [row.all("td")[0].text for row in rows] == ["z.nii", name]
+    assert "truncated" in rows[0].text and not rows[0].all("a")
+    with opened(browser, "out/summary.html"):
+        link = browser.find_element("tag name", "a")
+    link.click()
+    assert browser.title == name and browser.find_elements("tag name", "figure")
 
 
 def test_a_page_on_nothing_says_so(folder):
