@@ -36,7 +36,7 @@ def test_two_finished_ribs_are_not_bridged(between, axis):
 
 
 def test_two_finished_blocks_far_apart_are_not_bridged():
-    labels = volume({z: disc(radius=8 + z % 3 / 2) for z in [*range(5), *range(24, 29)]})
+    labels = volume({z: disc(radius=8 + z % 2 / 4) for z in [*range(5), *range(24, 29)]})
     assert verdicts(fill(labels)[1]) == {(4, 24): "too-long"}
 
 

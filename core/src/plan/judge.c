@@ -39,6 +39,23 @@ static sf_scan_evidence ask_scan(sf_arena *arena, const sf_links *found, const s
                            sf_link_end(found, link, 1));
 }
 
+/* Two kinds of gap that are rare among the rule's examples, and that users count on: a cord that
+ * goes on unchanged after a leap, and two finished bodies that close towards each other. */
+static float head_start(const sf_habits *habits, const sf_link *link, const sf_evidence *evidence) {
+    const sf_trail *low = &habits->trails[0][link->ends[0]],
+                   *high = &habits->trails[1][link->ends[1]];
+    const bool is_low_finished = low->thickness > low->stroke_thickness + 2;
+    const bool is_high_finished = high->thickness > high->stroke_thickness + 2;
+    if (is_low_finished && is_high_finished)
+        return both_taper(habits, link, SF_TAPERED_SHARE) ? -SF_HEAD_START_LOGIT : 0;
+    const bool is_cord = !is_low_finished && !is_high_finished && link->overlap &&
+                         link->step <= SF_LONGEST_CORD_STEP &&
+                         evidence->pair.overlap_when_centred > SF_COVERED_SHARE &&
+                         sf_share_of_peak(habits, link, 0) > SF_TAPERED_SHARE &&
+                         sf_share_of_peak(habits, link, 1) > SF_TAPERED_SHARE;
+    return is_cord && link->step >= SF_LEAP_SLICES ? SF_HEAD_START_LOGIT : 0;
+}
+
 static void weigh(sf_arena *arena, const sf_habits *habits, const slicefill_volume *scan,
                   sf_link *link) {
     if (link->step == 1 || is_plain(habits, link)) {
@@ -47,12 +64,13 @@ static void weigh(sf_arena *arena, const sf_habits *habits, const slicefill_volu
         return;
     }
     sf_evidence evidence = sf_evidence_of(habits, link);
-    const float by_shape = link->logit = sf_rule_logit(&evidence);
+    const float start = head_start(habits, link, &evidence);
+    const float by_shape = link->logit = start + sf_rule_logit(&evidence);
     /* Two finished blocks look just like one from which slices are missing. */
     if (scan && by_shape > -SF_SURE_LOGIT &&
         (by_shape < SF_SURE_LOGIT || has_thick_end(habits, link))) {
         evidence.scan = ask_scan(arena, habits->found, link, scan);
-        link->logit = sf_rule_logit(&evidence);
+        link->logit = start + sf_rule_logit(&evidence);
     }
     link->is_taken = link->logit > 0;
     link->scan_objects = by_shape > 0 && !link->is_taken;

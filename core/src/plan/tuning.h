@@ -6,7 +6,8 @@ enum {
     SF_MOST_SLICES_PASSED = 32, /* that hold the label, between two contours of one part */
     SF_SPECK_PIXELS = 16,       /* a smaller section may be a slip */
     SF_SPECK_SLICES_PASSED = 6,
-    SF_LEAP_SLICES = 10,       /* from which a gap between unlike contours is doubtful */
+    SF_LEAP_SLICES = 10, /* from which a gap between unlike contours is doubtful */
+    SF_LONGEST_CORD_STEP = 32,
     SF_LONGEST_PLAIN_STEP = 16 /* slices; longer ones may be those between scattered lesions */
 };
 
@@ -15,6 +16,12 @@ enum {
 
 /* Past these odds, as a logit, the shapes decide a gap and the scan is not read. */
 #define SF_SURE_LOGIT 5.0f
+
+/* An end has tapered when it has less than this share of the contours behind it. */
+#define SF_TAPERED_SHARE 0.7f
+
+/* Added to the odds of a cord's leap, and taken from those between two tapered bodies. */
+#define SF_HEAD_START_LOGIT 3.0f
 
 /* A link that is refused at better odds than these is reported. */
 #define SF_DOUBTFUL_LOGIT (-2.0f)
