@@ -24,7 +24,9 @@ def every(step, mask, start=0):
 
 
 def paired_organs():
-    return ellipsoid(SHAPE, (15, 32, 16), (14.5, 20, 11)), ellipsoid(SHAPE, (17, 30, 47), (13.5, 17, 12))
+    return ellipsoid(SHAPE, (15, 32, 16), (14.5, 20, 11)), ellipsoid(
+        SHAPE, (17, 30, 47), (13.5, 17, 12)
+    )
 
 
 @pytest.mark.parametrize("steps", [(4, 4), (3, 5), (2, 6), (4, 1)])
@@ -64,7 +66,9 @@ def test_each_of_many_nodes_is_filled_from_its_own_slices(seed):
 
 
 def test_a_tree_keeps_its_branches():
-    truth = volume({z: disc(32, 32 - z, 6) | disc(32, 32 + z, 5) | disc(32 + z, 32, 4) for z in range(25)})
+    truth = volume(
+        {z: disc(32, 32 - z, 6) | disc(32, 32 + z, 5) | disc(32 + z, 32, 4) for z in range(25)}
+    )
     filled = fill(every(4, truth), method="smooth")[0]
     assert count_regions(filled) == 1
     assert dice(filled, truth) > 0.93

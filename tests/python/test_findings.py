@@ -18,7 +18,9 @@ def report_of(labels, image=None, **options):
 
 
 def found(report):
-    return [(each.code, each.first, each.last) for each in report.findings if each.code != "no-scan"]
+    return [
+        (each.code, each.first, each.last) for each in report.findings if each.code != "no-scan"
+    ]
 
 
 @pytest.mark.parametrize("method", ["deep", "smooth"])
@@ -53,7 +55,9 @@ def test_a_contour_beside_a_filled_part_is_found():
 def test_a_piece_that_breaks_in_two_is_found():
     labels = volume({0: disc(32, 20, 5), 8: disc(32, 36, 5)})
     assert not found(report_of(labels, method="smooth", slices=[0, 8]))
-    assert "pieces-changed" in [code for code, *_ in found(report_of(labels, method="sbi", slices=[0, 8]))]
+    assert "pieces-changed" in [
+        code for code, *_ in found(report_of(labels, method="sbi", slices=[0, 8]))
+    ]
 
 
 def test_a_wall_that_opens_is_found():
@@ -77,3 +81,8 @@ def test_the_gravest_comes_first_and_volumes_are_in_cc():
     assert [each["code"] for each in report["findings"]] == ["not-joined", "slip", "no-scan"]
     assert report["findings"][0]["cc"] == pytest.approx(disc().sum() * 0.5 / 1000, rel=1e-3)
     assert report["labels"][0]["drawn_cc"] == pytest.approx(labels.sum() * 0.5 / 1000, rel=1e-3)
+
+
+def test_a_cord_is_cut_off_on_purpose():
+    cord = volume(dict.fromkeys(range(41), disc()))
+    assert not found(report_of(keep_slices(cord, range(8, 33, 4)), 100 * cord))

@@ -88,6 +88,9 @@ static void check_join(const checking *state, const sf_link *link) {
     const double voxels = voxels_across(state->found, link);
     if (!link->is_taken || link->step == 1 || voxels < SF_NOTABLE_SHARE * state->hidden_voxels)
         return;
+    const int larger = low->area > high->area ? SF_UP : SF_DOWN;
+    if (likeliest(state, link->ends[larger], larger) != link)
+        return; /* a side branch */
     const int stroke = state->parts->habits->trails[SF_UP][link->ends[0]].stroke_thickness;
     const bool leaps =
         link->step >= SF_LEAP_SLICES * stroke && 3 * link->overlap < low->area + high->area;
@@ -129,6 +132,26 @@ static part *sum_up_parts(const checking *state) {
     return parts;
 }
 
+/* A tube, such as a cord, is cut off on purpose. And whoever looks for a tip takes a short last
+ * step, or spreads the contours between both ends, which gives steps that differ by one slice. */
+static bool is_meant_to_end(const checking *state, const part *own, const sf_trail *trail,
+                            int outwards) {
+    const sf_trail *trails = state->parts->habits->trails[outwards];
+    const int last = state->found->links[trail->last].step;
+    int shortest = last, longest = last, steps = 0;
+    bool is_tube = true;
+    for (; trail->last >= 0; steps++) {
+        const sf_link *link = &state->found->links[trail->last];
+        shortest = sf_min(shortest, link->step);
+        longest = sf_max(longest, link->step);
+        trail = &trails[link->ends[outwards]];
+        const float area = (float)sf_link_end(state->found, link, outwards)->area;
+        is_tube &= trail->last < 0 || area > SF_TAPERED_SHARE * (float)own->largest;
+    }
+    const bool was_sought = 2 * last <= longest ? last == shortest : longest - shortest == 1;
+    return (steps > 3 && is_tube) || (steps > 2 && was_sought);
+}
+
 /* It stops near its widest, short of the volume's edge. Many things do, so it must also be
  * widening there, or be seen to go on in the scan. */
 static bool is_blunt(const checking *state, const part *own, int side, int slices,
@@ -139,7 +162,8 @@ static bool is_blunt(const checking *state, const part *own, int side, int slice
     const int beyond = end->slice + (side ? 1 : -1) * trail->stroke_thickness;
     if (beyond < 0 || beyond >= slices || state->parts->goes_to[outwards][section] >= 0 ||
         end->area < 2 * SF_SPECK_PIXELS ||
-        (double)end->area < SF_BLUNT_SHARE * (double)own->largest || trail->last < 0)
+        (double)end->area < SF_BLUNT_SHARE * (double)own->largest || trail->last < 0 ||
+        is_meant_to_end(state, own, trail, outwards))
         return false;
     const sf_scan_evidence seen =
         scan ? sf_scan_beyond(state->arena, scan, state->cut, end, beyond) : (sf_scan_evidence){0};

@@ -46,8 +46,11 @@ static float head_start(const sf_habits *habits, const sf_link *link, const sf_e
                    *high = &habits->trails[1][link->ends[1]];
     const bool is_low_finished = low->thickness > low->stroke_thickness + 2;
     const bool is_high_finished = high->thickness > high->stroke_thickness + 2;
-    if (is_low_finished && is_high_finished)
-        return both_taper(habits, link, SF_TAPERED_SHARE) ? -SF_HEAD_START_LOGIT : 0;
+    if (is_low_finished && is_high_finished) {
+        const bool passes_both_tips = link->covered[0] > 0 && link->covered[1] > 0;
+        return passes_both_tips || both_taper(habits, link, SF_TAPERED_SHARE) ? -SF_HEAD_START_LOGIT
+                                                                              : 0;
+    }
     const bool is_cord = !is_low_finished && !is_high_finished && link->overlap &&
                          link->step <= SF_LONGEST_CORD_STEP &&
                          evidence->pair.overlap_when_centred > SF_COVERED_SHARE &&
