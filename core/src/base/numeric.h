@@ -2,18 +2,10 @@
 #ifndef SF_NUMERIC_H
 #define SF_NUMERIC_H
 
+#include "base/vectorised.h"
+
 #include <math.h>
 #include <stdint.h>
-
-/* Compiles a function for several instruction sets; the loader picks one for this CPU. Not with
- * Clang, whose clones cannot be called from another file in its release 14. */
-#if !defined(__x86_64__) || !defined(__GLIBC__) || defined(__clang__)
-#define SF_VECTORISED
-#elif __GNUC__ >= 12
-#define SF_VECTORISED __attribute__((target_clones("arch=x86-64-v4", "arch=x86-64-v3", "default")))
-#else
-#define SF_VECTORISED __attribute__((target_clones("avx2", "default")))
-#endif
 
 /* A loop of a fixed length whose rounds are independent, so that it becomes single vector
  * instructions. Left alone, GCC would unroll it first and then fail to put it together again. */

@@ -53,8 +53,10 @@ slicefill_volume sf_volume_across(const slicefill_volume *volume, int axis) {
                               {volume->stride[u], volume->stride[v], volume->stride[axis]}};
 }
 
-SF_VECTORISED static void read_values(const char *first, slicefill_type type, int64_t stride,
-                                      int count, float *restrict values) {
+static SF_VECTORISED(void, read_values,
+                     (const char *first, slicefill_type type, int64_t stride, int count,
+                      float *restrict values),
+                     (first, type, stride, count, values)) {
 #define READ_VALUES(name, ctype)                                                                   \
     case name:                                                                                     \
         if (stride == sizeof(ctype))                                                               \

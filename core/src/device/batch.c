@@ -168,8 +168,9 @@ void sf_batch_write_upload(const sf_batch *batch, char *upload) {
         memcpy(upload + block->offset, block->source.data, block->source.bytes);
 }
 
-SF_VECTORISED static bool copy_finite(float *restrict to, const float *restrict from,
-                                      size_t count) {
+static SF_VECTORISED(bool, copy_finite,
+                     (float *restrict to, const float *restrict from, size_t count),
+                     (to, from, count)) {
     int finite = 1;
     for (size_t i = 0; i < count; i++) {
         to[i] = from[i];

@@ -211,7 +211,7 @@ static slicefill_status predict_on_cpu(const sf_slab *slab, sf_network *network,
     return sf_network_run(network, worker->index, &input, output, &worker->error);
 }
 
-SF_VECTORISED static bool are_finite(const float *values, const float *end) {
+static SF_VECTORISED(bool, are_finite, (const float *values, const float *end), (values, end)) {
     int others = 0;
     for (; values < end; values++)
         others |= !(fabsf(*values) < INFINITY);

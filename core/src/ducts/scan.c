@@ -9,8 +9,10 @@
 enum { DARKEST_AIR = -1100, BRIGHTEST_AIR = -900 }; /* HU */
 
 /* In doubles, since a generated voxel must stay within the exact range of the real ones. */
-SF_VECTORISED static void read_doubles(const char *first, slicefill_type type, int64_t stride,
-                                       int count, double *restrict values) {
+static SF_VECTORISED(void, read_doubles,
+                     (const char *first, slicefill_type type, int64_t stride, int count,
+                      double *restrict values),
+                     (first, type, stride, count, values)) {
 #define READ_DOUBLES(name, ctype)                                                                  \
     case name:                                                                                     \
         if (stride == sizeof(ctype))                                                               \
@@ -23,8 +25,10 @@ SF_VECTORISED static void read_doubles(const char *first, slicefill_type type, i
     switch (type) { SF_FOR_EACH_TYPE(READ_DOUBLES) }
 }
 
-SF_VECTORISED static void write_doubles(char *first, slicefill_type type, int64_t stride, int count,
-                                        const double *restrict values) {
+static SF_VECTORISED(void, write_doubles,
+                     (char *first, slicefill_type type, int64_t stride, int count,
+                      const double *restrict values),
+                     (first, type, stride, count, values)) {
     const bool is_whole = type != SLICEFILL_FLOAT32 && type != SLICEFILL_FLOAT64;
 #define WRITE_DOUBLES(name, ctype)                                                                 \
     case name:                                                                                     \
@@ -141,8 +145,10 @@ slicefill_status sf_scan_open(sf_team team, const slicefill_volume *volume, cons
     return SLICEFILL_OK;
 }
 
-SF_VECTORISED static void normalise(const sf_scan *scan, const double *restrict voxels, int count,
-                                    sf_channel to, float *restrict values) {
+static SF_VECTORISED(void, normalise,
+                     (const sf_scan *scan, const double *restrict voxels, int count, sf_channel to,
+                      float *restrict values),
+                     (scan, voxels, count, to, values)) {
     const double lowest = scan->lowest;
     for (int i = 0; i < count; i++) {
         const double voxel = sf_scan_is_measured(scan, voxels[i]) ? voxels[i] : lowest;

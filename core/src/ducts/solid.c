@@ -113,9 +113,10 @@ slicefill_status sf_solid_write(sf_team team, const sf_solid *solid, const slice
 
 /* Each pixel becomes 1 + the number of slices, either way, that the balls about this slice's set
  * pixels reach through it; 0 if none covers it. */
-SF_VECTORISED static void distances_to_reaches(const float *restrict distances, size_t count,
-                                               float radius, float slice_spacing,
-                                               uint8_t *restrict reaches) {
+static SF_VECTORISED(void, distances_to_reaches,
+                     (const float *restrict distances, size_t count, float radius,
+                      float slice_spacing, uint8_t *restrict reaches),
+                     (distances, count, radius, slice_spacing, reaches)) {
     for (size_t i = 0; i < count; i++) {
         const float distance = sf_maxf(distances[i], 0);
         const float height = sqrtf(sf_maxf(radius * radius - distance * distance, 0));
@@ -136,13 +137,15 @@ static slicefill_status find_reaches(void *shared, size_t index, sf_worker *work
     return SLICEFILL_OK;
 }
 
-SF_VECTORISED static void carry_reaches(const uint8_t *restrict from, size_t count,
-                                        uint8_t *restrict to) {
+static SF_VECTORISED(void, carry_reaches,
+                     (const uint8_t *restrict from, size_t count, uint8_t *restrict to),
+                     (from, count, to)) {
     for (size_t i = 0; i < count; i++)
         to[i] = (uint8_t)sf_max(to[i], from[i] - 1);
 }
 
-SF_VECTORISED static void binarise(uint8_t *voxels, size_t count, bool inverted) {
+static SF_VECTORISED(void, binarise, (uint8_t * voxels, size_t count, bool inverted),
+                     (voxels, count, inverted)) {
     for (size_t i = 0; i < count; i++)
         voxels[i] = (voxels[i] != 0) != inverted;
 }

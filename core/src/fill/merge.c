@@ -127,8 +127,10 @@ static standing standing_of(const slicefill_options *options, const sf_gap_place
 }
 
 /* 0 outside the structure. */
-SF_VECTORISED static void rank_scores(const float *restrict scores, size_t count, standing own,
-                                      uint8_t *restrict ranks) {
+static SF_VECTORISED(void, rank_scores,
+                     (const float *restrict scores, size_t count, standing own,
+                      uint8_t *restrict ranks),
+                     (scores, count, own, ranks)) {
     const float half_way = 2; /* the depth that earns half of the range */
     for (size_t i = 0; i < count; i++) {
         float depth = sf_clampf(-scores[i], 0, 1e4f);
@@ -168,7 +170,7 @@ static const uint64_t EVERY_BYTE = 0x0101010101010101;
     }
 
 #define DEFINE_CLAIM(name, type)                                                                   \
-    SF_VECTORISED static uint64_t name(claim row) {                                                \
+    static SF_VECTORISED(uint64_t, name, (claim row), (row)) {                                     \
         typedef type voxel;                                                                        \
         const uint8_t *restrict ranks = row.ranks;                                                 \
         uint8_t *restrict best = row.best, outcomes[LANES] = {0};                                  \

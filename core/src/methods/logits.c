@@ -8,7 +8,8 @@ static inline void add_score(float score, float *wrong, float *sizes) {
     *sizes += score < 0 ? 2 - chance : chance;
 }
 
-SF_VECTORISED void sf_doubt_count(sf_doubt *doubt, sf_field scores, sf_box box) {
+SF_VECTORISED(void, sf_doubt_count, (sf_doubt * doubt, sf_field scores, sf_box box),
+              (doubt, scores, box)) {
     const int width = sf_box_width(box);
     double wrong[LANES] = {0}, sizes[LANES] = {0};
     for (int v = box.v0; v < box.v1; v++) {

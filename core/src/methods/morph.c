@@ -80,8 +80,10 @@ static sf_field window(sf_arena *arena, sf_field field, sf_box box, int du, int 
 /* Turns `outer`, a map `ratio` gaps beyond `near`, into the slope at `near` towards `far`: the
  * weighted harmonic mean of the two secants, which keeps the cubic monotone (Fritsch and Butland
  * 1984). */
-SF_VECTORISED static void inner_slope(float *restrict outer, const float *restrict near,
-                                      const float *restrict far, float ratio, size_t count) {
+static SF_VECTORISED(void, inner_slope,
+                     (float *restrict outer, const float *restrict near, const float *restrict far,
+                      float ratio, size_t count),
+                     (outer, near, far, ratio, count)) {
     const float weight_behind = 2 + ratio, weight_ahead = 1 + 2 * ratio;
     for (size_t i = 0; i < count; i++) {
         float behind = (near[i] - outer[i]) / ratio, ahead = far[i] - near[i];
@@ -92,9 +94,10 @@ SF_VECTORISED static void inner_slope(float *restrict outer, const float *restri
 }
 
 /* With nothing beyond `near`, the slope that makes the curve a parabola, kept monotone. */
-SF_VECTORISED static void end_slope(float *restrict slope, const float *restrict near,
-                                    const float *restrict far, const float *restrict far_slope,
-                                    float bend, size_t count) {
+static SF_VECTORISED(void, end_slope,
+                     (float *restrict slope, const float *restrict near, const float *restrict far,
+                      const float *restrict far_slope, float bend, size_t count),
+                     (slope, near, far, far_slope, bend, count)) {
     for (size_t i = 0; i < count; i++) {
         float ahead = far[i] - near[i];
         float wanted = ahead + (far_slope ? bend * (ahead + far_slope[i]) : 0);
@@ -130,8 +133,9 @@ static void find_slopes(const sf_gap_shapes *shapes, sf_morph *morph) {
 }
 
 /* Half the width of a shape that is far longer than it is thick; 0 for any other. */
-SF_VECTORISED static float wall_half_width(const sf_job *job, sf_field field, float depth,
-                                           int64_t area) {
+static SF_VECTORISED(float, wall_half_width,
+                     (const sf_job *job, sf_field field, float depth, int64_t area),
+                     (job, field, depth, area)) {
     const float size = (float)area * job->pixel[0] * job->pixel[1];
     if (size < WALL_LENGTH * depth * depth)
         return 0;
@@ -180,8 +184,10 @@ sf_morph sf_morph_create(const sf_gap_shapes *shapes, int index, const int margi
 }
 
 /* Hermite's cubic, with `t` and `s` the shares of the gap from its low and its high end. */
-SF_VECTORISED static void evaluate_cubic(const sf_morph *morph, float t, float s, float offset,
-                                         size_t count, float *restrict scores) {
+static SF_VECTORISED(void, evaluate_cubic,
+                     (const sf_morph *morph, float t, float s, float offset, size_t count,
+                      float *restrict scores),
+                     (morph, t, s, offset, count, scores)) {
     const float *restrict low = morph->ends[0].values, *restrict high = morph->ends[1].values;
     const float *restrict from_low = morph->slopes[0].values;
     const float *restrict from_high = morph->slopes[1].values;
@@ -215,8 +221,9 @@ static void add_moving_wall(const sf_job *job, const sf_morph *morph, float t, f
 }
 
 /* Moves the scores `numerator` / `denominator` pixels along one axis. */
-SF_VECTORISED static sf_field slide(sf_arena *arena, sf_field field, int axis, int numerator,
-                                    int denominator) {
+static SF_VECTORISED(sf_field, slide,
+                     (sf_arena * arena, sf_field field, int axis, int numerator, int denominator),
+                     (arena, field, axis, numerator, denominator)) {
     const int whole = (int)floor((double)numerator / denominator);
     const int rest = numerator - whole * denominator, du = axis == 0, dv = axis == 1;
     field.box = sf_box_move(field.box, du * whole, dv * whole);

@@ -94,8 +94,9 @@ static void choose_slices(const sf_job *job, int run, sf_patch *patch) {
 /* ---- Resampling ---- */
 
 /* Resizes the columns of a `length` x `width` array to `resized` values each, and transposes it. */
-SF_VECTORISED static float *resize_and_turn(sf_arena *arena, const float *values, int length,
-                                            int width, int resized) {
+static SF_VECTORISED(float *, resize_and_turn,
+                     (sf_arena * arena, const float *values, int length, int width, int resized),
+                     (arena, values, length, width, resized)) {
     float *result = SF_NEW(arena, float, (size_t)width *(size_t)resized);
     float *restrict sums = SF_NEW(arena, float, (size_t)width);
     const float step = (float)length / (float)resized, reach = sf_maxf(step, 1);

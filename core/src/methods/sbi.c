@@ -2,8 +2,10 @@
 #include "methods/method.h"
 #include "shapes/distance.h"
 
-SF_VECTORISED static void blend(const float *restrict low, const float *restrict high, float to_low,
-                                float to_high, size_t count, float *restrict scores) {
+static SF_VECTORISED(void, blend,
+                     (const float *restrict low, const float *restrict high, float to_low,
+                      float to_high, size_t count, float *restrict scores),
+                     (low, high, to_low, to_high, count, scores)) {
     const float tie = 1e-4f; /* an exact tie is outside, whatever rounding does */
     const float scale = 1 / (to_low + to_high);
     for (size_t i = 0; i < count; i++)

@@ -16,7 +16,8 @@ typedef struct {
 } matrix;
 
 /* Adds `left` times `right` to `sums`, which has room for a multiple of ROWS. */
-SF_VECTORISED static void add_product(matrix left, lanes *restrict right, lanes *restrict sums) {
+static SF_VECTORISED(void, add_product, (matrix left, lanes *restrict right, lanes *restrict sums),
+                     (left, right, sums)) {
     for (int first = 0; first < left.rows; first += ROWS) {
         const float *rows[ROWS];
         lanes block[ROWS] = {0};
@@ -39,8 +40,9 @@ typedef struct {
 } softmax;
 
 /* Turns a block's scores into its weights, and brings what was summed before to their scale. */
-SF_VECTORISED static void weigh(softmax *restrict running, int width, lanes *restrict scores,
-                                int count) {
+static SF_VECTORISED(void, weigh,
+                     (softmax *restrict running, int width, lanes *restrict scores, int count),
+                     (running, width, scores, count)) {
     lanes highest, shrink;
     for (int q = 0; q < QUERIES; q++)
         highest[q] = running->highest[q];

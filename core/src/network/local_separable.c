@@ -36,8 +36,10 @@ static inline void transpose(const float *restrict pixels, int pitch, int width,
 }
 
 /* Adds one row of results to `sums`. `patch` starts at the kernels' top row. */
-SF_VECTORISED static void filter(patch_row *restrict patch, lanes *restrict kernels,
-                                 const float *restrict level, int taps, float *restrict sums) {
+static SF_VECTORISED(void, filter,
+                     (patch_row *restrict patch, lanes *restrict kernels,
+                      const float *restrict level, int taps, float *restrict sums),
+                     (patch, kernels, level, taps, sums)) {
     lanes *vertical = kernels, *horizontal = kernels + taps;
     for (int j = 0; j < taps; j++) {
         lanes row = {0};
@@ -49,7 +51,7 @@ SF_VECTORISED static void filter(patch_row *restrict patch, lanes *restrict kern
     }
 }
 
-SF_VECTORISED static void filter_tile(const sf_step *step, tile at) {
+static SF_VECTORISED(void, filter_tile, (const sf_step *step, tile at), (step, at)) {
     const sf_tensor *images = step->inputs[0], *kernels = step->inputs[1];
     const int taps = step->layer->taps;
     patch_row patch[TILE_HEIGHT + MARGINS] = {0};

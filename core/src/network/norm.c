@@ -55,8 +55,9 @@ static inline void finish_pixel(const sf_layer *layer, const float *pixel,
 }
 
 /* `sums` has room for two numbers for each channel, and `standards` for one. */
-SF_VECTORISED static void norm_groups(const sf_step *step, int z, double *sums,
-                                      standard *standards) {
+static SF_VECTORISED(void, norm_groups,
+                     (const sf_step *step, int z, double *sums, standard *standards),
+                     (step, z, sums, standards)) {
     const sf_layer *layer = step->layer;
     const int channels = layer->channels, each = channels / layer->groups;
     const int pixels = step->output->height * step->output->width;
@@ -75,7 +76,7 @@ SF_VECTORISED static void norm_groups(const sf_step *step, int z, double *sums,
         finish_pixel(layer, input + i * channels, standards, 1, output + i * channels);
 }
 
-SF_VECTORISED static void norm_pixels(const sf_step *step) {
+static SF_VECTORISED(void, norm_pixels, (const sf_step *step), (step)) {
     const sf_layer *layer = step->layer;
     FOR_EACH_IN_TENSOR (z, y, x, step->output) {
         const float *pixel = sf_tensor_at(step->inputs[0], z, y, x);

@@ -17,7 +17,7 @@ static inline const float *tap(const sf_step *step, int z, int y, int x, int k, 
     return inside ? sf_tensor_at(input, z, y, x) : NULL;
 }
 
-SF_VECTORISED static slicefill_status conv(const sf_step *step) {
+static SF_VECTORISED(slicefill_status, conv, (const sf_step *step), (step)) {
     const sf_layer *layer = step->layer;
     const int taken = step->inputs[0]->channels, given = layer->channels;
     FOR_EACH_IN_TENSOR (z, y, x, step->output)
@@ -39,7 +39,7 @@ SF_VECTORISED static slicefill_status conv(const sf_step *step) {
     return SLICEFILL_OK;
 }
 
-SF_VECTORISED slicefill_status sf_plain_pool(const sf_step *step) {
+SF_VECTORISED(slicefill_status, sf_plain_pool, (const sf_step *step), (step)) {
     const sf_layer *layer = step->layer;
     const bool highest = layer->op == SF_OP_MAX_POOL;
     const float share = 1 / (float)sf_volume_of(layer->kernel);
@@ -60,7 +60,7 @@ SF_VECTORISED slicefill_status sf_plain_pool(const sf_step *step) {
     return SLICEFILL_OK;
 }
 
-SF_VECTORISED slicefill_status sf_plain_concat(const sf_step *step) {
+SF_VECTORISED(slicefill_status, sf_plain_concat, (const sf_step *step), (step)) {
     FOR_EACH_IN_TENSOR (z, y, x, step->output) {
         float *output = sf_tensor_at(step->output, z, y, x);
         for (int i = 0; i < step->layer->input_count; i++) {
@@ -73,7 +73,8 @@ SF_VECTORISED slicefill_status sf_plain_concat(const sf_step *step) {
 }
 
 /* Turns each input pixel into a block of pixels, whose sources lie `advance` channels apart. */
-SF_VECTORISED static slicefill_status enlarge(const sf_step *step, int advance) {
+static SF_VECTORISED(slicefill_status, enlarge, (const sf_step *step, int advance),
+                     (step, advance)) {
     const sf_layer *layer = step->layer;
     const int *scale = layer->scale;
     FOR_EACH_IN_TENSOR (z, y, x, step->inputs[0]) {
@@ -96,7 +97,7 @@ slicefill_status sf_plain_depth_to_space(const sf_step *step) {
     return enlarge(step, step->layer->channels);
 }
 
-SF_VECTORISED slicefill_status sf_plain_bilinear(const sf_step *step) {
+SF_VECTORISED(slicefill_status, sf_plain_bilinear, (const sf_step *step), (step)) {
     const sf_layer *layer = step->layer;
     const sf_tensor *input = step->inputs[0];
     FOR_EACH_IN_TENSOR (z, y, x, step->output) {
@@ -120,7 +121,7 @@ SF_VECTORISED slicefill_status sf_plain_bilinear(const sf_step *step) {
     return SLICEFILL_OK;
 }
 
-SF_VECTORISED slicefill_status sf_plain_slice(const sf_step *step) {
+SF_VECTORISED(slicefill_status, sf_plain_slice, (const sf_step *step), (step)) {
     const sf_layer *layer = step->layer;
     FOR_EACH_IN_TENSOR (z, y, x, step->output)
         sf_store(layer, sf_tensor_at(step->inputs[0], z, y, x) + layer->first, layer->channels,
@@ -129,7 +130,7 @@ SF_VECTORISED slicefill_status sf_plain_slice(const sf_step *step) {
 }
 
 /* A function or a product. */
-SF_VECTORISED slicefill_status sf_plain_elementwise(const sf_step *step) {
+SF_VECTORISED(slicefill_status, sf_plain_elementwise, (const sf_step *step), (step)) {
     const sf_layer *layer = step->layer;
     const int total = (int)sf_tensor_pixels(step->output) * layer->channels;
     for (int first = 0; first < total; first += RUN) {
@@ -155,7 +156,7 @@ SF_VECTORISED slicefill_status sf_plain_elementwise(const sf_step *step) {
     return SLICEFILL_OK;
 }
 
-SF_VECTORISED slicefill_status sf_plain_previous(const sf_step *step) {
+SF_VECTORISED(slicefill_status, sf_plain_previous, (const sf_step *step), (step)) {
     const sf_tensor *input = step->inputs[0];
     const int plane = input->height * input->width * input->channels;
     const int rest = (input->depth - 1) * plane;

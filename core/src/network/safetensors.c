@@ -74,8 +74,10 @@ const char *sf_safetensors_metadata(const sf_safetensors *file, const char *key)
 }
 
 /* False if a value is not finite. `width` is the bytes of one. */
-SF_VECTORISED static bool to_floats(const uint8_t *restrict stored, int width, size_t count,
-                                    float *restrict values) {
+static SF_VECTORISED(bool, to_floats,
+                     (const uint8_t *restrict stored, int width, size_t count,
+                      float *restrict values),
+                     (stored, width, count, values)) {
     if (width == 2)
         for (size_t i = 0; i < count; i++)
             values[i] = sf_from_half((sf_half)little_endian(stored + 2 * i, 2));

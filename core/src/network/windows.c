@@ -43,7 +43,7 @@ static inline void to_bfloat16(const float *restrict values, size_t count,
 }
 
 /* Pads the input only as far as the current line of output needs, so that it is still in cache. */
-SF_VECTORISED static void pad_ahead(sf_windows *windows) {
+static SF_VECTORISED(void, pad_ahead, (sf_windows * windows), (windows)) {
     const sf_layer *layer = windows->step->layer;
     const sf_tensor *input = windows->step->inputs[0];
     const int height = padded_height(windows->step);
@@ -69,8 +69,9 @@ SF_VECTORISED static void pad_ahead(sf_windows *windows) {
 }
 
 /* Copies `count` windows that lie side by side, and returns the end of what it wrote. */
-SF_VECTORISED static char *gather(const sf_windows *windows, const char *corner, int count,
-                                  char *restrict row) {
+static SF_VECTORISED(char *, gather,
+                     (const sf_windows *windows, const char *corner, int count, char *restrict row),
+                     (windows, corner, count, row)) {
     const sf_layer *layer = windows->step->layer;
     const size_t run = (size_t)layer->kernel[2] * windows->pitch[2];
     for (int i = 0; i < count; i++, corner += (size_t)layer->stride[2] * windows->pitch[2])

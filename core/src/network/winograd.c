@@ -13,7 +13,9 @@ bool sf_winograd_suits(const sf_layer *layer, int channels) {
            (int64_t)layer->kernel[0] * channels * layer->channels <= MOST_PAIRS;
 }
 
-SF_VECTORISED void sf_winograd_weights(const sf_layer *layer, int taken, float *restrict weights) {
+SF_VECTORISED(void, sf_winograd_weights,
+              (const sf_layer *layer, int taken, float *restrict weights),
+              (layer, taken, weights)) {
     static const float spreading[SPAN][3] = {{1 / 4.f, 0, 0},
                                              {-1 / 6.f, -1 / 6.f, -1 / 6.f},
                                              {-1 / 6.f, 1 / 6.f, -1 / 6.f},
@@ -83,7 +85,8 @@ static inline void find_pixels(const sf_tensor *input, corner at, const float *p
     }
 }
 
-SF_VECTORISED void sf_winograd_spread(const sf_step *step, size_t first, int count, float *rows) {
+SF_VECTORISED(void, sf_winograd_spread, (const sf_step *step, size_t first, int count, float *rows),
+              (step, first, count, rows)) {
     const sf_layer *layer = step->layer;
     const int channels = step->inputs[0]->channels, taken = layer->kernel[0] * channels;
     for (int tile = 0; tile < count; tile++, rows += SF_WINOGRAD_POINTS * taken) {
@@ -124,8 +127,9 @@ static inline void collect_line(const float *m, int step, float *to, int to_step
     }
 }
 
-SF_VECTORISED void sf_winograd_collect(const sf_step *step, size_t first, int count,
-                                       const float *products) {
+SF_VECTORISED(void, sf_winograd_collect,
+              (const sf_step *step, size_t first, int count, const float *products),
+              (step, first, count, products)) {
     const sf_layer *layer = step->layer;
     const sf_tensor *output = step->output;
     const int given = layer->channels;

@@ -24,7 +24,7 @@ static inline void add_products(float sums[restrict WIDTH], const float *restric
             sums[lane] += inputs[i] * rows[i][lane];
 }
 
-SF_VECTORISED float sf_rule_logit(const sf_evidence *evidence) {
+SF_VECTORISED(float, sf_rule_logit, (const sf_evidence *evidence), (evidence)) {
     enum { SHARED = SF_PAIR_VALUES + SF_SCAN_VALUES };
     float values[SHARED + 2 * SF_END_VALUES], shared[WIDTH], sums[2][WIDTH];
     memcpy(values, evidence, sizeof values);

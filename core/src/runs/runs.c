@@ -17,7 +17,8 @@ int sf_fastest_axis(const slicefill_volume *volume) {
     return fastest;
 }
 
-SF_VECTORISED static int count_different_bytes(const char *a, const char *b, size_t count) {
+static SF_VECTORISED(int, count_different_bytes, (const char *a, const char *b, size_t count),
+                     (a, b, count)) {
     int different = 0;
     for (size_t i = 0; i < count; i++)
         different += a[i] != b[i];

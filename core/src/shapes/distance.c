@@ -28,8 +28,10 @@ static inline void measure_run(int start, int end, int left, int right, float pi
 }
 
 /* `pixels` has `count` of them, from column `first` on. */
-SF_VECTORISED static void measure_row(const uint8_t *pixels, int first, int count, int width,
-                                      float pixel, float *to_inside, float *to_outside) {
+static SF_VECTORISED(void, measure_row,
+                     (const uint8_t *pixels, int first, int count, int width, float pixel,
+                      float *to_inside, float *to_outside),
+                     (pixels, first, count, width, pixel, to_inside, to_outside)) {
     int done = 0, left = -NO_PIXEL;
     for (int at = 0; at < count;) {
         const uint8_t *start = memchr(pixels + at, 1, (size_t)(count - at));
@@ -114,8 +116,10 @@ static inline float signed_root(float square, float inset) {
 }
 
 /* Writes LANES columns from `u` on, which may run over into the next row. */
-SF_VECTORISED static bool search_strip(const row_distances *rows, int u, const float *rises,
-                                       float inset, sf_field field) {
+static SF_VECTORISED(bool, search_strip,
+                     (const row_distances *rows, int u, const float *rises, float inset,
+                      sf_field field),
+                     (rows, u, rises, inset, field)) {
     const int width = sf_box_width(field.box), height = sf_box_height(field.box);
     float *to = field.values + u;
     for (int block = 0; block * ROWS < height; block++) {

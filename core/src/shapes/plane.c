@@ -15,7 +15,7 @@ sf_mask sf_mask_crop(sf_arena *arena, sf_mask mask, sf_box box) {
     return crop;
 }
 
-SF_VECTORISED size_t sf_mask_overlap(sf_mask a, sf_mask b) {
+SF_VECTORISED(size_t, sf_mask_overlap, (sf_mask a, sf_mask b), (a, b)) {
     sf_box both = sf_box_intersection(a.box, b.box);
     unsigned count = 0;
     for (int v = both.v0; v < both.v1; v++) {
@@ -35,14 +35,15 @@ sf_field sf_field_create(sf_arena *arena, sf_box box) {
     return (sf_field){box, SF_NEW(arena, float, sf_box_area(box))};
 }
 
-SF_VECTORISED sf_field sf_field_constant(sf_arena *arena, sf_box box, float value) {
+SF_VECTORISED(sf_field, sf_field_constant, (sf_arena * arena, sf_box box, float value),
+              (arena, box, value)) {
     sf_field field = sf_field_create(arena, box);
     for (size_t i = 0; i < sf_box_area(box); i++)
         field.values[i] = value;
     return field;
 }
 
-SF_VECTORISED void sf_field_lower(sf_field field, sf_field other) {
+SF_VECTORISED(void, sf_field_lower, (sf_field field, sf_field other), (field, other)) {
     sf_box both = sf_box_intersection(field.box, other.box);
     for (int v = both.v0; v < both.v1; v++) {
         float *row = field.values + sf_box_index(field.box, both.u0, v);
@@ -52,7 +53,7 @@ SF_VECTORISED void sf_field_lower(sf_field field, sf_field other) {
     }
 }
 
-SF_VECTORISED float sf_field_depth(sf_field field) {
+SF_VECTORISED(float, sf_field_depth, (sf_field field), (field)) {
     enum { LANES = 16 };
     const size_t count = sf_box_area(field.box), whole = count - count % LANES;
     float lanes[LANES] = {0}, lowest = 0;

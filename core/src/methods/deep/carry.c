@@ -14,9 +14,11 @@ typedef struct {
 
 /* The pointers are at the block's first pixel, moved by the candidate's step if on a drawn slice.
  */
-SF_VECTORISED static void vote(const float *restrict hidden, const float *restrict drawn,
-                               const float *restrict values, ptrdiff_t width, int count,
-                               float nearness, ballot *restrict box) {
+static SF_VECTORISED(void, vote,
+                     (const float *restrict hidden, const float *restrict drawn,
+                      const float *restrict values, ptrdiff_t width, int count, float nearness,
+                      ballot *restrict box),
+                     (hidden, drawn, values, width, count, nearness, box)) {
     float(*columns)[WIDEST + LANES] = box->columns;
     for (int u = 0; u < count + 2 * REACH; u += LANES)
         SF_EACH_LANE (lane, LANES) {
@@ -36,8 +38,10 @@ SF_VECTORISED static void vote(const float *restrict hidden, const float *restri
                               &box->weights[v][u + lane]);
 }
 
-SF_VECTORISED static void count_votes(const ballot boxes[2], float *const carried[3],
-                                      ptrdiff_t start, ptrdiff_t width, int count) {
+static SF_VECTORISED(void, count_votes,
+                     (const ballot boxes[2], float *const carried[3], ptrdiff_t start,
+                      ptrdiff_t width, int count),
+                     (boxes, carried, start, width, count)) {
     for (int v = 0; v < ROWS; v++, start += width)
         for (int u = 0; u < count; u += ROWS)
             SF_EACH_LANE (lane, ROWS) {
@@ -50,8 +54,9 @@ SF_VECTORISED static void count_votes(const ballot boxes[2], float *const carrie
             }
 }
 
-SF_VECTORISED void sf_carry_values(const float *restrict contour, size_t count,
-                                   float *restrict values) {
+SF_VECTORISED(void, sf_carry_values,
+              (const float *restrict contour, size_t count, float *restrict values),
+              (contour, count, values)) {
     for (size_t i = 0; i < count; i++)
         values[i] = sf_carry_value(contour[i]);
 }

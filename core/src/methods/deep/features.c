@@ -16,8 +16,9 @@ static size_t pixel_count(const sf_window *window) {
 
 /* The mean over each of the window's pixels, times `gain`. The field must cover the window, and its
  * values may serve as the result. */
-SF_VECTORISED static float *reduce(sf_arena *arena, sf_field field, const sf_window *window,
-                                   float gain) {
+static SF_VECTORISED(float *, reduce,
+                     (sf_arena * arena, sf_field field, const sf_window *window, float gain),
+                     (arena, field, window, gain)) {
     const int step_u = window->step[0], step_v = window->step[1];
     if (step_u == 1 && step_v == 1 && gain == 1 &&
         !memcmp(&field.box, &window->box, sizeof field.box))
@@ -40,8 +41,9 @@ SF_VECTORISED static float *reduce(sf_arena *arena, sf_field field, const sf_win
 }
 
 /* Keeps the fine scale near the outline. */
-SF_VECTORISED static void squash(const float *distances, size_t count, float farthest,
-                                 float *squashed) {
+static SF_VECTORISED(void, squash,
+                     (const float *distances, size_t count, float farthest, float *squashed),
+                     (distances, count, farthest, squashed)) {
     for (size_t i = 0; i < count; i++) {
         float distance = sf_clampf(distances[i], -farthest, farthest);
         squashed[i] = 0.7f * distance / sqrtf(1 + fabsf(distance));
@@ -84,7 +86,7 @@ static void add_morphs(sf_scene *scene, const sf_clusters *clusters) {
 }
 
 /* The logarithm of the width of what is inside, in pixels. */
-SF_VECTORISED static float log_size(const float *distances, size_t count) {
+static SF_VECTORISED(float, log_size, (const float *distances, size_t count), (distances, count)) {
     unsigned area = 1;
     for (size_t i = 0; i < count; i++)
         area += distances[i] < 0;

@@ -17,7 +17,8 @@ static size_t thin(float *values, size_t count) {
 }
 
 /* What would stand at `rank` if they were sorted. For so few, counting is quicker than sorting. */
-SF_VECTORISED static float value_at_rank(const float *values, size_t count, size_t rank) {
+static SF_VECTORISED(float, value_at_rank, (const float *values, size_t count, size_t rank),
+                     (values, count, rank)) {
     float low = -INFINITY, high = INFINITY; /* it lies from one to the other */
     for (size_t i = 0; i < count; i++) {
         if (values[i] <= low || values[i] >= high)
@@ -35,8 +36,10 @@ static inline bool is_wanted(float value, float distance, float from, float to) 
 }
 
 /* Appends the finite values whose distance lies between two bounds, and returns the new end. */
-SF_VECTORISED static float *gather(const float *image, const float *distances, size_t count,
-                                   float from, float to, float *restrict end) {
+static SF_VECTORISED(float *, gather,
+                     (const float *image, const float *distances, size_t count, float from,
+                      float to, float *restrict end),
+                     (image, distances, count, from, to, end)) {
     for (size_t i = 0; i < count; i += LANES) {
         int wanted = -1;
         if (i + LANES <= count) {
@@ -60,7 +63,8 @@ static size_t gather_both(float *const images[2], const float *const distances[2
     return (size_t)(gather(images[1], distances[1], count, from, to, end) - values);
 }
 
-SF_VECTORISED static void normalise(float *image, size_t count, float centre, float scale) {
+static SF_VECTORISED(void, normalise, (float *image, size_t count, float centre, float scale),
+                     (image, count, centre, scale)) {
     for (size_t i = 0; i < count; i++)
         image[i] = sf_tone(image[i], centre, scale);
 }

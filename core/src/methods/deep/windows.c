@@ -109,8 +109,9 @@ static int pixel_before(int voxel, int step, int count, float *share) {
     return before;
 }
 
-SF_VECTORISED sf_field sf_window_enlarge(sf_arena *arena, const sf_window *window,
-                                         sf_field coarse) {
+SF_VECTORISED(sf_field, sf_window_enlarge,
+              (sf_arena * arena, const sf_window *window, sf_field coarse),
+              (arena, window, coarse)) {
     if (window->step[0] == 1 && window->step[1] == 1)
         return (sf_field){window->box, coarse.values};
     const int width = sf_box_width(window->box);

@@ -175,8 +175,9 @@ static pose find_pose(const sf_transition *transition, int done, int steps, int 
     return found;
 }
 
-SF_VECTORISED static void paint_side(const gap_side *side, const sf_shift *moves, int last_turn,
-                                     sf_field scores) {
+static SF_VECTORISED(void, paint_side,
+                     (const gap_side *side, const sf_shift *moves, int last_turn, sf_field scores),
+                     (side, moves, last_turn, scores)) {
     const float threshold = (float)last_turn + 0.5f;
     for (int i = 0; i < side->regions.span_count; i++) {
         const sf_span span = side->regions.spans[i];
