@@ -10,7 +10,7 @@ from slicefill_train.ducts.network import PRESETS, WShapedNet
 from slicefill_train.export import export
 
 # The largest error allowed, as a share of the output's range, after some hundred layers.
-DEEP_TOLERANCES = {"plain": 1e-4, "onednn": 1e-4, "onednn-bf16": 2e-2}
+DEEP_TOLERANCES = {"plain": 1e-4, "blas": 1e-4, "onednn": 1e-4, "onednn-bf16": 2e-2}
 SLICES = {"compact": (3, 256, 288), "paper": (2, 32, 64)}  # the first are run in bands
 
 

@@ -4,10 +4,28 @@ target_sources(slicefill_objects PRIVATE attention.c bands.c graph.c graph_readi
 set_source_files_properties(attention.c local_separable.c TARGET_DIRECTORY slicefill_objects
   PROPERTIES COMPILE_OPTIONS -ffp-contract=fast)
 
+# oneDNN has quick kernels for few ARM processors, unless it is built on Arm's Compute Library.
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(aarch64|arm64|ARM64)$")
+  option(SLICEFILL_BLAS "Run networks on Accelerate or OpenBLAS, in place of oneDNN" ON)
+endif()
 option(SLICEFILL_ONEDNN "Run networks on oneDNN; the plain C reference is many times slower" ON)
-if(NOT SLICEFILL_ONEDNN)
+if(NOT SLICEFILL_ONEDNN AND NOT SLICEFILL_BLAS)
   return()
 endif()
+target_sources(slicefill_objects PRIVATE products.c windows.c winograd.c)
+
+if(SLICEFILL_BLAS)
+  # Our workers fill the cores already, so an OpenBLAS without threads of its own is best.
+  find_library(BLAS_LIBRARY NAMES Accelerate openblas-serial/libopenblas.so openblas)
+  if(NOT BLAS_LIBRARY)
+    message(FATAL_ERROR "OpenBLAS was not found. On Debian: apt install libopenblas-serial-dev")
+  endif()
+  target_sources(slicefill_objects PRIVATE blas_matrix.c)
+  target_compile_definitions(slicefill_objects PRIVATE SF_MATRIX_LIBRARY="blas")
+  target_link_libraries(slicefill_objects PUBLIC ${BLAS_LIBRARY})
+  return()
+endif()
+
 # Not find_package: Debian's package file demands OpenCL's headers, which we do not use.
 find_path(ONEDNN_INCLUDE_DIR dnnl.h)
 find_library(ONEDNN_LIBRARY dnnl)
@@ -17,8 +35,8 @@ if(NOT ONEDNN_INCLUDE_DIR OR NOT ONEDNN_LIBRARY)
     "run many times slower, set CMAKE_ARGS=-DSLICEFILL_ONEDNN=OFF for pip, or give CMake that option.")
 endif()
 
-target_sources(slicefill_objects PRIVATE onednn.c onednn_matrix.c windows.c winograd.c)
-target_compile_definitions(slicefill_objects PRIVATE SF_WITH_ONEDNN)
+target_sources(slicefill_objects PRIVATE onednn_matrix.c)
+target_compile_definitions(slicefill_objects PRIVATE SF_MATRIX_LIBRARY="onednn")
 target_include_directories(slicefill_objects SYSTEM PRIVATE ${ONEDNN_INCLUDE_DIR})
 target_link_libraries(slicefill_objects PUBLIC ${ONEDNN_LIBRARY})
 

@@ -1,8 +1,9 @@
 #include "network/network.h"
 
 #include "base/status.h"
-#include "network/onednn.h"
+#include "network/matrix.h"
 #include "network/plain.h"
+#include "network/products.h"
 #include "network/walk.h"
 
 #include <stdlib.h>
@@ -20,10 +21,10 @@ struct sf_network {
 const sf_backend *sf_backend_at(size_t index) {
     const sf_backend *present[3];
     size_t count = 0;
-#ifdef SF_WITH_ONEDNN
-    if (sf_onednn_has_bfloat16())
-        present[count++] = &sf_onednn_bfloat16_backend;
-    present[count++] = &sf_onednn_backend;
+#ifdef SF_MATRIX_LIBRARY
+    if (sf_matrix_has_bfloat16())
+        present[count++] = &sf_bfloat16_product_backend;
+    present[count++] = &sf_product_backend;
 #endif
     present[count++] = &sf_plain_backend;
     return index < count ? present[index] : NULL;

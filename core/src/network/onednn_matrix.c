@@ -1,8 +1,27 @@
-#include "network/onednn_matrix.h"
+/* Products on oneDNN. Each size of block is compiled when it is first needed, and then shared. */
+#include "network/matrix.h"
 
+#include "base/status.h"
 #include "network/onednn_api.h"
 
+#include <dnnl_debug.h>
 #include <pthread.h>
+
+/* Calls are chained, so that one place can release whatever was made before a failure. */
+#define SF_THEN(status, call) ((status) = (status) == dnnl_success ? (call) : (status))
+
+typedef struct {
+    dnnl_engine_t engine;
+    dnnl_stream_t stream;
+    sf_buffer scratch;
+    int worker;
+} sf_dnnl_lane;
+
+struct sf_multiplier {
+    dnnl_engine_t engine;
+    int workers;
+    sf_dnnl_lane lanes[]; /* one for each worker */
+};
 
 static const int block_rows[] = {384, 96, 48, 24, 20, 16, 12, 8, 4, 2, 1};
 enum { BLOCKS = sizeof block_rows / sizeof *block_rows };
@@ -24,9 +43,70 @@ struct sf_matrix {
     sf_matrix_form form;
     pthread_mutex_t building;
     product products[BLOCKS];
-    int workers;
+    sf_multiplier *multiplier;
     handles shown[]; /* [worker][block] */
 };
+
+#if DNNL_CPU_RUNTIME == DNNL_RUNTIME_OMP
+int omp_get_max_threads(void);
+void omp_set_num_threads(int count);
+
+/* Sets how many threads oneDNN may use on behalf of this one, and returns the earlier setting.
+ * We need 1: our workers fill the cores already, and an OpenMP team hangs in a forked child. */
+static int swap_thread_limit(int limit) {
+    const int earlier = omp_get_max_threads();
+    omp_set_num_threads(limit);
+    return earlier;
+}
+#else
+static int swap_thread_limit(int limit) {
+    return limit;
+}
+#endif
+
+static slicefill_status translate(dnnl_status_t status, slicefill_error *error) {
+    if (status == dnnl_success)
+        return SLICEFILL_OK;
+    if (status == dnnl_out_of_memory)
+        return SF_NO_MEMORY(error);
+    return SF_FAIL(error, SLICEFILL_FAILED, "oneDNN failed: %s", dnnl_status2str(status));
+}
+
+slicefill_status sf_multiplier_create(int workers, sf_multiplier **multiplier,
+                                      slicefill_error *error) {
+    sf_multiplier *all = *multiplier =
+        calloc(1, sizeof *all + (size_t)workers * sizeof *all->lanes);
+    if (!all)
+        return SF_NO_MEMORY(error);
+    all->workers = workers;
+    const int callers_limit = swap_thread_limit(1);
+    dnnl_status_t status = dnnl_engine_create(&all->engine, dnnl_cpu, 0);
+    for (int i = 0; i < workers; i++) {
+        sf_dnnl_lane *own = &all->lanes[i];
+        *own = (sf_dnnl_lane){.engine = all->engine, .worker = i};
+        SF_THEN(status, dnnl_stream_create(&own->stream, all->engine, dnnl_stream_default_flags));
+    }
+    swap_thread_limit(callers_limit);
+    return translate(status, error);
+}
+
+void sf_multiplier_free(sf_multiplier *multiplier) {
+    if (!multiplier)
+        return;
+    for (int i = 0; i < multiplier->workers; i++) {
+        dnnl_stream_destroy(multiplier->lanes[i].stream);
+        free(multiplier->lanes[i].scratch.allocation);
+    }
+    if (multiplier->engine)
+        dnnl_engine_destroy(multiplier->engine);
+    free(multiplier);
+}
+
+bool sf_matrix_has_bfloat16(void) {
+    /* Each instruction set's code holds the bits of all those that it includes. */
+    const unsigned wanted = dnnl_cpu_isa_avx512_core_bf16;
+    return (dnnl_get_effective_cpu_isa() & wanted) == wanted;
+}
 
 int sf_block_at_most(size_t rows) {
     const int *size = block_rows;
@@ -42,11 +122,12 @@ int sf_block_at_least(int rows) {
     return *size;
 }
 
-sf_matrix *sf_matrix_create(sf_matrix_form form, int workers) {
-    sf_matrix *matrix = calloc(1, sizeof *matrix + (size_t)workers * BLOCKS * sizeof(handles));
+sf_matrix *sf_matrix_create(sf_multiplier *multiplier, sf_matrix_form form) {
+    sf_matrix *matrix =
+        calloc(1, sizeof *matrix + (size_t)multiplier->workers * BLOCKS * sizeof(handles));
     if (matrix) {
         matrix->form = form;
-        matrix->workers = workers;
+        matrix->multiplier = multiplier;
         pthread_mutex_init(&matrix->building, NULL);
     }
     return matrix;
@@ -63,7 +144,7 @@ static void clear_product(product *self) {
 void sf_matrix_free(sf_matrix *matrix) {
     if (!matrix)
         return;
-    for (int i = 0; i < matrix->workers * BLOCKS; i++) {
+    for (int i = 0; i < matrix->multiplier->workers * BLOCKS; i++) {
         dnnl_memory_destroy(matrix->shown[i].input);
         dnnl_memory_destroy(matrix->shown[i].output);
         dnnl_memory_destroy(matrix->shown[i].scratch);
@@ -186,8 +267,8 @@ static dnnl_status_t point(dnnl_memory_t *handle, const sf_dnnl_lane *lane, cons
                    : dnnl_memory_create(handle, layout_of(self, what), lane->engine, (void *)data);
 }
 
-dnnl_status_t sf_matrix_multiply(sf_matrix *matrix, sf_dnnl_lane *lane, const void *rows, int count,
-                                 float *output) {
+static dnnl_status_t multiply(sf_matrix *matrix, sf_dnnl_lane *lane, const void *rows, int count,
+                              float *output) {
     int block = 0;
     while (block_rows[block] > count)
         block++;
@@ -215,4 +296,13 @@ dnnl_status_t sf_matrix_multiply(sf_matrix *matrix, sf_dnnl_lane *lane, const vo
     SF_THEN(status,
             dnnl_primitive_execute(self->primitive, lane->stream, self->bias ? 5 : 4, arguments));
     return SF_THEN(status, dnnl_stream_wait(lane->stream));
+}
+
+slicefill_status sf_matrix_multiply(sf_matrix *matrix, const sf_step *step, const void *rows,
+                                    int count, float *output) {
+    const int callers_limit = swap_thread_limit(1);
+    const dnnl_status_t status =
+        multiply(matrix, &matrix->multiplier->lanes[step->worker], rows, count, output);
+    swap_thread_limit(callers_limit);
+    return translate(status, step->error);
 }
