@@ -134,8 +134,11 @@ static void check_overflow(sf_gpu *gpu) {
         sf_trial_run(gpu->lanes, network, (sf_trial_inputs){(const int[][3]){{1, 64, 64}}, 1, NAN},
                      &deviation, &error) != SLICEFILL_OK &&
         strstr(error.message, "overflow");
-    sf_network_close(network);
     verdict("a NaN passes a ReLU", "2D", made, noticed, "noticed", noticed, &error);
+    /* Smaller inputs, so that NaNs left in the lane's memory lie in their gutters and padding. */
+    static const int smaller[][3] = {{1, 24, 40}, {1, 7, 9}};
+    compare_network(gpu, "a clean run after a NaN", "2D", network, made,
+                    (sf_trial_inputs){smaller, COUNT(smaller), 1}, &error);
 }
 
 static void compare_shipped(sf_gpu *gpu, const char *method, const char *graph,
