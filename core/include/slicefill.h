@@ -341,6 +341,16 @@ SLICEFILL_API slicefill_status slicefill_record_amend(slicefill_context *context
 
 /* ---- Thick slices: a denser scan, and the tree of ducts or vessels in a liver ---- */
 
+#define SLICEFILL_MARK_SIZE 80 /* fits NIfTI's description */
+
+/* One ASCII sentence for a header: every `step`th slice across `axis` is real, from the first, and
+ * the others are generated. It is empty for a step of 0. */
+SLICEFILL_API void slicefill_generated_mark_write(int axis, int step,
+                                                  char text[SLICEFILL_MARK_SIZE]);
+
+/* Looks for it anywhere in `text`, which may be NULL. Returns the step, or 0 if there is none. */
+SLICEFILL_API int slicefill_generated_mark_find(const char *text, int *axis);
+
 #define SLICEFILL_MAX_SLICE_PIXELS (4096 * 4096) /* in one slice of a scan to make denser */
 
 /* Start from SLICEFILL_DENSER_OPTIONS_INIT. Nothing here is kept after the call. */

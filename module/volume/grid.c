@@ -1,6 +1,7 @@
 #include "volume/grid.h"
 
 #include <glib.h>
+#include <slicefill.h>
 
 double grid_spacing(const voxel_grid *grid, int axis) {
     const double(*m)[4] = grid->to_lps.m;
@@ -86,15 +87,13 @@ void grid_map_apply(const grid_map *map, const double from[3], double to[3]) {
 }
 
 bool grid_equals(const voxel_grid *a, const voxel_grid *b) {
-    const nifti_dmat44 map = grid_index_map(a, b);
-    for (int row = 0; row < 3; row++) {
-        double drift = fabs(map.m[row][3]);
-        for (int axis = 0; axis < 3; axis++)
-            drift += fabs(map.m[row][axis] - (row == axis)) * (double)b->size[axis];
-        if (!(drift <= 0.1) || a->size[row] != b->size[row])
-            return false;
-    }
-    return true;
+    slicefill_grid_map map;
+    bool is_equal = slicefill_grid_match(a->size, (const double *)a->to_lps.m,
+                                         (const double *)b->to_lps.m, &map);
+    for (int axis = 0; is_equal && axis < 3; axis++)
+        is_equal = a->size[axis] == b->size[axis] && map.axis[axis] == axis &&
+                   map.step[axis] == 1 && !map.first[axis];
+    return is_equal;
 }
 
 char *grid_describe(const voxel_grid *grid) {

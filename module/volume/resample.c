@@ -4,22 +4,18 @@
 
 bool resample_as_view(const slicefill_volume *image, const nifti_dmat44 *map, const int64_t size[3],
                       slicefill_volume *view) {
-    const double allowed = 0.02; /* voxels; headers round their geometry */
+    static const double indices[12] = {1, 0, 0, 0, 0, 1, 0, 0, 0, 0, 1, 0};
+    slicefill_grid_map match;
+    if (!slicefill_grid_match(size, (const double *)map->m, indices, &match))
+        return false;
     *view = (slicefill_volume){image->data, image->type, {size[0], size[1], size[2]}, {0}};
-    for (int row = 0; row < 3; row++) {
-        const double *m = map->m[row];
-        double lowest = rint(m[3]), highest = lowest, drift = fabs(m[3] - lowest);
-        for (int axis = 0; axis < 3; axis++) {
-            const double steps = (double)size[axis] - 1, travel = rint(m[axis]) * steps;
-            drift += fabs(m[axis] * steps - travel);
-            lowest += MIN(travel, 0);
-            highest += MAX(travel, 0);
-        }
-        if (!(drift <= allowed && lowest >= 0 && highest < (double)image->size[row]))
+    for (int axis = 0; axis < 3; axis++) {
+        const int64_t first = match.first[axis], last = first + match.step[axis] * (size[axis] - 1);
+        const int64_t stride = image->stride[match.axis[axis]];
+        if (MIN(first, last) < 0 || MAX(first, last) >= image->size[match.axis[axis]])
             return false;
-        view->data = (char *)view->data + llrint(m[3]) * image->stride[row];
-        for (int axis = 0; axis < 3; axis++)
-            view->stride[axis] += size[axis] > 1 ? llrint(m[axis]) * image->stride[row] : 0;
+        view->data = (char *)view->data + first * stride;
+        view->stride[axis] = match.step[axis] * stride;
     }
     return true;
 }

@@ -179,6 +179,8 @@ def test_segments_are_chosen_by_name(layered, tmp_path):
     assert_array_equal(nrrd.read(str(output))[0], [thinned(layers[0]), layers[1]])
     assert json.loads(report.read_text())["frames"][0] is None
     again = fill(output, "again.seg.nrrd", "--refill-from", report)
+    assert_array_equal(nrrd.read(str(again))[0], [thinned(layers[0]), layers[1]])
+    again = fill(output, "again.seg.nrrd", "--refill-from", report, "--new-options")
     assert_array_equal(nrrd.read(str(again))[0], layers)
     assert '"lung"' in fail(*fill_arguments(source, output, "--label", "lung"))
     assert "(liver) and label 1 (tumour), which overlap" in fail(

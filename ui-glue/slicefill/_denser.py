@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import ctypes as c
 import os
-import re
 import warnings
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
@@ -16,10 +15,6 @@ from . import _library
 from ._calls import call, kept_context, readable, set_geometry, view, zeros_ordered_like
 from ._images import Voxels, on_grid_of, voxels_of
 from ._progress import relayed
-
-# As module/volume/generated.c writes and finds it.
-MARK = "slicefill: along {}, slices 0, {}, {}... are real, the others generated"
-FIND_MARK = re.compile("slicefill: along ([xyz]), slices 0, ([0-9]{1,5}),")
 
 
 class NoLiverWarning(UserWarning):
@@ -71,8 +66,9 @@ class _Call:
         )
         set_geometry(self.options, *self.source.in_array_order(spacing, axis))
         self.real_step = int(factor)
-        if earlier := FIND_MARK.search(self.source.remarks):
-            self._carry_on("xyz".index(earlier[1]), max(int(earlier[2]), 1))
+        remarks, marked_axis = self.source.remarks.encode(errors="replace"), c.c_int()
+        if step := _library.library().slicefill_generated_mark_find(remarks, marked_axis):
+            self._carry_on(marked_axis.value, step)
         self.grid = _library.Grid()
         call("denser_grid", view(self.scan), self.options, self.grid)
         self.scale = [1 / factor if along == self.grid.axis else 1 for along in range(3)]
@@ -112,8 +108,10 @@ class _Call:
         return Summary(axis, spacing, backend, notes)
 
     def place(self, output: np.ndarray) -> Any:
-        mark = MARK.format("xyz"[self.grid.axis], self.real_step, 2 * self.real_step)
-        return self.source.place(output, self.scale, mark if self.real_step > 1 else "")
+        mark = c.create_string_buffer(_library.MARK_SIZE)
+        if self.real_step > 1:
+            _library.library().slicefill_generated_mark_write(self.grid.axis, self.real_step, mark)
+        return self.source.place(output, self.scale, mark.value.decode())
 
     def on_denser_grid(self, output: np.ndarray) -> Voxels:
         affine = self.source.affine

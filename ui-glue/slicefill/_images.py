@@ -9,6 +9,8 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from ._library import GridMap, library
+
 # Where the slicefill program puts a description in NRRD and MetaImage, and where ITK does in NIfTI.
 DESCRIPTION_KEYS = ("slicefill_generated", "ITK_FileNotes")
 
@@ -121,6 +123,13 @@ def voxels_of(source: Any) -> Voxels:
     return Voxels(np.asarray(source), np.asarray, _as_it_is)
 
 
+def match_grids(size: Sequence[int], own: np.ndarray, other: np.ndarray) -> GridMap | None:
+    """Where the voxels of a grid of `size`, in x, y, z order, lie in another; None if between."""
+    arrays = [np.array(size, np.int64), *(np.array(a[:3], float, order="C") for a in (own, other))]
+    match = GridMap()
+    return match if library().slicefill_grid_match(*(a.ctypes for a in arrays), match) else None
+
+
 def on_grid_of(
     labels: Voxels, image: Voxels, names: tuple[str, str] = ("labels", "image")
 ) -> np.ndarray:
@@ -136,22 +145,17 @@ def on_grid_of(
                 f"the {names[0]} {labels.array.shape}"
             )
         return image.array
-    to_image = np.linalg.solve(image.affine, labels.affine)[:3]
-    whole = to_image.round().astype(int)
-    last = np.array(labels.array.shape[::-1]) - 1
-    misplacement = np.abs(to_image - whole) @ [*last, 1]  # in voxels, at the worst corner
-    corners = np.stack([whole[:, 3], whole @ [*last, 1]])
-    turn = np.abs(whole[:, :3])
-    if (
-        misplacement.max() > 0.1
-        or not np.array_equal(turn @ turn.T, np.eye(3))
-        or corners.min() < 0
-        or (corners >= image.array.shape[::-1]).any()
-    ):
-        raise ValueError(
-            f"the {names[1]} ({image.describe()}) is not on the grid of the {names[0]} "
-            f"({labels.describe()}); resample it first"
+    match = match_grids(labels.array.shape[::-1], labels.affine, image.affine)
+    if match:
+        turned = image.array.T.transpose(match.axis[:])
+        ranges = (
+            slice(first, None, step) if 0 <= first < size else slice(0)
+            for first, step, size in zip(match.first, match.step, turned.shape)
         )
-    crop = image.array.T[tuple(map(slice, corners.min(0), corners.max(0) + 1))]
-    flipped = np.flip(crop, tuple(np.flatnonzero(whole[:, :3].sum(axis=1) < 0)))
-    return flipped.transpose(turn.argmax(axis=0)).T
+        under = turned[tuple(ranges)].T[tuple(map(slice, labels.array.shape))]
+        if under.shape == labels.array.shape:
+            return under
+    raise ValueError(
+        f"the {names[1]} ({image.describe()}) is not on the grid of the {names[0]} "
+        f"({labels.describe()}); resample it first"
+    )

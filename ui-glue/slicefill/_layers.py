@@ -14,7 +14,7 @@ import numpy as np
 from . import _library
 from ._calls import call, kept_context, readable, view
 from ._fill import Run, fill, start
-from ._images import voxels_of
+from ._images import match_grids, voxels_of
 from .report import Report
 
 
@@ -44,7 +44,8 @@ def _check_one_grid(layers: Sequence[Layer]) -> None:
             continue
         if affine is None or affines[0] is None or any(layer.corner):
             raise TypeError("give the layers all as arrays, or all as images and with no corner")
-        if not np.allclose(affine, affines[0], atol=1e-3):
+        match = match_grids(voxels_of(layer.labels).array.shape[::-1], affine, affines[0])
+        if not match or [*match.axis, *match.step, *match.first] != [0, 1, 2, 1, 1, 1, 0, 0, 0]:
             raise ValueError("the layers are on different grids; resample them first")
 
 

@@ -10,6 +10,7 @@ import numpy as np
 
 # In the order of slicefill_type.
 VOXEL_TYPES = [np.dtype(code) for code in "u1 i1 u2 i2 u4 i4 u8 i8 f4 f8".split()]  # noqa: SIM905
+MARK_SIZE = 80
 FIND_AXIS = -1
 GAP_FILL, GAP_DECLINED = 0, 5
 
@@ -204,6 +205,8 @@ def library() -> c.CDLL:
         "record_amend": (status, handle, handle, c.c_int, volume, error),
         "plan_sample": (status, handle, handle, volume, options, SampleSink, handle, error),
         "sample_links": (status, handle, volume, options, LinkSink, handle, error),
+        "generated_mark_write": (None, c.c_int, c.c_int, c.c_char_p),
+        "generated_mark_find": (c.c_int, c.c_char_p, c.POINTER(c.c_int)),
         "denser_grid": (status, volume, denser, c.POINTER(Grid), error),
         "upsample": (status, handle, volume, volume, denser, summary, error),
         "ducts": (status, handle, volume, volume, denser, summary, error),
