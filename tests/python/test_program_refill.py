@@ -271,10 +271,8 @@ def resampled(dataset):
         closed = np.r_[points, points[:1]]
         lengths = np.r_[0, np.linalg.norm(np.diff(closed, axis=0), axis=1).cumsum()]
         steps = np.arange(0.3, lengths[-1], 0.5)
-        drawing.ContourSequence[n] = contour(
-            np.column_stack([np.interp(steps, lengths, along) for along in closed.T])
-            + [0.1, 0.1, 0]
-        )
+        even = np.column_stack([np.interp(steps, lengths, along) for along in closed.T])
+        drawing.ContourSequence[n] = contour(even + np.array([0.1, 0.1, 0]))
     rounded(dataset)
 
 

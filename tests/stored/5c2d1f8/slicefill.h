@@ -1,0 +1,351 @@
+/* slicefill: fills the slices between drawn contours.
+ *
+ *     slicefill_error error;
+ *     slicefill_context *context = slicefill_context_create(0);
+ *     slicefill_options options = SLICEFILL_OPTIONS_INIT;
+ *     if (slicefill_fill(context, &labels, &image, &output, &options, &error) != SLICEFILL_OK)
+ *         puts(error.message);
+ *     slicefill_context_free(context);
+ *
+ * A context serves one call at a time; separate contexts are independent. No thread outlives a
+ * call, so a context keeps working in a forked child. The library never prints, exits or aborts.
+ * Axes are numbered 0, 1, 2 for x, y, z, and slices from 0. Strings are UTF-8. */
+#ifndef SLICEFILL_H
+#define SLICEFILL_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#if defined(_WIN32) && defined(SLICEFILL_BUILDING)
+#define SLICEFILL_API __declspec(dllexport)
+#elif defined(__GNUC__) && !defined(_WIN32)
+#define SLICEFILL_API __attribute__((visibility("default")))
+#else
+#define SLICEFILL_API
+#endif
+
+#ifdef __cplusplus
+extern "C" {
+#endif
+
+SLICEFILL_API const char *slicefill_version(void);
+
+/* ---- Errors ---- */
+
+typedef enum {
+    SLICEFILL_OK = 0,
+    SLICEFILL_BAD_OPTION,
+    SLICEFILL_BAD_LABELS,
+    SLICEFILL_BAD_IMAGE,
+    SLICEFILL_BAD_MODEL,
+    SLICEFILL_NO_MEMORY,
+    SLICEFILL_CANCELLED,
+    SLICEFILL_FAILED,
+    SLICEFILL_NO_DEVICE /* "cuda" was asked for, but there is no usable GPU */
+} slicefill_status;
+
+/* Set to one line whenever a call does not return SLICEFILL_OK. Callers may pass NULL. */
+typedef struct {
+    char message[512];
+} slicefill_error;
+
+/* ---- Volumes ---- */
+
+typedef enum {
+    SLICEFILL_UINT8 = 0,
+    SLICEFILL_INT8,
+    SLICEFILL_UINT16,
+    SLICEFILL_INT16,
+    SLICEFILL_UINT32,
+    SLICEFILL_INT32,
+    SLICEFILL_UINT64,
+    SLICEFILL_INT64,
+    SLICEFILL_FLOAT32,
+    SLICEFILL_FLOAT64
+} slicefill_type;
+
+#define SLICEFILL_MAX_SIZE 32767     /* voxels along one axis */
+#define SLICEFILL_MAX_LABELS 1000000 /* different labels in one volume */
+
+/* A view of the caller's voxels, in native byte order and aligned for their type.
+ * Labels may have any type, but must be whole numbers that fit int64_t; 0 is the background. */
+typedef struct {
+    void *data; /* voxel (0, 0, 0) */
+    slicefill_type type;
+    int64_t size[3];
+    int64_t stride[3]; /* bytes; may be negative */
+} slicefill_volume;
+
+/* Bytes in one voxel, or 0 for an unknown type. */
+SLICEFILL_API size_t slicefill_type_size(slicefill_type type);
+
+/* A view of gapless voxels in which x runs fastest. */
+SLICEFILL_API slicefill_volume slicefill_volume_dense(void *data, slicefill_type type, int64_t nx,
+                                                      int64_t ny, int64_t nz);
+
+/* Reads one voxel as a label. Returns 0 if it is none: a float must be within 1e-4 of a whole
+ * number, since files that store labels with a scale factor give them back slightly off. */
+SLICEFILL_API int slicefill_label_read(const void *voxel, slicefill_type type, int64_t *label);
+
+/* ---- Context: loaded models and scratch memory ---- */
+
+typedef struct slicefill_context slicefill_context;
+
+/* `threads` <= 0 means every core. Returns NULL when memory runs out. */
+SLICEFILL_API slicefill_context *slicefill_context_create(int threads);
+SLICEFILL_API void slicefill_context_free(slicefill_context *context);
+
+/* ---- Devices: where networks run ---- */
+
+typedef struct {
+    const char *name; /* as slicefill_options.device takes it */
+    int usable;
+    char description[512]; /* one line: what was found, or why it cannot be used */
+} slicefill_device;
+
+/* Describes device 0, 1, ..., which are "cpu" and "cuda"; returns 0 past the last. Describing a GPU
+ * starts and checks it, which can take seconds the first time. */
+SLICEFILL_API int slicefill_device_at(slicefill_context *context, size_t index,
+                                      slicefill_device *device);
+
+/* ---- Options ---- */
+
+#define SLICEFILL_FIND_AXIS (-1)
+
+/* Called on the caller's own thread with the share done, 0 to 1: at the start, at the end, and
+ * between gaps at most 50 times a second. Non-zero cancels. */
+typedef int (*slicefill_progress)(void *user, double done);
+
+/* Start from SLICEFILL_OPTIONS_INIT. Nothing here is kept after the call that it is given to. */
+typedef struct {
+    size_t struct_size; /* lets later releases add fields */
+
+    /* Read when planning. */
+    double spacing[3];     /* mm */
+    int axis;              /* SLICEFILL_FIND_AXIS finds it for each label */
+    const int64_t *labels; /* fill only these; none means all */
+    size_t label_count;
+    const int64_t *slices; /* the drawn slices; successive ones that hold a label are joined */
+    size_t slice_count;
+    const char *refill; /* the report of the fill that these labels were corrected from */
+
+    /* Read when filling. */
+    const char *method;  /* NULL means "deep" */
+    const char *model;   /* a model file to use in place of the method's own */
+    const int64_t *over; /* labels that may be painted over */
+    size_t over_count;
+    const double *intensity_range; /* {lowest, highest}: fill only where the image is within */
+    /* Receives 0 (sure) to 100 (a toss-up) for each voxel. It has the labels' size, is
+     * SLICEFILL_UINT8, and needs a method with a network. */
+    const slicefill_volume *uncertainty;
+    int output_is_zero; /* the output is cleared already, which saves a pass over it */
+    slicefill_progress progress;
+    void *progress_user;
+    /* "cpu" or "cuda". NULL or "auto" takes a working GPU for a job that repays starting it. */
+    const char *device;
+} slicefill_options;
+
+#define SLICEFILL_OPTIONS_INIT                                                                     \
+    {                                                                                              \
+        sizeof(slicefill_options), {1, 1, 1}, SLICEFILL_FIND_AXIS, NULL, 0, NULL, 0, NULL, NULL,   \
+            NULL, NULL, 0, NULL, NULL, 0, NULL, NULL, NULL                                         \
+    }
+
+/* The methods' names, for index 0, 1, ...; NULL past the last. The first is the default. */
+SLICEFILL_API const char *slicefill_method_name(size_t index);
+
+/* ---- Filling in one call ---- */
+
+/* Writes the drawn and the filled voxels to `output`, which has the labels' size and type.
+ * `image` may be NULL. `output` may be `labels` itself; it is then partly filled on failure. */
+SLICEFILL_API slicefill_status slicefill_fill(
+    slicefill_context *context, const slicefill_volume *labels, const slicefill_volume *image,
+    const slicefill_volume *output, const slicefill_options *options, slicefill_error *error);
+
+/* ---- Filling in steps: plan, look, override, run, report ---- */
+
+typedef struct slicefill_plan slicefill_plan;
+
+typedef enum {
+    SLICEFILL_GAP_FILL = 0,
+    SLICEFILL_GAP_APART,    /* its two sides do not lie over each other */
+    SLICEFILL_GAP_TAPERS,   /* the structure closes before it gets across */
+    SLICEFILL_GAP_TOO_LONG, /* far longer than what is drawn on either side */
+    SLICEFILL_GAP_TILTED,   /* the contours are not drawn on the volume's own slices */
+    SLICEFILL_GAP_DECLINED  /* by the caller */
+} slicefill_verdict;
+
+/* The slices strictly between two successive drawn slices of one label. */
+typedef struct {
+    int64_t label;
+    int axis;
+    int low, high; /* the drawn slices */
+    slicefill_verdict verdict;
+} slicefill_gap;
+
+/* The plan keeps its own compact copy of the labels. Free it with slicefill_plan_free. */
+SLICEFILL_API slicefill_status slicefill_plan_create(slicefill_context *context,
+                                                     const slicefill_volume *labels,
+                                                     const slicefill_options *options,
+                                                     slicefill_plan **plan, slicefill_error *error);
+SLICEFILL_API void slicefill_plan_free(slicefill_plan *plan);
+
+/* The gaps, by label, axis and slice. The plan owns them; change a verdict to override it. */
+SLICEFILL_API slicefill_gap *slicefill_plan_gaps(slicefill_plan *plan, size_t *count);
+
+/* Fills the plan's gaps, as slicefill_fill does. A plan can be run again with other options. */
+SLICEFILL_API slicefill_status slicefill_plan_run(slicefill_context *context, slicefill_plan *plan,
+                                                  const slicefill_volume *image,
+                                                  const slicefill_volume *output,
+                                                  const slicefill_options *options,
+                                                  slicefill_error *error);
+
+/* Whether its last run filled any voxel. The report says why not. */
+SLICEFILL_API int slicefill_plan_gained(const slicefill_plan *plan);
+
+/* The plan as JSON (docs/report.md), with what its last run wrote to `output` unless that is NULL.
+ * The plan owns the text, until its next report. */
+SLICEFILL_API slicefill_status slicefill_plan_report(slicefill_context *context,
+                                                     slicefill_plan *plan,
+                                                     const slicefill_volume *output,
+                                                     const char **json, slicefill_error *error);
+
+/* Writes the checksum that a report would give `label` on each slice across `axis`, 0 where it is
+ * absent. `labels` may be a box of the report's volume, whose first voxel lies at `corner`. */
+SLICEFILL_API slicefill_status slicefill_slice_checksums(slicefill_context *context,
+                                                         const slicefill_volume *labels,
+                                                         int64_t label, const int64_t corner[3],
+                                                         int axis, uint64_t *checksums,
+                                                         slicefill_error *error);
+
+/* ---- Thick slices: a denser scan, and the tree of ducts or vessels in a liver ---- */
+
+#define SLICEFILL_MAX_SLICE_PIXELS (4096 * 4096) /* in one slice of a scan to make denser */
+
+/* Start from SLICEFILL_DENSER_OPTIONS_INIT. Nothing here is kept after the call. */
+typedef struct {
+    size_t struct_size; /* lets later releases add fields */
+    double spacing[3];  /* mm */
+    int axis;   /* across the slices; SLICEFILL_FIND_AXIS takes the clearly coarsest, or else z */
+    int factor; /* 2 or 4; with 1, no slice is generated */
+    const char *model;  /* a model file to use in place of the shipped one */
+    const char *device; /* as in slicefill_options */
+    slicefill_progress progress;
+    void *progress_user;
+
+    /* Read by slicefill_ducts alone. */
+    const char *target; /* "ducts" (dark; also NULL) or "vessels" (filled with contrast agent) */
+    const slicefill_volume *mask; /* the liver, as non-zero voxels on the scan's grid, or NULL */
+    const slicefill_volume *upsampled; /* the denser scan, to save generating its slices again */
+    const slicefill_volume *liver;     /* receives the liver as 0 or 1, on the scan's grid */
+} slicefill_denser_options;
+
+#define SLICEFILL_DENSER_OPTIONS_INIT                                                              \
+    {                                                                                              \
+        sizeof(slicefill_denser_options), {1, 1, 1}, SLICEFILL_FIND_AXIS, 2, NULL, NULL, NULL,     \
+            NULL, NULL, NULL, NULL, NULL                                                           \
+    }
+
+/* Along `axis` there are factor * (n - 1) + 1 slices. The first stays where it was. */
+typedef struct {
+    int axis;
+    int64_t size[3];
+    double spacing[3];
+} slicefill_grid;
+
+/* The grid of the outputs below. It checks the scan's size and the options, and reads no voxel. */
+SLICEFILL_API slicefill_status slicefill_denser_grid(const slicefill_volume *scan,
+                                                     const slicefill_denser_options *options,
+                                                     slicefill_grid *grid, slicefill_error *error);
+
+/* Start from SLICEFILL_SUMMARY_INIT. Its texts last as long as the library is loaded. */
+typedef struct {
+    size_t struct_size;
+    const char *backend; /* what ran the networks; NULL if none ran */
+    char notes[1024];    /* for the user: none or more lines, each ending in a newline */
+
+    /* Set by slicefill_ducts alone. */
+    double tree_mm3;
+    int64_t pieces;   /* of the tree, whose voxels are joined by faces, edges or corners */
+    double liver_mm3; /* 0 if no liver was found; the tree is then empty, and a note says so */
+    const char *validation; /* one line on what the model has, and has not, been checked on */
+} slicefill_summary;
+
+#define SLICEFILL_SUMMARY_INIT                                                                     \
+    { sizeof(slicefill_summary), NULL, {0}, 0, 0, 0, NULL }
+
+/* Writes the real slices, bit for bit, and generated ones between them to `output`, which has the
+ * scan's type and the denser grid's size. `summary` may be NULL. */
+SLICEFILL_API slicefill_status slicefill_upsample(
+    slicefill_context *context, const slicefill_volume *scan, const slicefill_volume *output,
+    const slicefill_denser_options *options, slicefill_summary *summary, slicefill_error *error);
+
+/* Likewise writes the tree, as 0 or 1, to an `output` of any type. */
+SLICEFILL_API slicefill_status slicefill_ducts(slicefill_context *context,
+                                               const slicefill_volume *scan,
+                                               const slicefill_volume *output,
+                                               const slicefill_denser_options *options,
+                                               slicefill_summary *summary, slicefill_error *error);
+
+/* The pieces of any volume's non-zero voxels, counted as the summary's are. */
+SLICEFILL_API slicefill_status slicefill_count_pieces(slicefill_context *context,
+                                                      const slicefill_volume *mask, int64_t *pieces,
+                                                      slicefill_error *error);
+
+/* ---- Training: the inputs that a method gives its network ---- */
+
+typedef struct {
+    slicefill_gap gap;
+    int slice;        /* the hidden slice, or -1 if the sample stands for several */
+    double origin[2]; /* low corner of the first pixel, in voxels from the slice's own corner */
+    double step[2];   /* voxels in one pixel; both follow the two other axes in rising order */
+    int depth, height, width, channels;
+    const float *values; /* [depth][height][width][channels], valid during the callback */
+} slicefill_sample;
+
+typedef void (*slicefill_sample_sink)(void *user, const slicefill_sample *sample);
+
+/* Calls `sink`, on the caller's thread, with each input of `options->method`'s network. */
+SLICEFILL_API slicefill_status slicefill_plan_sample(slicefill_context *context,
+                                                     slicefill_plan *plan,
+                                                     const slicefill_volume *image,
+                                                     const slicefill_options *options,
+                                                     slicefill_sample_sink sink, void *user,
+                                                     slicefill_error *error);
+
+/* The version of a method's network input, which its models must name; 0 without a network. */
+SLICEFILL_API int slicefill_method_features(const char *method);
+
+/* The networks for thick slices are given gain * voxel + offset, which for CT is in Hounsfield
+ * units. Other scans are stretched over the soft-tissue window, -160 to 240. */
+SLICEFILL_API slicefill_status slicefill_nominal_hounsfield(const slicefill_volume *scan,
+                                                            double *gain, double *offset,
+                                                            slicefill_error *error);
+
+/* ---- Comparing a fill with finished contours ---- */
+
+typedef struct {
+    double mean, p95, max; /* mm */
+} slicefill_distances;
+
+typedef struct {
+    double dice;
+    slicefill_distances in_plane, in_space; /* distance to agreement in 2D and 3D, both ways */
+    double surface_dice;                    /* within the tolerance */
+    double added_path_length;               /* mm of true contour left to draw */
+    double overlap;                         /* Dice between the gap's two drawn contours */
+} slicefill_metrics;
+
+/* Scores the hidden slices of each gap into `metrics[gap_count]`. docs/evaluate.md defines them. */
+SLICEFILL_API slicefill_status slicefill_compare(
+    slicefill_context *context, const slicefill_volume *truth, const slicefill_volume *filled,
+    const double spacing[3], double tolerance_mm, const slicefill_gap *gaps, size_t gap_count,
+    slicefill_metrics *metrics, slicefill_error *error);
+
+/* Two-sided p-value of Student's paired t-test; NaN for fewer than two pairs. */
+SLICEFILL_API double slicefill_paired_t_test(const double *a, const double *b, size_t count);
+
+#ifdef __cplusplus
+}
+#endif
+#endif
