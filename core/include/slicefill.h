@@ -160,13 +160,18 @@ typedef struct {
     int layer;                      /* of the record, that the labels are */
     int redo_erased;                /* what was erased since a fill is generated again */
     const char *conditions; /* any text on what else shapes the fill; a change redoes every gap */
+
+    /* Read when planning. If slices are unevenly spaced along one axis: the mm of each, rising.
+     * Its `spacing` is then the usual step. */
+    const double *slice_positions;
+    int uneven_axis;
 } slicefill_options;
 
 #define SLICEFILL_OPTIONS_INIT                                                                     \
     {                                                                                              \
         sizeof(slicefill_options), {1, 1, 1}, SLICEFILL_FIND_AXIS, NULL, 0, NULL, 0, NULL, NULL,   \
             NULL, NULL, 0, NULL, NULL, 0, NULL, NULL, NULL, NULL, NULL, 0, NULL, 0, NULL, 0, 0,    \
-            NULL                                                                                   \
+            NULL, NULL, 0                                                                          \
     }
 
 /* The methods' names, for index 0, 1, ...; NULL past the last. The first is the default. */

@@ -70,10 +70,7 @@ bool study_match(study *pair, int threads, GError **error) {
     const voxel_grid *own = &pair->labels->grid, *scan = pair->image ? &pair->image->grid : own;
     const grid_map map =
         pair->image ? overlay_find(pair->labels, scan) : grid_map_between(own, own);
-    int axis;
-    double *positions = overlay_slice_positions(own, scan, &map, &axis);
-    if (positions)
-        pair->slice_positions[axis] = positions;
+    pair->slice_positions = overlay_slice_positions(own, scan, &map, &pair->uneven_axis);
     return !pair->image || match_image(pair, &map, threads, error) ||
            BLAME(error, pair->image->path);
 }
@@ -88,8 +85,7 @@ void study_free(study *pair) {
     g_clear_pointer(&pair->labels, volume_free);
     g_clear_pointer(&pair->image, volume_free);
     g_bytes_unref(pair->resampled);
-    for (int axis = 0; axis < 3; axis++)
-        g_free(pair->slice_positions[axis]);
+    g_free(pair->slice_positions);
     g_free(pair->views);
     g_free(pair);
 }

@@ -6,10 +6,11 @@
 
 typedef struct {
     volume_file *labels;
-    volume_file *image;         /* NULL without one */
-    slicefill_volume *views;    /* each frame of the image, on the labels' grid */
-    GBytes *resampled;          /* NULL if the views are of the image's own voxels */
-    double *slice_positions[3]; /* as in slicefill_options */
+    volume_file *image;      /* NULL without one */
+    slicefill_volume *views; /* each frame of the image, on the labels' grid */
+    GBytes *resampled;       /* NULL if the views are of the image's own voxels */
+    double *slice_positions; /* as in slicefill_options */
+    int uneven_axis;
 } study;
 
 /* `image_path` may be NULL. Fails, naming both grids, if the image does not cover the labels. */

@@ -3,11 +3,17 @@
 #include "fill/choice.h"
 #include "fill/earlier_fill.h"
 #include "volume/layers.h"
+#include "volume/regrid.h"
 
 slicefill_options study_options(const study *pair, progress_bar *bar) {
     slicefill_options options = SLICEFILL_OPTIONS_INIT;
+    const voxel_grid *grid = &pair->labels->grid;
     for (int axis = 0; axis < 3; axis++)
-        options.spacing[axis] = grid_spacing(&pair->labels->grid, axis);
+        options.spacing[axis] = grid_spacing(grid, axis);
+    options.slice_positions = pair->slice_positions;
+    options.uneven_axis = pair->uneven_axis;
+    if (grid_leans(grid))
+        options.spacing[2] = grid_plane_distance(grid);
     options.progress = progress_bar_update;
     options.progress_user = bar;
     return options;

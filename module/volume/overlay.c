@@ -123,7 +123,7 @@ double *overlay_slice_positions(const voxel_grid *labels, const voxel_grid *scan
         *axis = fabs(to_slice[other]) > fabs(to_slice[*axis]) ? other : *axis;
     double *positions = g_new(double, labels->size[*axis]);
     for (int n = 0; n < labels->size[*axis]; n++)
-        positions[n] = grid_spacing(uneven, 2) *
+        positions[n] = grid_plane_distance(uneven) *
                        fabs(grid_place_of(uneven, to_slice[3] + n * to_slice[*axis]) -
                             grid_place_of(uneven, to_slice[3]));
     return positions;

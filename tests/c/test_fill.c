@@ -43,6 +43,22 @@ static void fills_in_place_and_into_a_dirty_output(void **context) {
     assert_int_equal(count_label(output, 7), 9 * 80);
 }
 
+static void slice_positions_must_rise(void **context) {
+    int16_t labels[COUNT];
+    draw_boxes(labels);
+    const slicefill_volume given = view(labels);
+    double positions[NZ] = {-4, -3, -2, 0, 2, 4, 5, 6, 7, 8, 9};
+    slicefill_options options = SLICEFILL_OPTIONS_INIT;
+    options.method = "sbi";
+    options.slice_positions = positions;
+    options.uneven_axis = 2;
+    assert_int_equal(slicefill_fill(*context, &given, NULL, &given, &options, NULL), SLICEFILL_OK);
+    assert_int_equal(count_label(labels, 7), 9 * 80);
+    positions[4] = 0;
+    assert_int_equal(slicefill_fill(*context, &given, NULL, &given, &options, NULL),
+                     SLICEFILL_BAD_OPTION);
+}
+
 static void a_plan_can_be_read_and_overridden(void **context) {
     int16_t labels[COUNT];
     draw_boxes(labels);
@@ -173,6 +189,7 @@ static int free_context(void **context) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(fills_in_place_and_into_a_dirty_output),
+        cmocka_unit_test(slice_positions_must_rise),
         cmocka_unit_test(a_plan_can_be_read_and_overridden),
         cmocka_unit_test(failures_give_a_status_and_a_message),
         cmocka_unit_test(random_drawings_survive_a_fill_an_edit_and_a_refill),

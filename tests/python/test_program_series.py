@@ -1,5 +1,7 @@
 """Series with uneven or leaning slices, multi-frame images, and the series that is written."""
 
+import json
+
 import highdicom
 import nibabel as nib
 import numpy as np
@@ -75,6 +77,31 @@ def test_new_contours_lie_on_uneven_slices(places, lean, tmp_path):
     reference = contours[3].ContourImageSequence[0]
     assert reference.ReferencedSOPInstanceUID == series.images[4].SOPInstanceUID
     assert violations(tmp_path / "b.dcm") == set()
+
+
+@pytest.mark.parametrize("method", ["sbi", "smooth", "mbi", "deep"])
+def test_shapes_follow_the_true_positions(method, tmp_path):
+    """A leaning cone. By their indices, the new slices would be up to 3 pixels off its axis."""
+    places = [0, 1, 1.5, 2, 2.5, 6, 6.5, 7, 7.5, 11, 12]
+    series = series_at(tmp_path / "scan", places)
+    for image, path in zip(series.images, series.paths, strict=True):
+        image.PixelData = bytes(len(image.PixelData))
+        image.save_as(path, enforce_file_format=True)
+
+    def draw(name, slices):
+        cone = [circle(14.3 + places[z], 18.2, 8 + places[z] / 3, places[z]) for z in slices]
+        return make_structure_set(tmp_path / name, series, {"a": cone})
+
+    more = "--image", series.folder, "--method", method, "--report", tmp_path / "report.json"
+    done(*fill_arguments(draw("a.dcm", (1, 5, 9)), tmp_path / "b.dcm", *more))
+    contours = drawing_of(pydicom.dcmread(tmp_path / "b.dcm"), "a").ContourSequence
+    ends = [(points_of(own)[:, 0].min(), points_of(own)[:, 0].max()) for own in contours]
+    at = np.array(places[1:10])
+    assert_allclose(ends, np.c_[6.3 + at * 2 / 3, 22.3 + at * 4 / 3], atol=1.1)
+    (label,) = json.loads((tmp_path / "report.json").read_text())["labels"]
+    slabs = np.pi * (8 + at / 3) ** 2 * 0.8 * 3 * np.gradient(places)[1:10] / 1000
+    assert label["drawn_cc"] == pytest.approx(slabs[::4].sum(), rel=0.02)
+    assert label["filled_cc"] == pytest.approx(np.delete(slabs, [0, 4, 8]).sum(), rel=0.06)
 
 
 def test_a_contour_on_a_missing_slice_is_kept_and_named(tmp_path):

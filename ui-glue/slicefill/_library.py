@@ -60,6 +60,8 @@ class Options(c.Structure):
         ("layer", c.c_int),
         ("redo_erased", c.c_int),
         ("conditions", c.c_char_p),
+        ("slice_positions", c.POINTER(c.c_double)),
+        ("uneven_axis", c.c_int),
     )
 
 

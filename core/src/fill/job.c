@@ -27,6 +27,7 @@ sf_job sf_job_create(const sf_run_inputs *inputs, size_t gap, sf_worker *worker)
         .before = outer_contour(arena, place, 0),
         .after = outer_contour(arena, place, 1),
         .bounds = {0, 0, (int)plan->size[sf_u_axis(axis)], (int)plan->size[sf_v_axis(axis)]},
+        .slice_places = plan->slice_places[axis],
         .network = inputs->network,
         .queue = sf_queue_create(inputs->gpu, arena),
         .worker = worker,

@@ -36,3 +36,21 @@ void sf_sample_hand_over(const sf_sample_taker *taker, const sf_job *job, int sl
     };
     taker->sink(taker->user, &sample);
 }
+
+float sf_job_outer_distance(const sf_job *job, int side) {
+    const int outer = (side ? job->after : job->before)->slice;
+    return sf_slice_distance(job->slice_places, outer, side ? job->high.slice : job->low.slice) /
+           sf_slice_distance(job->slice_places, job->low.slice, job->high.slice);
+}
+
+sf_share sf_job_share(const sf_job *job, int slice) {
+    const int low = job->low.slice, high = job->high.slice;
+    const double *places = job->slice_places;
+    if (!places)
+        return (sf_share){slice - low, high - low};
+    /* A multiple of the count of steps, so that an even gap of an uneven axis stays exact. */
+    const int steps = (high - low) * sf_max(1024 / (high - low), 1);
+    const int done =
+        (int)lrint(steps * (places[slice] - places[low]) / (places[high] - places[low]));
+    return (sf_share){sf_clamp(done, 1, steps - 1), steps};
+}

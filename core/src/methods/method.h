@@ -3,6 +3,7 @@
 #define SF_METHOD_H
 
 #include "base/parallel.h"
+#include "base/slice_distance.h"
 #include "network/network.h"
 #include "shapes/plane.h"
 
@@ -25,6 +26,7 @@ struct sf_job {
     sf_box bounds;                    /* the whole slice */
     float pixel[2];      /* a pixel's size along u and v; the unit is the shorter of the two */
     float slice_spacing; /* in the same unit */
+    const double *slice_places;    /* see plan/places.h */
     const slicefill_volume *image; /* indexed (u, v, slice), or NULL */
     sf_network *network;           /* for a method that has one */
     sf_queue *queue;               /* of predictions for the GPU (prediction.h); NULL on the CPU */
@@ -66,8 +68,19 @@ slicefill_status sf_method_find(const char *name, const sf_method **method, slic
 
 /* From one drawn slice to the other, in the unit of `pixel`. */
 static inline float sf_job_length(const sf_job *job) {
-    return job->slice_spacing * (float)(job->high.slice - job->low.slice);
+    return job->slice_spacing *
+           sf_slice_distance(job->slice_places, job->low.slice, job->high.slice);
 }
+
+/* How far the job's `before` (side 0) or `after` lies from the gap, in lengths of the gap. */
+float sf_job_outer_distance(const sf_job *job, int side);
+
+/* How far across the gap a hidden slice lies. It is a fraction, so that both directions agree. */
+typedef struct {
+    int done, steps;
+} sf_share;
+
+sf_share sf_job_share(const sf_job *job, int slice);
 
 /* One slice of the job's image on any box. Past the volume's edges the nearest voxel repeats.
  * Values that are not finite come through as they are. */

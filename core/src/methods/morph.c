@@ -109,12 +109,11 @@ static SF_VECTORISED(void, end_slope,
 static void find_slopes(const sf_gap_shapes *shapes, sf_morph *morph) {
     const sf_job *job = shapes->job;
     const sf_box box = morph->ends[0].box;
-    const sf_contour *outer[2] = {job->before, job->after}, *inner[2] = {&job->low, &job->high};
+    const sf_contour *outer[2] = {job->before, job->after};
     for (int side = 0; side < 2; side++) {
         if (!outer[side])
             continue;
-        const float ratio = (float)abs(outer[side]->slice - inner[side]->slice) /
-                            (float)(job->high.slice - job->low.slice);
+        const float ratio = sf_job_outer_distance(job, side);
         int move[2]; /* as if the group had kept its course */
         for (int i = 0; i < 2; i++)
             move[i] = side * morph->shift[i] +
@@ -255,7 +254,8 @@ static sf_field fade(const sf_job *job, const sf_morph *morph, float away) {
 }
 
 sf_field sf_morph_at(const sf_job *job, const sf_morph *morph, int slice) {
-    const int steps = job->high.slice - job->low.slice, step = slice - job->low.slice;
+    const sf_share share = sf_job_share(job, slice);
+    const int steps = share.steps, step = share.done;
     const float t = (float)step / (float)steps, s = (float)(steps - step) / (float)steps;
     if (morph->only_side >= 0)
         return fade(job, morph, morph->only_side ? s : t);

@@ -19,8 +19,9 @@ static slicefill_status fill(const sf_job *job) {
     const sf_field high = sf_signed_distance(job->scratch, job->high.mask, box, job->pixel);
     const sf_field scores = sf_field_create(job->scratch, box);
     for (int slice = job->low.slice + 1; slice < job->high.slice; slice++) {
-        blend(low.values, high.values, (float)(slice - job->low.slice),
-              (float)(job->high.slice - slice), sf_box_area(box), scores.values);
+        const sf_share share = sf_job_share(job, slice);
+        blend(low.values, high.values, (float)share.done, (float)(share.steps - share.done),
+              sf_box_area(box), scores.values);
         job->emit(job, slice, scores);
     }
     return SLICEFILL_OK;

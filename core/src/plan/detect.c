@@ -66,8 +66,10 @@ static bool add_stack(detection *found, int axis) {
     *stack = (sf_stack){.axis = axis};
     if (!cut.count)
         return true;
-    const sf_habits habits = sf_habits_of(
-        arena, sf_links_find(arena, cut, hints->plan->spacing, sf_is_solid(&found->axes, axis)));
+    sf_links *links =
+        sf_links_find(arena, cut, hints->plan->spacing, sf_is_solid(&found->axes, axis));
+    links->slice_places = hints->plan->slice_places[axis];
+    const sf_habits habits = sf_habits_of(arena, links);
     if (hints->sink)
         sf_judge_sample(arena, &habits, hints->scan, hints->sink, hints->sink_user);
     sf_judge(arena, &habits, hints->listed ? NULL : hints->scan);

@@ -1,5 +1,7 @@
 #include "plan/link_evidence.h"
 
+#include "base/slice_distance.h"
+
 enum { CONTOURS_RECALLED = 3 };
 
 static const sf_link *likeliest(const sf_links *found, int section, int direction) {
@@ -217,7 +219,8 @@ sf_evidence sf_evidence_of(const sf_habits *habits, const sf_link *link) {
     const double smaller = (double)(low->area < high->area ? low->area : high->area);
     const double larger = (double)(low->area + high->area) - smaller;
     const float radii = sf_section_radius(found, low) + sf_section_radius(found, high);
-    const float length = found->slice_spacing * (float)link->step;
+    const float length =
+        found->slice_spacing * sf_slice_distance(found->slice_places, low->slice, high->slice);
     const float offset = offset_of(found, link, NULL);
     double passed = 0;
     for (int level = low->level + 1; level < high->level; level++)

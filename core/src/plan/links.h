@@ -27,7 +27,8 @@ typedef struct {
     sf_section_map map;
     float pixel[2], slice_spacing; /* in units of the pixel's shorter side */
     float unit_mm;
-    sf_link *links; /* by rising step */
+    const double *slice_places; /* see places.h */
+    sf_link *links;             /* by rising step */
     int count;
     int *likeliest[2]; /* by direction and section: its link of most affinity, or -1 */
 } sf_links;

@@ -4,6 +4,7 @@
 #include "base/volume.h"
 #include "context.h"
 #include "plan/detect.h"
+#include "plan/places.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -145,6 +146,7 @@ static slicefill_status make_plan(sf_team team, const slicefill_volume *labels,
     slicefill_plan *plan = planning->plan;
     planning->labels = labels;
     plan->refill = planning->refill;
+    SF_TRY(sf_places_read(planning->options, plan->size, plan->slice_places, error));
     if (!plan->refill)
         SF_TRY(sf_refill_create(planning->options, plan->size, &plan->refill, error));
     SF_TRY(sf_runs_scan(team, labels, sf_best_run_axis(labels), &plan->runs, error));
@@ -220,6 +222,8 @@ void slicefill_plan_free(slicefill_plan *plan) {
             sf_stack_free(&plan->labels[i].stacks[stack]);
     }
     sf_runs_free(&plan->runs);
+    for (int axis = 0; axis < 3; axis++)
+        free(plan->slice_places[axis]);
     free(plan->labels);
     free(plan->absent);
     sf_refill_free(plan->refill);

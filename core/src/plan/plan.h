@@ -35,6 +35,7 @@ struct slicefill_plan {
     int64_t size[3];
     slicefill_type type;
     double spacing[3];
+    double *slice_places[3]; /* see places.h */
     bool slices_listed;
     sf_runs runs;
     sf_label_plan *labels; /* one for each of `runs` */

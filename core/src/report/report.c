@@ -2,6 +2,7 @@
 #include "base/status.h"
 #include "base/volume.h"
 #include "context.h"
+#include "plan/places.h"
 #include "plan/plan.h"
 #include "record/making.h"
 #include "report/findings.h"
@@ -196,11 +197,15 @@ static int64_t describe_label(report_state *report, const sf_label_plan *label, 
     const int64_t gained = extent.voxels - sf_shared_voxels(drawn, filled);
     json_t *entry = append(report, json_object_get(report->root, "labels"),
                            json_pack("{s:I}", "label", (json_int_t)drawn->value));
-    set(report, entry, "drawn_cc", sf_cc_json(report->plan, (double)label->extent.voxels));
+    const slicefill_plan *plan = report->plan;
+    const double excess = sf_places_excess(plan->slice_places, plan->size, drawn);
+    set(report, entry, "drawn_cc", sf_cc_json(plan, (double)label->extent.voxels + excess));
     sf_check_plan(report->plan, label, &report->findings);
     if (report->output) {
         set(report, entry, "filled_voxels", json_integer(gained));
-        set(report, entry, "filled_cc", sf_cc_json(report->plan, (double)gained));
+        const double more = sf_places_excess(plan->slice_places, plan->size, filled) - excess;
+        set(report, entry, "filled_cc",
+            sf_cc_json(plan, gained ? fmax((double)gained + more, 0) : 0));
         if (label->stack_count == 1)
             sf_check_result(arena, report->plan, label, filled, &report->findings);
         suggest(report, label, extent.voxels, entry);

@@ -82,7 +82,8 @@ static bool needs_no_network(const sf_scene *scene) {
 static float share_of_mirrored_view(const sf_job *job, int slice) {
     const int steps = job->high.slice - job->low.slice, long_gap = 8;
     const float fade = 0.125f; /* of the gap, on each side of its middle */
-    const float off_centre = fabsf((float)(slice - job->low.slice) / (float)steps - 0.5f);
+    const sf_share share = sf_job_share(job, slice);
+    const float off_centre = fabsf((float)share.done / (float)share.steps - 0.5f);
     return steps < long_gap ? 0 : 0.5f * sf_maxf(1 - off_centre / fade, 0);
 }
 

@@ -121,8 +121,7 @@ sf_scene sf_scene_create(const sf_clusters *clusters, int index) {
         const float size = log_size(scene.contours[side], count);
         scene.sizes[side] = sf_minf(size, 5) - 2.5f;
         if (outer[side]) {
-            const float gaps = (float)abs(outer[side]->slice - inner[side]->slice) /
-                               (float)(job->high.slice - job->low.slice);
+            const float gaps = sf_job_outer_distance(job, side);
             scene.growths[side] =
                 sf_clampf((size - log_size(scene.outer_contours[side], count)) / gaps, -2, 2);
         }
@@ -158,7 +157,8 @@ static const float *image_at(const sf_scene *scene, int slice, bool raw) {
 
 /* 0 for the low side, and 1 for the high. */
 static int near_side(const sf_job *job, int slice) {
-    return job->high.slice - slice < slice - job->low.slice;
+    const sf_share share = sf_job_share(job, slice);
+    return 2 * share.done > share.steps;
 }
 
 static void add_images(sf_features *features, int slice, bool raw, const sf_features *before) {
@@ -209,7 +209,8 @@ static sf_features shape_features(const sf_scene *scene, int slice) {
     const sf_job *job = scene->job;
     const int steps = job->high.slice - job->low.slice;
     const int near = near_side(job, slice);
-    const int from_near = near ? job->high.slice - slice : slice - job->low.slice;
+    const sf_share share = sf_job_share(job, slice);
+    const int from_near = near ? share.steps - share.done : share.done;
     const float length = sf_job_length(job) / scene->window.scale;
     const sf_contour *outer[2] = {job->before, job->after};
     /* Each constant is held to the range that training covers. */
@@ -219,7 +220,7 @@ static sf_features shape_features(const sf_scene *scene, int slice) {
                    [SF_FAR_CONTOUR] = scene->contours[!near],
                    [SF_NEAR_OUTER_CONTOUR] = scene->outer_contours[near],
                    [SF_FAR_OUTER_CONTOUR] = scene->outer_contours[!near]},
-        .constants = {position_feature((float)from_near / (float)steps),
+        .constants = {position_feature((float)from_near / (float)share.steps),
                       logf((float)sf_min(steps, 16) / 5),
                       0.7f * logf(sf_clampf(length, 1, 80) / 10),
                       logf(sf_minf(scene->window.scale, 4)), outer[near] ? 0 : 1,

@@ -200,7 +200,8 @@ static sf_field paint_pose(const sf_transition *transition, pose placed, sf_box 
 
 sf_field sf_transition_scores(const sf_transition *transition, int slice) {
     const sf_job *job = transition->job;
-    const int done = slice - job->low.slice, steps = job->high.slice - job->low.slice;
+    const sf_share share = sf_job_share(job, slice);
+    const int done = share.done, steps = share.steps;
     const pose lower = find_pose(transition, done, steps, 0);
     if (2 * done != steps || !transition->has_odd_shift)
         return paint_pose(transition, lower, lower.box);
