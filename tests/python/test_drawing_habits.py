@@ -125,6 +125,14 @@ def test_the_scan_tells_discs_between_vertebrae_from_forgotten_slices(thickness)
     assert occupied(fill(bones, scan_of(column))[0]) == list(range(48))
 
 
+@pytest.mark.parametrize("seed", range(20))
+def test_a_regular_drawing_is_joined_however_its_contours_swell_and_shrink(seed):
+    random = np.random.default_rng(seed)
+    step = int(random.choice([2, 4, 6]))
+    drawn = volume({z: disc(radius=random.uniform(3, 25)) for z in range(0, 25, step)})
+    assert occupied(fill(drawn, method="smooth")[0]) == list(range(25))
+
+
 def far_apart():
     return volume({z: disc(radius=4) for z in (0, 162, 163, 164)})
 

@@ -52,18 +52,28 @@ def test_a_contour_beside_a_filled_part_is_found():
     assert found(report_of(labels, method="smooth")) == [("not-joined", 18, 18)]
 
 
+def codes(labels, **options):
+    return {each.code for each in report_of(labels, **options).findings}
+
+
 def test_a_piece_that_breaks_in_two_is_found():
     labels = volume({0: disc(32, 20, 5), 8: disc(32, 36, 5)})
-    assert not found(report_of(labels, method="smooth", slices=[0, 8]))
-    assert "pieces-changed" in [
-        code for code, *_ in found(report_of(labels, method="sbi", slices=[0, 8]))
-    ]
+    assert "pieces-changed" in codes(labels, method="sbi", slices=[0, 8])
+    assert "pieces-changed" not in codes(labels, method="smooth", slices=[0, 8])
 
 
 def test_a_wall_that_opens_is_found():
     rings = {z: disc(32, column, 16) & ~disc(32, column, 14) for z, column in [(0, 28), (4, 34)]}
     assert ("wall-opened", 1, 3) in found(report_of(volume(rings), method="sbi"))
-    assert not found(report_of(volume(rings), method="smooth"))
+    assert "wall-opened" not in codes(volume(rings), method="smooth")
+
+
+def test_contours_that_hardly_overlap_are_doubtful_with_any_method():
+    vessel = volume({z: disc(32, 10 + 2 * z, 3) for z in range(0, 17, 4)})
+    assert "doubtful" in codes(vessel, method="smooth")
+    assert "doubtful" not in codes(
+        vessel.max(0) * vessel.any((1, 2), keepdims=True), method="smooth"
+    )
 
 
 def test_an_end_is_blunt_where_the_scan_shows_more():

@@ -107,6 +107,22 @@ static void check_join(const checking *state, const sf_link *link) {
     sf_findings_add(&state->stack->findings, finding);
 }
 
+/* Its contours hardly lie over each other, as those of vessels on thick slices do. */
+static void check_overlap(const checking *state) {
+    double shared = 0;
+    for (const sf_link *link = state->found->links;
+         link < state->found->links + state->found->count; link++)
+        shared += link->is_taken ? (link->step - 1) * (double)link->overlap : 0;
+    const sf_stack_gap *largest = NULL, *gaps = state->stack->gaps;
+    for (const sf_stack_gap *gap = gaps; gap < gaps + state->stack->gap_count; gap++)
+        if (gap->verdict == SLICEFILL_GAP_FILL &&
+            (!largest || sf_gap_voxels(gap) > sf_gap_voxels(largest)))
+            largest = gap;
+    if (largest && shared < SF_LEAST_OVERLAP * state->hidden_voxels)
+        sf_findings_add(&state->stack->findings,
+                        sf_gap_finding(state->stack, largest, SF_FOUND_SPARSE, 0.45f));
+}
+
 typedef struct {
     int ends[2];     /* its largest section on its first slice, and on its last */
     int64_t largest; /* section */
@@ -207,6 +223,7 @@ bool sf_check_drawing(sf_arena *arena, const sf_parts *parts, int slices,
         return !stack->findings.is_incomplete;
     for (int i = 0; i < found->count; i++)
         check_join(&state, &found->links[i]);
+    check_overlap(&state);
     const part *sums = sum_up_parts(&state);
     const double notable = SF_NOTABLE_SHARE * drawn_voxels;
     for (const part *own = sums; own < sums + found->cut.count; own++)

@@ -3,6 +3,8 @@
 #include "plan/rule.h"
 #include "plan/tuning.h"
 
+#include <stdlib.h>
+
 static bool is_likeliest_of_both(const sf_links *found, const sf_link *link) {
     for (int side = 0; side < 2; side++)
         if (found->links[found->likeliest[side][link->ends[side]]].affinity != link->affinity)
@@ -59,6 +61,29 @@ static float head_start(const sf_habits *habits, const sf_link *link, const sf_e
     return is_cord && link->step >= SF_LEAP_SLICES ? SF_HEAD_START_LOGIT : 0;
 }
 
+/* Its step is that of the drawn slices on either side, and one contour leads to the other. */
+static bool keeps_the_beat(const sf_habits *habits, const sf_link *link) {
+    const sf_sections *cut = &habits->found->cut;
+    const sf_section *low = sf_link_end(habits->found, link, 0),
+                     *high = sf_link_end(habits->found, link, 1);
+    if (high->level != low->level + 1 || link->step > SF_LONGEST_PLAIN_STEP || cut->level_count < 3)
+        return false;
+    for (int level = low->level - 1; level <= high->level; level += 2) {
+        if (level < 0 || level + 1 >= cut->level_count)
+            continue;
+        const int step = cut->levels[level + 1].slice - cut->levels[level].slice;
+        if (step == 1 || abs(step - link->step) > 1)
+            return false;
+    }
+    const int64_t smaller = low->area < high->area ? low->area : high->area;
+    if (smaller < SF_SPECK_PIXELS && 8 * smaller < low->area + high->area)
+        return false;
+    const bool are_alone =
+        cut->levels[low->level].area == low->area && cut->levels[high->level].area == high->area;
+    return 4 * link->overlap >= smaller || (are_alone && link->affinity > SF_LEAST_AFFINITY &&
+                                            is_likeliest_of_both(habits->found, link));
+}
+
 static void weigh(sf_arena *arena, const sf_habits *habits, const slicefill_volume *scan,
                   sf_link *link) {
     if (link->step == 1 || is_plain(habits, link)) {
@@ -67,8 +92,11 @@ static void weigh(sf_arena *arena, const sf_habits *habits, const slicefill_volu
         return;
     }
     sf_evidence evidence = sf_evidence_of(habits, link);
-    const float start = head_start(habits, link, &evidence);
-    const float by_shape = link->logit = start + sf_rule_logit(&evidence);
+    const float fitted = sf_rule_logit(&evidence);
+    /* Only the scan can part the contours of a regular drawing, however oddly they change. */
+    const float start = keeps_the_beat(habits, link) ? sf_maxf(SF_HEAD_START_LOGIT - fitted, 0)
+                                                     : head_start(habits, link, &evidence);
+    const float by_shape = link->logit = start + fitted;
     /* Two finished blocks look just like one from which slices are missing. */
     if (scan && by_shape > -SF_SURE_LOGIT &&
         (by_shape < SF_SURE_LOGIT || has_thick_end(habits, link))) {

@@ -20,8 +20,12 @@ enum {
 /* An end has tapered when it has less than this share of the contours behind it. */
 #define SF_TAPERED_SHARE 0.7f
 
-/* Added to the odds of a cord's leap, and taken from those between two tapered bodies. */
+/* Added to the odds of a cord's leap, and taken from those between two tapered bodies. It is also
+ * the least that the shapes give a regular step. */
 #define SF_HEAD_START_LOGIT 3.0f
+
+/* Of two equal discs about three diameters apart. */
+#define SF_LEAST_AFFINITY 0.02f
 
 /* A link that is refused at better odds than these is reported. */
 #define SF_DOUBTFUL_LOGIT (-2.0f)
@@ -31,6 +35,7 @@ enum {
 #define SF_BLUNT_SHARE 0.6     /* of a part's largest contour, at its end */
 #define SF_PLAIN_CONTRAST 0.6f /* as sf_scan_evidence has it */
 #define SF_GOES_ON_LOSS 0.2f   /* of that contrast, one slice past the end */
+#define SF_LEAST_OVERLAP 0.17  /* of successive contours, as Dice over the whole label */
 #define SF_GREAT_DOUBT 0.3     /* the 1 - Dice that the network expects of a gap */
 
 #endif

@@ -19,6 +19,8 @@ static const struct {
     [SF_FOUND_DOUBTFUL_JOIN] = {"doubtful", "review",
                                 "filled, though the two sides may be separate things"},
     [SF_FOUND_LEAP] = {"doubtful", "draw", "a long gap between contours that differ much"},
+    [SF_FOUND_SPARSE] = {"doubtful", "draw",
+                         "its contours hardly overlap from one drawn slice to the next"},
     [SF_FOUND_DOUBT] = {"doubtful", "draw", "the network is unsure of the outline"},
     [SF_FOUND_BLUNT_END] = {"blunt-end", "draw",
                             "it ends bluntly, so its tip is probably not drawn"},
