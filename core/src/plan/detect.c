@@ -49,6 +49,8 @@ static sf_settled settled_across(const detection *found, int axis) {
     }
     settled.is_final = is_final;
     settled.is_spanned = is_spanned;
+    if (history)
+        settled.passages.generated = hints->history.generated;
     return settled;
 }
 

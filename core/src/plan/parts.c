@@ -219,8 +219,11 @@ sf_parts sf_parts_follow(sf_arena *arena, const sf_habits *habits, sf_settled se
     for (const sf_link *link = links; link < end; link++)
         if (link->is_taken)
             join_link(&state, link);
-    for (const sf_link *link = links; link < end && settled.joins_all; link++)
-        if (is_open(parts, link) && link->overlap)
+    for (const sf_link *link = links; link < end; link++)
+        if (is_open(parts, link) &&
+            ((settled.joins_all && link->overlap) ||
+             sf_passages_connect(arena, &settled.passages, cut, sf_link_end(found, link, 0),
+                                 sf_link_end(found, link, 1))))
             join_link(&state, link);
 
     int *linked[2], *by_origin = SF_NEW(arena, int, slices);

@@ -4,6 +4,7 @@
 #define SF_PARTS_H
 
 #include "plan/judge.h"
+#include "plan/passages.h"
 
 /* One section at one end of the gap, or the step to an adjacent slice, between two slices. */
 typedef struct {
@@ -18,6 +19,7 @@ typedef struct {
     bool joins_all;
     const bool *is_final;   /* corrected or erased: nothing passes it */
     const bool *is_spanned; /* the label is known to go through it */
+    sf_passages passages;
 } sf_settled;
 
 typedef struct {

@@ -4,7 +4,14 @@
 #include "shapes/regions.h"
 
 /* Marks of a region. */
-enum { HAD_DRAWN = 1, HAD_GENERATED = 2, HAS_VOXELS = 4, IS_EDITED = 8, IS_SETTLED = 16 };
+enum {
+    HAD_DRAWN = 1,
+    HAD_GENERATED = 2,
+    HAS_VOXELS = 4,
+    IS_EDITED = 8,
+    IS_SETTLED = 16,
+    IS_OLD = 32
+};
 enum { IS_CORRECTED = HAD_GENERATED | IS_EDITED };
 
 static void mark_slices(const sf_notes *slices, sf_voxel_set set, uint8_t mark) {
@@ -20,17 +27,10 @@ static void spread_to_whole_parts(sf_arena *arena, sf_set_regions regions) {
     /* Region n is node n from below. From above it is node count + n if it was drawn, since a part
      * is not followed through a drawn contour. */
     int *parts = sf_sets_create(arena, 2 * count + 1);
-    for (int low = 0, high = 0; high < count;) {
-        const int64_t start = spans[low].start + SF_NEXT_SLICE;
-        const int64_t end = spans[low].end + SF_NEXT_SLICE;
-        const int below = regions.of_span[low];
-        if (start < spans[high].end && spans[high].start < end)
-            sf_sets_join(parts, regions.marks[below] & HAD_GENERATED ? below : count + below,
-                         regions.of_span[high]);
-        if (end <= spans[high].end)
-            low++;
-        else
-            high++;
+    for (sf_span_pairs pair = {0}; sf_set_next_stacked(regions.set, &pair);) {
+        const int below = regions.of_span[pair.below];
+        sf_sets_join(parts, regions.marks[below] & HAD_GENERATED ? below : count + below,
+                     regions.of_span[pair.above]);
     }
     int *corrected_on = SF_ZEROED(arena, int, 2 * (size_t)count + 1); /* by part: its slice + 1 */
     for (int first = 0, end; first < count; first = end) {
@@ -43,6 +43,17 @@ static void spread_to_whole_parts(sf_arena *arena, sf_set_regions regions) {
                 corrected_on[sf_sets_root(parts, i)] == slice + 1)
                 regions.marks[i] |= IS_EDITED;
     }
+}
+
+/* A part that has just been drawn was not yet there when the slices between its contours were
+ * corrected, so those say nothing of it. */
+static void mark_slices_of_new_parts(sf_arena *arena, const sf_entry *entry, sf_set_regions regions,
+                                     sf_voxel_set before) {
+    for (int step = -1; step <= 1; step++)
+        sf_set_regions_mark(regions, sf_set_shifted(arena, before, step * SF_NEXT_SLICE), IS_OLD);
+    const sf_extent added = sf_set_extent(sf_set_regions_pick(arena, regions, HAS_VOXELS, IS_OLD));
+    for (int slice = added.low[entry->axis]; slice < added.high[entry->axis]; slice++)
+        sf_note_at(&entry->slices[entry->axis], slice)->marks |= SF_NOTE_IN_NEW_PART;
 }
 
 static void judge_regions(sf_arena *arena, sf_entry *entry, sf_voxel_set before, sf_voxel_set now,
@@ -78,6 +89,7 @@ static void judge_regions(sf_arena *arena, sf_entry *entry, sf_voxel_set before,
         if (is_empty)
             note->marks &= ~SF_NOTE_CORRECTED;
     }
+    mark_slices_of_new_parts(arena, entry, regions, before);
 }
 
 void sf_edits_mark_slice(sf_note *note, bool is_empty) {

@@ -14,6 +14,7 @@ enum {
     SF_NOTE_CHANGED = 16, /* since the record was made */
     SF_NOTE_REDONE = 32,  /* by the run in hand */
     SF_NOTE_LISTED = 64,  /* for a moment, to make a list */
+    SF_NOTE_IN_NEW_PART = 128,
 };
 
 typedef struct {

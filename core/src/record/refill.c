@@ -117,7 +117,8 @@ static bool follow(const sf_refill *refill, sf_earlier_label *earlier,
     /* A slice that was drawn since is not in the caller's list, and must count all the same. */
     const sf_notes *slices = &entry.slices[entry.axis];
     for (int slice = slices->first; refill->are_slices_listed && slice < slices->end; slice++)
-        if (sf_marks_at(slices, slice) == SF_NOTE_CHANGED && sf_set_slice(entry.drawn, slice).count)
+        if ((sf_marks_at(slices, slice) & ~SF_NOTE_IN_NEW_PART) == SF_NOTE_CHANGED &&
+            sf_set_slice(entry.drawn, slice).count)
             sf_note_at(slices, slice)->marks |= SF_NOTE_CORRECTED;
     mark_gaps_with_new_room(arena, &entry, labels);
     return keep(earlier, entry);
@@ -128,6 +129,8 @@ static sf_slice_history history_of(const sf_entry *entry, int axis, int slice) {
     if (marks & SF_NOTE_CLEARED)
         return SF_SLICE_EDITED;
     if (!entry->is_crossing && sf_set_slice(entry->generated, slice).count)
+        return SF_SLICE_GENERATED;
+    if (marks & SF_NOTE_CORRECTED && marks & SF_NOTE_IN_NEW_PART)
         return SF_SLICE_GENERATED;
     if (marks & SF_NOTE_CORRECTED &&
         (entry->is_crossing || sf_set_slice(entry->drawn, slice).count))
@@ -158,6 +161,8 @@ slicefill_status sf_refill_take(sf_refill *refill, const slicefill_volume *label
         return SF_NO_MEMORY(&worker->error);
     runs->runs = memcpy(earlier->runs, drawn.runs, drawn.count * sizeof *drawn.runs);
     runs->count = drawn.count;
+    if (!entry->is_crossing)
+        history->generated = sf_set_union(arena, entry->generated, sf_edits_erased(arena, entry));
     for (int axis = 0; axis < 3; axis++) {
         const sf_notes *slices = &entry->slices[axis];
         if (slices->notes)

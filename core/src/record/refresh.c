@@ -7,10 +7,15 @@
 
 #include <stdlib.h>
 
+/* The lowest and the highest label that have a gap redone on a slice; both are 0 if none has. */
+typedef struct {
+    int64_t lowest, highest;
+} redoers;
+
 typedef struct {
     const sf_refresh *refresh;
     bool redoes_all;
-    bool *redone[3]; /* by slice: some label's gap is redone there */
+    redoers *redone[3]; /* by slice */
     sf_runs output;
 } refreshing;
 
@@ -21,17 +26,12 @@ static bool has_mark(const sf_entry *entry, int axis, int first, int last, uint8
     return false;
 }
 
-/* Returns whether that marked any more slices. */
-static bool redo(const sf_entry *entry, const sf_filled_gap *gap) {
-    bool is_new = false;
+static void redo(const sf_entry *entry, const sf_filled_gap *gap) {
     for (int slice = gap->low + 1; slice < gap->high; slice++) {
         sf_note *note = sf_note_at(&entry->slices[gap->axis], slice);
-        if (note) {
-            is_new |= !(note->marks & SF_NOTE_REDONE);
+        if (note)
             note->marks |= SF_NOTE_REDONE;
-        }
     }
-    return is_new;
 }
 
 static void mark_every_slice(const sf_entry *entry, bool is_redone) {
@@ -99,15 +99,18 @@ static slicefill_status find_changed_gaps(void *shared, size_t index, sf_worker 
     return SLICEFILL_OK;
 }
 
+/* Two parts' gaps may share slices, and a slice is redone or kept as a whole. */
 bool sf_refresh_keeps(const sf_refresh *refresh, const slicefill_gap *gap) {
     const sf_entry *entry = sf_refill_entry(refresh->refill, gap->label);
-    const sf_note *note = entry ? sf_note_at(&entry->slices[gap->axis], gap->low + 1) : NULL;
-    return gap->verdict == SLICEFILL_GAP_FILL && note && !(note->marks & SF_NOTE_REDONE);
+    return gap->verdict == SLICEFILL_GAP_FILL && entry &&
+           sf_note_at(&entry->slices[gap->axis], gap->low + 1) &&
+           !has_mark(entry, gap->axis, gap->low + 1, gap->high - 1, SF_NOTE_REDONE);
 }
 
-static bool is_any_set(const bool *flags, const sf_filled_gap *gap) {
+static bool meets_other_label(const redoers *redone, const sf_filled_gap *gap, int64_t label) {
     for (int slice = gap->low + 1; slice < gap->high; slice++)
-        if (flags[slice])
+        if (redone[slice].lowest &&
+            (redone[slice].lowest != label || redone[slice].highest != label))
             return true;
     return false;
 }
@@ -122,17 +125,8 @@ static slicefill_status spread_changes(void *shared, size_t index, sf_worker *wo
     /* A label that lost voxels to another must compete with it wherever that one is redone. */
     const bool is_edited = any_slice_has(entry, SF_NOTE_CHANGED);
     for (size_t i = 0; is_edited && i < entry->gap_count; i++)
-        if (is_any_set(state->redone[entry->axis], &entry->gaps[i]))
+        if (meets_other_label(state->redone[entry->axis], &entry->gaps[i], earlier->label))
             redo(entry, &entry->gaps[i]);
-    /* Two parts' gaps may share slices, and a slice is redone or kept as a whole. */
-    for (bool is_spreading = true, rises = true; is_spreading; rises = !rises) {
-        is_spreading = false;
-        for (size_t i = 0; i < entry->gap_count; i++) {
-            const sf_filled_gap *gap = &entry->gaps[rises ? i : entry->gap_count - 1 - i];
-            if (has_mark(entry, gap->axis, gap->low + 1, gap->high - 1, SF_NOTE_REDONE))
-                is_spreading |= redo(entry, gap);
-        }
-    }
     return SLICEFILL_OK;
 }
 
@@ -150,18 +144,21 @@ slicefill_status sf_refresh_choose(const sf_refresh *refresh, sf_team team, cons
     refreshing state = {.refresh = refresh,
                         .redoes_all = refill->redoes_all || options->model || options->uncertainty};
     SF_TRY(sf_parallel_for(team, refill->count, find_changed_gaps, &state, error));
-    bool *flags = calloc(3, SLICEFILL_MAX_SIZE);
-    if (!flags)
+    const int64_t *size = refill->next->grid.size;
+    redoers *all = calloc((size_t)(size[0] + size[1] + size[2]), sizeof *all);
+    if (!all)
         return SF_NO_MEMORY(error);
     for (int axis = 0; axis < 3; axis++)
-        state.redone[axis] = flags + axis * SLICEFILL_MAX_SIZE;
+        state.redone[axis] = axis ? state.redone[axis - 1] + size[axis - 1] : all;
     for (const slicefill_gap *gap = refresh->gaps; gap < refresh->gaps + refresh->gap_count; gap++)
         if (gap->verdict == SLICEFILL_GAP_FILL && !sf_refresh_keeps(refresh, gap))
-            for (int slice = gap->low + 1; slice < gap->high; slice++)
-                state.redone[gap->axis][slice] = true;
+            for (int slice = gap->low + 1; slice < gap->high; slice++) {
+                redoers *own = &state.redone[gap->axis][slice];
+                *own = (redoers){own->lowest ? own->lowest : gap->label, gap->label};
+            }
     const slicefill_status status =
         sf_parallel_for(team, refill->count, spread_changes, &state, error);
-    free(flags);
+    free(all);
     return status;
 }
 
@@ -182,41 +179,51 @@ void sf_refresh_restore(const sf_refresh *refresh) {
     }
 }
 
-static bool crosses_settled_region(const sf_refresh *refresh, const slicefill_gap *gap) {
-    const sf_entry *entry = sf_refill_entry(refresh->refill, gap->label);
-    if (!entry || !entry->settled.count || gap->verdict != SLICEFILL_GAP_FILL ||
-        sf_refresh_keeps(refresh, gap))
-        return false;
-    for (int slice = gap->low + 1; gap->axis == entry->axis && slice < gap->high; slice++)
-        if (sf_set_slice(entry->settled, slice).count)
-            return true;
-    return gap->axis != entry->axis;
+static bool is_kept_slice(const sf_entry *entry, int slice) {
+    const sf_note *note = sf_note_at(&entry->slices[entry->axis], slice);
+    return note && !entry->is_crossing && !(note->marks & SF_NOTE_REDONE);
 }
 
-static slicefill_status spare_settled_regions(void *shared, size_t index, sf_worker *worker) {
+static bool may_overstep(const sf_refresh *refresh, const slicefill_gap *gap) {
+    const sf_entry *entry = sf_refill_entry(refresh->refill, gap->label);
+    if (!entry || gap->verdict != SLICEFILL_GAP_FILL || sf_refresh_keeps(refresh, gap))
+        return false;
+    for (int slice = gap->low + 1; gap->axis == entry->axis && slice < gap->high; slice++)
+        if (sf_set_slice(entry->settled, slice).count || is_kept_slice(entry, slice))
+            return true;
+    return gap->axis != entry->axis && entry->settled.count;
+}
+
+static slicefill_status take_back(void *shared, size_t index, sf_worker *worker) {
     const refreshing *state = shared;
     const sf_label_runs *label = &state->output.labels[index];
     const sf_entry *entry = sf_refill_entry(state->refresh->refill, label->value);
     sf_arena *arena = &worker->scratch;
-    if (entry && entry->settled.count) {
-        const sf_voxel_set generated =
-            sf_set_without(arena, sf_set_of_runs(arena, label, entry->axis), entry->drawn);
+    if (!entry)
+        return SLICEFILL_OK;
+    const sf_voxel_set generated =
+        sf_set_without(arena, sf_set_of_runs(arena, label, entry->axis), entry->drawn);
+    if (entry->settled.count)
         sf_set_paint(sf_edits_overruled(arena, entry, generated), state->refresh->output, 0);
-    }
+    const sf_voxel_set gained = sf_set_without(arena, generated, entry->generated);
+    const sf_notes *slices = &entry->slices[entry->axis];
+    for (int slice = slices->first; slice < slices->end; slice++)
+        if (is_kept_slice(entry, slice) && sf_marks_at(slices, slice) & SF_NOTE_IN_GAP)
+            sf_set_paint(sf_set_slice(gained, slice), state->refresh->output, 0);
     return SLICEFILL_OK;
 }
 
 slicefill_status sf_refresh_end(const sf_refresh *refresh, sf_team team, slicefill_error *error) {
     bool is_at_risk = false;
     for (size_t i = 0; !is_at_risk && i < refresh->gap_count; i++)
-        is_at_risk = crosses_settled_region(refresh, &refresh->gaps[i]);
+        is_at_risk = may_overstep(refresh, &refresh->gaps[i]);
     if (!is_at_risk)
         return SLICEFILL_OK;
     refreshing state = {.refresh = refresh};
     slicefill_status status =
         sf_runs_scan(team, refresh->output, sf_fastest_axis(refresh->output), &state.output, error);
     if (status == SLICEFILL_OK)
-        status = sf_parallel_for(team, state.output.count, spare_settled_regions, &state, error);
+        status = sf_parallel_for(team, state.output.count, take_back, &state, error);
     sf_runs_free(&state.output);
     return status;
 }

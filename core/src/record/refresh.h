@@ -22,7 +22,8 @@ bool sf_refresh_keeps(const sf_refresh *refresh, const slicefill_gap *gap);
 /* Writes those gaps, once the drawn voxels are in the output. */
 void sf_refresh_restore(const sf_refresh *refresh);
 
-/* Call it when the other gaps are filled. It takes away what they put on settled regions. */
+/* Call it when the other gaps are filled. It takes away what they put on settled regions,
+ * and on slices that are kept. */
 slicefill_status sf_refresh_end(const sf_refresh *refresh, sf_team team, slicefill_error *error);
 
 #endif

@@ -98,7 +98,7 @@ sf_voxel_set sf_set_shifted(sf_arena *arena, sf_voxel_set set, int64_t step) {
 }
 
 /* Spans along another axis start and end where the set differs from itself, moved along it. */
-static sf_voxel_set reordered(sf_arena *arena, sf_voxel_set set, sf_voxel_set order) {
+sf_voxel_set sf_set_ordered_like(sf_arena *arena, sf_voxel_set set, sf_voxel_set order) {
     if (!memcmp(set.axes, order.axes, sizeof set.axes))
         return set;
     int64_t at[3];
@@ -129,7 +129,7 @@ static sf_voxel_set reordered(sf_arena *arena, sf_voxel_set set, sf_voxel_set or
 }
 
 sf_voxel_set sf_set_across(sf_arena *arena, sf_voxel_set set, int axis) {
-    return reordered(arena, set, sf_set_empty(axis));
+    return sf_set_ordered_like(arena, set, sf_set_empty(axis));
 }
 
 static sf_voxel_set scan_order(int along) {
@@ -147,7 +147,7 @@ sf_voxel_set sf_set_of_runs(sf_arena *arena, const sf_label_runs *label, int axi
 }
 
 sf_label_runs sf_set_to_runs(sf_arena *arena, sf_voxel_set set, int along) {
-    set = reordered(arena, set, scan_order(along));
+    set = sf_set_ordered_like(arena, set, scan_order(along));
     sf_run *runs = SF_NEW(arena, sf_run, set.count + 1);
     for (size_t i = 0; i < set.count; i++) {
         int64_t at[3];
@@ -219,11 +219,30 @@ static size_t first_from(sf_voxel_set set, int64_t place) {
     return low;
 }
 
-sf_voxel_set sf_set_slice(sf_voxel_set set, int slice) {
-    const size_t first = first_from(set, slice * SF_NEXT_SLICE);
-    set.count = first_from(set, (slice + 1) * SF_NEXT_SLICE) - first;
+sf_voxel_set sf_set_meeting(sf_voxel_set set, int64_t start, int64_t end) {
+    size_t first = first_from(set, start);
+    first -= first && set.spans[first - 1].end > start;
+    set.count = first_from(set, end) - first;
     set.spans = set.count ? set.spans + first : NULL;
     return set;
+}
+
+sf_voxel_set sf_set_slice(sf_voxel_set set, int slice) {
+    return sf_set_meeting(set, slice * SF_NEXT_SLICE, (slice + 1) * SF_NEXT_SLICE);
+}
+
+bool sf_set_next_stacked(sf_voxel_set set, sf_span_pairs *pair) {
+    while ((size_t)pair->next_above < set.count) {
+        const sf_voxel_span below = set.spans[pair->below = pair->next_below];
+        const sf_voxel_span above = set.spans[pair->above = pair->next_above];
+        if (below.end + SF_NEXT_SLICE <= above.end)
+            pair->next_below++;
+        else
+            pair->next_above++;
+        if (below.start + SF_NEXT_SLICE < above.end && above.start < below.end + SF_NEXT_SLICE)
+            return true;
+    }
+    return false;
 }
 
 void sf_set_paint(sf_voxel_set set, const slicefill_volume *volume, int64_t label) {

@@ -40,6 +40,9 @@ sf_label_runs sf_set_to_runs(sf_arena *arena, sf_voxel_set set, int along);
 /* The same voxels on slices across `axis`. It may share its spans with `set`. */
 sf_voxel_set sf_set_across(sf_arena *arena, sf_voxel_set set, int axis);
 
+/* Likewise, with the axes of `order`. */
+sf_voxel_set sf_set_ordered_like(sf_arena *arena, sf_voxel_set set, sf_voxel_set order);
+
 /* On another grid, of `size`, without the voxels that leave it. */
 sf_voxel_set sf_set_mapped(sf_arena *arena, sf_voxel_set set, const slicefill_grid_map *map,
                            const int64_t size[3], int axis);
@@ -59,6 +62,16 @@ sf_extent sf_set_extent(sf_voxel_set set);
 
 /* A view of the voxels on one slice. */
 sf_voxel_set sf_set_slice(sf_voxel_set set, int slice);
+
+/* A view of the spans that have a voxel at start <= place < end. */
+sf_voxel_set sf_set_meeting(sf_voxel_set set, int64_t start, int64_t end);
+
+/* Steps through the pairs of spans that share a face between two slices. Start from zeros. */
+typedef struct {
+    int below, above;
+    int next_below, next_above;
+} sf_span_pairs;
+bool sf_set_next_stacked(sf_voxel_set set, sf_span_pairs *pair);
 
 void sf_set_paint(sf_voxel_set set, const slicefill_volume *volume, int64_t label);
 
