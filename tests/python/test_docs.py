@@ -33,6 +33,7 @@ NOT_RUN = re.compile(
 )
 # Added to commands that would take hours.
 SHORTENED = {
+    "python -m slicefill_train.planner": "--scenes 40 --steps 2",
     "python -m slicefill_train.deep": "--steps 1 --pixels 4096 --extra 1 --processes 1",
     "python -m slicefill_train.paper": "--epochs 1 --steps 1 --patches 2 --depth 1",
 }

@@ -18,6 +18,7 @@ Habit = Callable[[Random, np.ndarray, np.ndarray], np.ndarray]
 @dataclass(frozen=True)
 class Drawing:
     owners: np.ndarray
+    truth: np.ndarray  # the same, finished
     image: np.ndarray | None
     spacing: tuple[float, ...]
     following: np.ndarray  # [owner, slice]: the next slice drawn for it, or -1
@@ -136,6 +137,7 @@ def _in_thick_strokes(random: Random, drawing: Drawing) -> Drawing:
     following = drawing.following[:, coarse]
     return Drawing(
         drawing.owners[coarse],
+        drawing.truth[coarse],
         None if drawing.image is None else drawing.image[coarse],
         (drawing.spacing[0] / times, *drawing.spacing[1:]),
         np.where(following < 0, -1, np.searchsorted(coarse, following)),
@@ -169,7 +171,7 @@ def draw(random: Random, scene: Scene, habit: Habit) -> Drawing:
         _add_slips(random, owners, truth, random.integers(1, 60 if is_noisy else 4))
     if random.random() < 0.08:
         _begin_a_contour(random, owners, truth)
-    drawing = Drawing(owners, scene.image, scene.spacing, following, stake)
+    drawing = Drawing(owners, truth, scene.image, scene.spacing, following, stake)
     if random.random() < 0.14 and truth.size < 1_000_000:
         return _in_thick_strokes(random, drawing)
     return drawing
