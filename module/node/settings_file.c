@@ -33,8 +33,13 @@ void settings_file_open(settings_file *file, const char *text, const char *folde
     *file =
         (settings_file){g_key_file_new(), folder, NULL, g_ptr_array_new(), g_string_new(""), NULL};
     text += g_str_has_prefix(text, "\xef\xbb\xbf") ? 3 : 0; /* as Notepad saves it */
-    if (g_key_file_load_from_data(file->keys, text, strlen(text), G_KEY_FILE_NONE, &file->mistake))
-        check_repeats(file, text);
+    g_autoptr(GString) plain = g_string_new(text);
+    g_string_replace(plain, "\r\n", "\n", 0);
+    g_string_replace(plain, "\r", "\n", 0);
+    g_string_replace(plain, "\u00a0", " ", 0); /* pasted from a web page */
+    if (g_key_file_load_from_data(file->keys, plain->str, plain->len, G_KEY_FILE_NONE,
+                                  &file->mistake))
+        check_repeats(file, plain->str);
 }
 
 void settings_file_clear(settings_file *file) {
@@ -80,10 +85,9 @@ static char *unquote(char *text) {
 static char *read_value(settings_file *file, const char *key, const char *otherwise) {
     g_ptr_array_add(file->asked, (char *)key);
     g_autofree char *value = g_key_file_get_value(file->keys, file->section, key, NULL);
-    if (value && g_regex_match_simple("(^|\\s)#|[“”‘’\u00a0]", value, 0, 0))
+    if (value && g_regex_match_simple("(^|\\s)#|[“”‘’]", value, 0, 0))
         section_complain(file,
-                         "%s = %s: put a comment on a line of its own, and use no curly quotes "
-                         "or no-break spaces",
+                         "%s = %s: put a comment on a line of its own, and use no curly quotes",
                          key, value);
     return value && *unquote(value) ? g_steal_pointer(&value) : g_strdup(otherwise);
 }

@@ -28,8 +28,9 @@ def test_the_example_shows_the_true_defaults(tmp_path):
         "\ufeff" + EXAMPLE.replace("\n", "\r\n"),
         EXAMPLE.replace("\n", " \t\n  ").replace(" = ", "="),
         EXAMPLE.replace("= leave", '= "Leave"').replace("SUPPORT, ", "'SUPPORT';"),
+        EXAMPLE.replace("\n", "\r").replace(" ", "\N{NO-BREAK SPACE}"),
     ],
-    ids=["Notepad", "spaces", "quotes"],
+    ids=["Notepad", "spaces", "quotes", "pasted"],
 )
 def test_other_spellings_mean_the_same(tmp_path, text):
     assert understood(tmp_path, text.encode()) == understood(tmp_path, EXAMPLE.encode())
