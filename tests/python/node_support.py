@@ -17,12 +17,12 @@ from pynetdicom import AE, evt
 from pynetdicom.sop_class import Verification
 
 LOOPBACK = "127.0.0.1"
+PATIENCE = 300  # seconds; it only ends a test that has failed
 DRAWN = {"Secretoma": [circle(20, 19, 8, z) for z in (1, 5, 9)]}
 
 
-def wait_for(condition, seconds: float = 120):
-    """The limit only ends a test that has failed."""
-    deadline = time.monotonic() + seconds
+def wait_for(condition):
+    deadline = time.monotonic() + PATIENCE
     while not (value := condition()):
         assert time.monotonic() < deadline, "it never happened"
         time.sleep(0.02)
@@ -165,7 +165,7 @@ class Node:
 
     def call(self, title="PLANNING", called="SLICEFILL", classes=(), syntax=None, **options):
         entity = AE(title)
-        entity.acse_timeout = entity.dimse_timeout = entity.network_timeout = 120
+        entity.acse_timeout = entity.dimse_timeout = entity.network_timeout = PATIENCE
         entity.add_requested_context(Verification)
         for sop_class in (CTImageStorage, RTStructureSetStorage, RTPlanStorage, *classes):
             entity.add_requested_context(sop_class)

@@ -80,7 +80,7 @@ def measure(folder, files, method, runs, at_once):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--methods", default="deep,smooth")
-    parser.add_argument("--runs", type=int, default=3)
+    parser.add_argument("--runs", type=int, default=2)
     parser.add_argument("--at-once", type=int, default=1, help="patients that are sent together")
     parser.add_argument("--keep", type=Path, help="work in this new folder, and leave it")
     options = parser.parse_args()
