@@ -7,7 +7,7 @@ PROGRAM_NEEDS := pkg-config libglib2.0-dev libcairo2-dev libpng-dev libdeflate-d
 DEB_NEEDS := dpkg-dev file help2man
 WINDOWS_NEEDS := cmake dpkg-dev gcc-mingw-w64-x86-64-posix python3-venv wine wine64
 TEST_NEEDS := $(DEB_NEEDS) git patchelf libcmocka-dev mricron-data xvfb xauth libxcb-cursor0 libxkbcommon-x11-0 libxcb-icccm4 \
-	libxcb-keysyms1 libxcb-shape0 libxcb-image0 libxcb-render-util0 libegl1 libgl1 libdbus-1-3 \
+	libxcb-keysyms1 libxcb-shape0 libxcb-image0 libxcb-render-util0 libegl1 libgl1 libgl1-mesa-dri libdbus-1-3 \
 	dicom3tools openssl libgdcm-tools plastimatch clang libclang-rt-dev chromium chromium-driver
 SCANS := /usr/share/mricron/templates
 C_FILES = $(shell find core gpu module tests -name '*.[ch]' -o -name '*.cxx' -o -name '*.cu')

@@ -60,3 +60,12 @@ def count_regions(mask):
 
 def count_holes(mask):
     return ndimage.label(~np.pad(mask > 0, 1))[1] - 1
+
+
+def two_balls():
+    """Finished, in far corners, and so never joined unless asked. Slices 7 to 16 part them."""
+    z, y, x = np.indices((24, 48, 56))
+    balls = [
+        np.hypot(np.hypot(y - j, x - i), 1.5 * (z - k)) < 5 for k, j, i in ((3, 7, 7), (20, 40, 48))
+    ]
+    return (balls[0] | balls[1]).astype(np.uint8)

@@ -11,6 +11,7 @@ from conftest import EFFECT
 from editing import Editor, discs, occupied
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtTest import QTest
+from shapes import two_balls
 from slicefill_effect import filling
 
 import slicefill
@@ -170,7 +171,7 @@ def test_the_window_stays_alive_during_long_work_which_can_be_cancelled(editor, 
 
 
 def test_a_finding_is_clicked_and_its_remedy_is_ticked(editor, panel):
-    editor.add("Cord", discs([1, 2, 3], 8, 8, 3) | discs([19, 20, 21], 38, 46, 3))
+    editor.add("Cord", two_balls() > 0)
     editor.settings.SetSelectedSegmentID(NAME)
     click(panel.interpolate)
     wait_until(panel.notes.isVisible)

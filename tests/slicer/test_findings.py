@@ -8,6 +8,7 @@ pytest.importorskip("slicer_core")
 import slicer
 from buttons import press, tick, told
 from editing import SHAPE, Editor, discs, occupied, settle
+from shapes import two_balls
 from slicefill_effect.controller import Controller
 from slicefill_effect.tags import JOIN, LEAVE
 
@@ -15,7 +16,7 @@ import slicefill
 
 K, J, I = np.indices(SHAPE)  # noqa: E741
 DRAWN = [3, 7, 11, 15, 19]
-APART = discs([1, 2, 3], 8, 8, 3) | discs([19, 20, 21], 38, 46, 3)
+APART = two_balls() > 0
 LEFT = 28 + 6 * np.sin(K / 2) > I  # of a border that no method can guess
 
 
@@ -39,13 +40,13 @@ def test_a_gap_that_is_left_leads_to_its_segment_and_its_remedy_works(editor):
     editor.add("Liver", discs(DRAWN, radius=4))
     controller = interpolated(editor)
     (note,) = (note for note in controller.notes if "not filled" in note.text)
-    assert note.text.startswith("Cord, slices 4 to 18 (S 10.0 to 45.0 mm): not filled")
+    assert note.text.startswith("Cord, slices 7 to 16 (S 17.5 to 40.0 mm): not filled")
     assert note.text.endswith("tick Join all its gaps")
     controller.go_to(note)
-    assert 10 <= view.GetSliceOffset() <= 45
+    assert 17.5 <= view.GetSliceOffset() <= 40
     tick(editor, JOIN)
     press(editor)
-    assert occupied(editor.mask("Cord")) == list(range(1, 22))
+    assert occupied(editor.mask("Cord")) == list(range(24))
 
 
 def test_a_segment_that_is_left_alone_is_neither_filled_nor_cleared(editor):
@@ -64,7 +65,7 @@ def test_notes_outlast_an_edit_but_not_their_segmentation(editor):
     editor.add("Cord", APART)
     controller = interpolated(editor)
     controller.strip_wanted = True
-    editor.paint("Cord", discs([22], 38, 46, 3))
+    editor.paint("Cord", discs([20], 40, 48, 4))
     settle(controller)
     assert controller.notes and not controller.message
     editor.select_segmentation(editor.add_node(slicer.vtkMRMLSegmentationNode()))
@@ -77,7 +78,9 @@ def test_a_segment_drawn_inside_another_stays_inside(editor, outer_is_filled):
     radius = np.hypot(J - 24, I - 28)
     inner = np.isin(K, [0, 2, 6, 10, 14, 16]) & (radius < 10) & LEFT
     outer = np.isin(K, range(0, 17, 4 if outer_is_filled else 1)) & (radius < 20) & LEFT
-    alone = [slicefill.fill(m, method="smooth", join=1, return_report=True)[0] for m in (inner, outer)]
+    alone = [
+        slicefill.fill(m, method="smooth", join=1, return_report=True)[0] for m in (inner, outer)
+    ]
     assert (alone[0] & ~alone[1]).sum() > 20
     editor.add("PTV", outer)
     editor.add("PTV70", inner, overlap=True)

@@ -8,11 +8,12 @@ pytest.importorskip("slicer_core")
 from buttons import press, tick, told
 from editing import Editor, changed_slices, discs, occupied
 from program_support import fill_arguments, succeed
+from shapes import two_balls
 from slicefill_effect.tags import JOIN, Tags
 
 LIVER, TUMOUR = discs([3, 7, 11, 15, 19]), discs([7, 11], radius=3)
 CORRECTION = discs([17], radius=14)
-APART = discs([1, 2, 3], 8, 8, 3) | discs([19, 20, 21], 38, 46, 3)
+APART = two_balls() > 0
 
 
 def opened(path=None):
@@ -69,7 +70,7 @@ def test_a_join_goes_with_the_file_in_both_directions(tmp_path):
     press(editor)
     editor.save(joined)
     succeed(*fill_arguments(joined, tmp_path / "again.seg.nrrd", "--refill"))
-    assert occupied(opened(tmp_path / "again.seg.nrrd").mask("Cord")) == list(range(1, 22))
+    assert occupied(opened(tmp_path / "again.seg.nrrd").mask("Cord")) == list(range(24))
     tick(editor, JOIN, False)
     press(editor, "clear")
     assert "tick Join" in told(editor)

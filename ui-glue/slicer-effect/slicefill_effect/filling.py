@@ -141,8 +141,7 @@ def _batches(work: Work, outcome: Outcome) -> list[_Batch]:
         elif _is_filled_across_another_axis(work, segment):
             outcome.refuse(segment, OTHER_AXIS)
         else:
-            others = [other for other in work.segments.values() if other is not segment]
-            overlapped = {other.id for other in others if other.mask.overlaps(segment.mask)}
+            overlapped = work.overlapped[segment.id]
             free = work.masking.shareable(overlapped) - {segment.id}
             groups[frozenset(overlapped), frozenset(free)].append(segment)
     return [
@@ -151,25 +150,34 @@ def _batches(work: Work, outcome: Outcome) -> list[_Batch]:
     ]
 
 
+def _masks_in(filled: np.ndarray, labels: dict[str, int]) -> dict[str, Patch]:
+    if not labels:
+        return {}
+    occupied = Patch(filled).cropped()
+    return {name: occupied.mask_of(label) for name, label in labels.items()}
+
+
 def _collect(
     work: Work, batch: _Batch, filled: np.ndarray, report: slicefill.Report, outcome: Outcome
 ) -> None:
     words = Wording(work.numbering, batch.segments + batch.obstacles)
     outcome.notes += map(words.note, remarks(report, words))
-    occupied, masks = Patch(filled).cropped(), {}
-    for label, old in enumerate(batch.segments, 1):
-        if not (own := report.labels.get(label)):
-            continue
-        outcome.has_remainder |= bool(own.notes)
-        edits = own.edits if own.edits and not own.edits.is_lost else None
-        if edits.is_idle if edits else not own.filled_voxels:
-            continue
-        masks[label] = mask = occupied.mask_of(label)
-        outcome.slices += edits.redone if edits else len(mask.without(old.mask).slices(own.axis))
-    for label, tag in report.record.tags(masks).items():
-        old, mask = batch.segments[label - 1], masks[label]
+    outcome.has_remainder |= any(own.notes for own in report.labels.values())
+    changed = {
+        batch.segments[label - 1].id: label
+        for label, own in report.labels.items()
+        if (not own.edits.is_idle if own.edits and not own.edits.is_lost else own.filled_voxels)
+    }
+    tags = report.record.tags(changed.values())
+    for name, mask in _masks_in(filled, changed).items():
+        old, label = work.segments[name], changed[name]
+        own = report.labels[label]
+        if own.edits and not own.edits.is_lost:
+            outcome.slices += own.edits.redone
+        else:
+            outcome.slices += len(mask.without(old.mask).slices(own.axis))
         new = _masked(work, old, mask, report.record, label, outcome)
-        outcome.changes[old.id] = new or Change(mask, tag)
+        outcome.changes[name] = new or Change(mask, tags[label])
 
 
 def interpolate(work: Work, progress: Progress, redo_erased: bool = False) -> Outcome:
@@ -195,9 +203,10 @@ def interpolate(work: Work, progress: Progress, redo_erased: bool = False) -> Ou
             first_obstacle=len(batch.segments) + 1,
         )
         filled = layers.add(layer, overall)
-        if batch is not batches[-1]:  # the later ones must go round these
-            occupied = Patch(filled).cropped()
-            masks |= {each.id: occupied.mask_of(n) for n, each in enumerate(batch.segments, 1)}
+        avoided = {segment.id for later in batches[done + 1 :] for segment in later.obstacles}
+        masks |= _masks_in(
+            filled, {s.id: n for n, s in enumerate(batch.segments, 1) if s.id in avoided}
+        )
     in_batches = {segment.id for batch in batches for segment in batch.segments}
     for other in work.segments.values():
         is_shared = any(other not in batch.obstacles for batch in batches)

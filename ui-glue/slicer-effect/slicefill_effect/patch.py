@@ -44,7 +44,8 @@ class Patch:
         return self.values[tuple(slice(max(s.start - c, 0), max(s.stop - c, 0)) for s, c in sides)]
 
     def overlaps(self, other: "Patch") -> bool:
-        return bool((self._shared_with(other) & other._shared_with(self)).any())
+        planes = zip(self._shared_with(other), other._shared_with(self))
+        return any((own & theirs).any() for own, theirs in planes)
 
     def without(self, other: "Patch") -> "Patch":
         rest = Patch(self.values.copy(), self.corner)

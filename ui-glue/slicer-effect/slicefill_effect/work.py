@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import combinations
 
 import numpy as np
 
@@ -48,6 +49,16 @@ class Work:
     @cached_property
     def masks(self) -> dict[str, Patch]:
         return {segment.id: segment.mask for segment in self.segments.values()}
+
+    @cached_property
+    def overlapped(self) -> dict[str, set[str]]:
+        """The others that each segment shares a voxel with."""
+        found: dict[str, set[str]] = {name: set() for name in self.segments}
+        for one, other in combinations(self.segments.values(), 2):
+            if one.layer is not other.layer and one.mask.overlaps(other.mask):
+                found[one.id].add(other.id)
+                found[other.id].add(one.id)
+        return found
 
     def alone(self, mask: Patch, label: int = 1) -> np.ndarray:
         """The whole grid, with nothing else on it."""

@@ -1,0 +1,1 @@
+"""The napari plugin. It reads layers, calls `slicefill.fill`, and shows the result."""
