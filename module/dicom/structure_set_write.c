@@ -188,6 +188,12 @@ static bool redraw(dicom_item *drawing, const volume_file *volume, const named_l
 static void list_in_series(dicom_item *series, const dicom_header *scan, const bool *is_touched) {
     g_autoptr(GHashTable) listed = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GPtrArray) images = dicom_children(series, "ContourImageSequence");
+    for (guint n = images->len; n-- > 0;) /* Pinnacle lists one empty item */
+        if (dicom_is(images->pdata[n], "ReferencedSOPInstanceUID", ""))
+            g_ptr_array_remove_index(images, n);
+    const bool is_list_empty = !images->len && dicom_count(series, "ContourImageSequence");
+    if (dicom_count(series, "ContourImageSequence") > (int)images->len)
+        dicom_keep_children(series, "ContourImageSequence", images);
     for (guint n = 0; n < images->len; n++) {
         g_autofree char *uid = dicom_text(images->pdata[n], "ReferencedSOPInstanceUID");
         g_autofree char *frames = dicom_text(images->pdata[n], "ReferencedFrameNumber");
@@ -200,7 +206,7 @@ static void list_in_series(dicom_item *series, const dicom_header *scan, const b
         g_autofree char *uid = dicom_text(slice->file, "SOPInstanceUID");
         g_autofree char *whole = g_strdup_printf("%s 0", uid);
         g_autofree char *frame = g_strdup_printf("%s %d", uid, slice->frame);
-        if (is_touched[z] && !g_hash_table_contains(listed, whole) &&
+        if ((is_touched[z] || is_list_empty) && !g_hash_table_contains(listed, whole) &&
             !g_hash_table_contains(listed, frame))
             slice_add_reference(series, "ContourImageSequence", slice);
     }
@@ -228,6 +234,24 @@ static void mark_as_filled(dicom_item *file) {
                   description);
 }
 
+void structure_set_renew(dicom_item *file) {
+    dicom_set_now(file, "StructureSetDate", "StructureSetTime");
+    dicom_set(file, "ApprovalStatus", "UNAPPROVED");
+    dicom_remove(file, "ReviewDate");
+    dicom_remove(file, "ReviewTime");
+    dicom_remove(file, "ReviewerName");
+    /* The standard has come to require these, and older planning systems leave them out. */
+    if (dicom_is(file, "OperatorsName", ""))
+        dicom_set(file, "OperatorsName", "%s", "");
+    if (dicom_is(file, "FrameOfReferenceUID", "") &&
+        dicom_count(file, "ReferencedFrameOfReferenceSequence") == 1)
+        dicom_copy(file, dicom_child(file, "ReferencedFrameOfReferenceSequence", 0),
+                   "FrameOfReferenceUID");
+    if (!dicom_is(file, "FrameOfReferenceUID", "") &&
+        dicom_is(file, "PositionReferenceIndicator", ""))
+        dicom_set(file, "PositionReferenceIndicator", "%s", "");
+}
+
 bool structure_set_update(dicom_item *file, const volume_file *volume, GError **error) {
     g_autoptr(GPtrArray) structures = dicom_children(file, "StructureSetROISequence");
     g_autoptr(GPtrArray) drawings = drawings_of(file, structures, NULL);
@@ -252,10 +276,6 @@ bool structure_set_update(dicom_item *file, const volume_file *volume, GError **
         dicom_remove(file, "PredecessorStructureSetSequence");
         dicom_add_reference(file, "PredecessorStructureSetSequence", file);
     }
-    dicom_set_now(file, "StructureSetDate", "StructureSetTime");
-    dicom_set(file, "ApprovalStatus", "UNAPPROVED");
-    dicom_remove(file, "ReviewDate");
-    dicom_remove(file, "ReviewTime");
-    dicom_remove(file, "ReviewerName");
+    structure_set_renew(file);
     return true;
 }

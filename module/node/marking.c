@@ -1,5 +1,7 @@
 #include "node/marking.h"
 
+#include "dicom/structure_set.h"
+
 #define SIGN "slicefill: "
 #define UID_START "2.25.1"
 
@@ -128,14 +130,10 @@ void marking_make_notice(dicom_item *file, const char *brief, const char *reason
     dicom_set(observation, "ROIInterpreter", "%s", "");
 
     /* It has no predecessor, so that no system lets it replace the user's set. */
-    g_auto(GStrv) outdated =
-        g_strsplit("PredecessorStructureSetSequence StructureSetName StructureSetDescription "
-                   "ReviewDate ReviewTime ReviewerName",
-                   " ", -1);
-    for (char **keyword = outdated; *keyword; keyword++)
-        dicom_remove(file, *keyword);
-    dicom_set(file, "ApprovalStatus", "UNAPPROVED");
-    dicom_set_now(file, "StructureSetDate", "StructureSetTime");
+    dicom_remove(file, "PredecessorStructureSetSequence");
+    dicom_remove(file, "StructureSetName");
+    dicom_remove(file, "StructureSetDescription");
+    structure_set_renew(file);
     dicom_renew(file);
     g_autofree char *summary = g_strconcat(NOT_FILLED ": ", brief, NULL);
     marking_describe_set(file, NOT_FILLED, "", summary, reason);

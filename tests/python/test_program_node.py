@@ -104,6 +104,18 @@ def test_a_patient_sent_in_any_order_comes_back_as_fill_makes_it(
     assert kept == b""
 
 
+def test_what_older_planning_systems_leave_out_is_added(running, planning, patient, tmp_path):
+    images, drawn = patient
+    for keyword in ("OperatorsName", "FrameOfReferenceUID", "PositionReferenceIndicator"):
+        drawn.pop(keyword, None)
+    references_of(drawn).ContourImageSequence = [pydicom.Dataset()]
+    running.send(*images, drawn)
+    result = planning.wait()
+    assert not violations(write(result, tmp_path / "received.dcm"))
+    assert result.FrameOfReferenceUID == images[0].FrameOfReferenceUID
+    assert len(references_of(result).ContourImageSequence) == len(images)
+
+
 def test_compressed_images_are_taken(running, planning, patient):
     images, drawn = patient
     for image in images:

@@ -34,7 +34,7 @@ def test_a_phantom_comes_back(tmp_path):
         write(dataset, tmp_path / f"sent/{n}")
     result = round_trip(tmp_path / "sent", tmp_path)
     assert len(pydicom.dcmread(result).ROIContourSequence[0].ContourSequence) == 9
-    assert violations(result) <= violations(tmp_path / "Jane/set")
+    assert not violations(result)
 
 
 @pytest.mark.skipif(not (SHARED / "dicom").is_dir(), reason="../shared is not there")
@@ -50,7 +50,9 @@ def test_a_thinned_real_patient_comes_back_like_the_original(tmp_path, name):
         drawing.ContourSequence = [*contours[:-1:3], contours[-1]]
     thinned.save_as(patient / original.name)
     result = round_trip(patient, tmp_path)
-    assert violations(result) <= violations(original)
+    # One patient's Study ID is too long, and has to stay that of its images.
+    assert bool(violations(result)) == (len(thinned.StudyID) > 16)
+    assert all("Study ID" in line or "invalid data values" in line for line in violations(result))
     for structure in thinned.StructureSetROISequence:
         masks = []
         for source in (original, result):
