@@ -2,7 +2,14 @@ cmake_minimum_required(VERSION 3.20)
 project(slicefill VERSION 0.1.0 LANGUAGES C
   DESCRIPTION "Fills the slices between contours drawn on a CT or MR scan")
 
-# Slicer_DIR, a Slicer build tree, makes this a Slicer extension (docs/slicer.md).
+# Slicer_DIR, a Slicer build tree, makes this a Slicer extension. Whoever publishes that puts its
+# addresses here (docs/slicer.md): the index's check reads the last two as text, from this file.
+set(repository_url "https://example.org/SlicerSliceFill.git")
+set(release_url "https://example.org/SlicerSliceFill/releases/download/v${PROJECT_VERSION}")
+set(EXTENSION_HOMEPAGE "https://example.org/SlicerSliceFill")
+set(EXTENSION_ICONURL "https://example.org/SlicerSliceFill/raw/main/resources/icons/slicefill.png")
+set(EXTENSION_SCREENSHOTURLS "https://example.org/SlicerSliceFill/raw/main/docs/pictures/slicer-panel.png")
+
 include(CMakeDependentOption)
 cmake_dependent_option(SLICEFILL_PROGRAM
   "Build the slicefill program, which needs nifticlib and ITK" ON "NOT Slicer_DIR" OFF)
@@ -34,7 +41,12 @@ endif()
 if(Slicer_DIR OR SLICEFILL_SLICER_EFFECT)
   set(SLICEFILL_CUDA OFF CACHE STRING "The effect's folder does not carry the CUDA back end")
 endif()
-add_subdirectory(core)
+if(Slicer_DIR)
+  include(ext-manifest/released-archive.cmake)
+endif()
+if(NOT released_folder)
+  add_subdirectory(core)
+endif()
 if(SLICEFILL_PROGRAM)
   add_subdirectory(module)
 endif()

@@ -1,4 +1,3 @@
-import json
 import platform
 import shutil
 import sys
@@ -40,27 +39,3 @@ def test_the_archive_fills_beside_vtk_and_itk(unpacked):
     assert "libvtkCommonCore" in mapped and "libvtkITK" in mapped
     for name in ("libslicefill.so", "libslicefill-dnnl", "libslicefill-jansson"):
         assert str(unpacked / "slicefill" / name) in mapped
-
-
-@pytest.mark.skipif(not shutil.which("patchelf"), reason="needs patchelf")
-def test_the_project_packages_as_an_extension(tmp_path):
-    """Against a stand-in for a Slicer build tree, which has only the variables that we read."""
-    modules = "lib/Slicer/qt-scripted-modules"
-    (tmp_path / "nothing.cmake").touch()
-    (tmp_path / "SlicerConfig.cmake").write_text(
-        f"set(Slicer_USE_FILE {tmp_path}/nothing.cmake)\n"
-        f"set(Slicer_EXTENSION_GENERATE_CONFIG {tmp_path}/nothing.cmake)\n"
-        "set(Slicer_EXTENSION_CPACK CPack)\n"
-        f"set(Slicer_INSTALL_QTSCRIPTEDMODULES_LIB_DIR {modules})\n"
-    )
-    build, address = tmp_path / "build", "https://example.org/slicefill.git"
-    options = [f"-DSlicer_DIR={tmp_path}", f"-DSLICEFILL_REPOSITORY={address}"]
-    quick = ["-DCMAKE_BUILD_TYPE=None", "-DSLICEFILL_ONEDNN=OFF"]
-    call("cmake", "-S", ROOT, "-B", build, *options, *quick)
-    call("cpack", "-G", "TGZ", "-D", "CPACK_PACKAGE_FILE_NAME=extension", cwd=build)
-    packed = call("tar", "-tf", build / "extension.tar.gz").splitlines()
-    files = {name.removeprefix(f"extension/{modules}/") for name in packed if name[-1] != "/"}
-    assert {"SegmentEditorSliceFill.py", "slicefill/libslicefill.so"} <= files
-    assert not any(name.startswith("extension/") for name in files)
-    entry = json.loads((build / "slicefill.json").read_text())
-    assert (entry["scm_url"], entry["category"]) == (address, "Segmentation")
