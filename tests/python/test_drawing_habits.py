@@ -125,12 +125,13 @@ def test_the_scan_tells_discs_between_vertebrae_from_forgotten_slices(thickness)
     assert occupied(fill(bones, scan_of(column))[0]) == list(range(48))
 
 
-@pytest.mark.parametrize("seed", range(20))
-def test_a_regular_drawing_is_joined_however_its_contours_swell_and_shrink(seed):
+@pytest.mark.parametrize("stroke", [1, 3])
+@pytest.mark.parametrize("seed", range(10))
+def test_a_regular_drawing_is_joined_however_its_contours_swell_and_shrink(seed, stroke):
     random = np.random.default_rng(seed)
     step = int(random.choice([2, 4, 6]))
     drawn = volume({z: disc(radius=random.uniform(3, 25)) for z in range(0, 25, step)})
-    assert occupied(fill(drawn, method="smooth")[0]) == list(range(25))
+    assert occupied(fill(drawn.repeat(stroke, 0), method="smooth")[0]) == list(range(25 * stroke))
 
 
 def far_apart():

@@ -61,22 +61,38 @@ static float head_start(const sf_habits *habits, const sf_link *link, const sf_e
     return is_cord && link->step >= SF_LEAP_SLICES ? SF_HEAD_START_LOGIT : 0;
 }
 
-/* Its step is that of the drawn slices on either side, and one contour leads to the other. */
+/* To the next slice that holds the label, outwards from a link's end and its stroke; or 0. */
+static int step_beyond(const sf_habits *habits, const sf_link *link, int side) {
+    const sf_sections *cut = &habits->found->cut;
+    const int outwards = side ? 1 : -1,
+              stroke = habits->trails[side][link->ends[side]].stroke_thickness;
+    const int next = sf_link_end(habits->found, link, side)->level + outwards * stroke;
+    return next < 0 || next >= cut->level_count
+               ? 0
+               : abs(cut->levels[next].slice - cut->levels[next - outwards].slice);
+}
+
+/* Its step is that of the drawn slices on both sides, or on one if its contours are alike; and one
+ * contour leads to the other. */
 static bool keeps_the_beat(const sf_habits *habits, const sf_link *link) {
     const sf_sections *cut = &habits->found->cut;
-    const sf_section *low = sf_link_end(habits->found, link, 0),
-                     *high = sf_link_end(habits->found, link, 1);
-    if (high->level != low->level + 1 || link->step > SF_LONGEST_PLAIN_STEP || cut->level_count < 3)
+    const sf_section *low = sf_link_end(habits->found, link, 0);
+    const sf_section *high = sf_link_end(habits->found, link, 1);
+    if (high->level != low->level + 1 || link->step > SF_LONGEST_PLAIN_STEP)
         return false;
-    for (int level = low->level - 1; level <= high->level; level += 2) {
-        if (level < 0 || level + 1 >= cut->level_count)
-            continue;
-        const int step = cut->levels[level + 1].slice - cut->levels[level].slice;
-        if (step == 1 || abs(step - link->step) > 1)
+    int in_beat = 0, off_beat = 0;
+    for (int side = 0; side < 2; side++) {
+        const int step = step_beyond(habits, link, side);
+        if (step == 1)
             return false;
+        if (step)
+            *(abs(step - link->step) <= 1 ? &in_beat : &off_beat) += 1;
     }
-    const int64_t smaller = low->area < high->area ? low->area : high->area;
-    if (smaller < SF_SPECK_PIXELS && 8 * smaller < low->area + high->area)
+    const int64_t larger = low->area > high->area ? low->area : high->area;
+    if (!in_beat || (off_beat && (float)link->overlap < SF_COVERED_SHARE * (float)larger))
+        return false;
+    const int64_t smaller = low->area + high->area - larger;
+    if (smaller < SF_SPECK_PIXELS && 7 * smaller < larger)
         return false;
     const bool are_alone =
         cut->levels[low->level].area == low->area && cut->levels[high->level].area == high->area;
