@@ -1,7 +1,8 @@
 target_sources(slicefill_objects PRIVATE attention.c bands.c graph.c graph_reading.c
   local_separable.c network.c norm.c plain.c safetensors.c walk.c)
 # These are long sums of products, and networks need not agree to the last bit between CPUs.
-set_source_files_properties(attention.c local_separable.c TARGET_DIRECTORY slicefill_objects
+set_source_files_properties(attention.c local_separable.c tile_products.c
+  TARGET_DIRECTORY slicefill_objects
   PROPERTIES COMPILE_OPTIONS -ffp-contract=fast)
 
 # oneDNN has quick kernels for few ARM processors, unless it is built on Arm's Compute Library.
@@ -12,7 +13,7 @@ option(SLICEFILL_ONEDNN "Run networks on oneDNN; the plain C reference is many t
 if(NOT SLICEFILL_ONEDNN AND NOT SLICEFILL_BLAS)
   return()
 endif()
-target_sources(slicefill_objects PRIVATE products.c windows.c winograd.c)
+target_sources(slicefill_objects PRIVATE products.c tile_products.c windows.c winograd.c)
 
 if(SLICEFILL_BLAS)
   # Our workers fill the cores already, so an OpenBLAS without threads of its own is best.

@@ -5,6 +5,7 @@
 #include "base/status.h"
 #include "network/matrix.h"
 #include "network/plain.h"
+#include "network/tile_products.h"
 #include "network/winograd.h"
 
 /* Rows at a time: enough for full speed, and few enough to stay in cache. */
@@ -13,7 +14,8 @@ enum { MOST_WINDOWS = 96, MOST_TILES = 24 };
 /* A layer's weights, for each way of applying them. */
 typedef struct {
     sf_matrix *by_window;
-    sf_matrix *by_tile; /* NULL if that does not suit it */
+    sf_matrix *by_tile;  /* NULL if that does not suit it */
+    float *tile_weights; /* in its place, for tile_products.h */
 } convolution;
 
 typedef struct {
@@ -42,6 +44,8 @@ static bool add_convolution(runtime *all, const sf_graph *graph, int index) {
                          sf_volume_of(layer->kernel) * channels, layer->channels, layer, NULL});
     if (!own->by_window || !sf_winograd_suits(layer, channels))
         return own->by_window;
+    if (sf_tile_products_suit_cpu())
+        return (own->tile_weights = sf_tile_weights_create(layer, layer->kernel[0] * channels));
     /* The transforms magnify rounding errors, which rules out bfloat16. */
     own->by_tile = sf_matrix_create(all->multiplier,
                                     (sf_matrix_form){SF_FLOAT32, SF_WINOGRAD_POINTS,
@@ -84,6 +88,7 @@ static void close_runtime(void *state) {
     for (int i = 0; i < all->layer_count; i++) {
         sf_matrix_free(all->layers[i].by_window);
         sf_matrix_free(all->layers[i].by_tile);
+        free(all->layers[i].tile_weights);
     }
     for (int i = 0; i < all->workers; i++)
         free(all->rows[i].allocation);
@@ -120,13 +125,16 @@ static slicefill_status apply_by_tile(const sf_step *step, const runtime *all) {
         sf_buffer_reserve(&all->rows[step->worker], points * (taken + given) * sizeof *rows);
     if (!rows)
         return SF_NO_MEMORY(step->error);
+    const convolution *own = &all->layers[step->index];
     float *products = rows + points * taken;
     for (size_t first = 0; first < tiles; first += MOST_TILES) {
         const int count = tiles - first < MOST_TILES ? (int)(tiles - first) : MOST_TILES;
         sf_winograd_spread(step, first, count, rows);
-        /* Spare rows hold leftovers, and their products are not read. */
-        SF_TRY(sf_matrix_multiply(all->layers[step->index].by_tile, step, rows,
-                                  sf_block_at_least(count), products));
+        if (own->tile_weights)
+            sf_tile_multiply(own->tile_weights, (int)taken, (int)given, rows, count, products);
+        else /* spare rows hold leftovers, and their products are not read */
+            SF_TRY(
+                sf_matrix_multiply(own->by_tile, step, rows, sf_block_at_least(count), products));
         sf_winograd_collect(step, first, count, products);
     }
     return SLICEFILL_OK;
@@ -139,7 +147,8 @@ static bool repays_tiles(const runtime *all, const sf_tensor *output) {
 
 static slicefill_status conv(const sf_step *step) {
     const runtime *all = step->state;
-    return all->layers[step->index].by_tile && repays_tiles(all, step->output)
+    const convolution *own = &all->layers[step->index];
+    return (own->by_tile || own->tile_weights) && repays_tiles(all, step->output)
                ? apply_by_tile(step, all)
                : apply_by_window(step, all);
 }
