@@ -98,6 +98,13 @@ def test_a_slip_is_kept_and_reported_and_changes_nothing_else(place, method):
     assert [(each.code, each.at) for each in report.findings] == [("slip", place)]
 
 
+@pytest.mark.parametrize("slices", [(2, 18), (6, 19), (7, 26)])
+def test_two_slips_above_each_other_are_not_joined(slices):
+    drawn = every(4, paired_organs()[0])
+    drawn[slices, 30:32, 50:52] = True
+    assert occupied(fill(drawn, method="smooth")[0][:, :, 40:]) == list(slices)
+
+
 @pytest.mark.parametrize("slices", [(3, 28, 29), (3, 4, 29), (3, 16, 29)])
 @pytest.mark.parametrize("axis", [0, 1, 2])
 def test_three_slices_give_the_axis(slices, axis):

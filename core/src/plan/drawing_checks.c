@@ -114,11 +114,15 @@ static void check_overlap(const checking *state) {
          link < state->found->links + state->found->count; link++)
         shared += link->is_taken ? (link->step - 1) * (double)link->overlap : 0;
     const sf_stack_gap *largest = NULL, *gaps = state->stack->gaps;
-    for (const sf_stack_gap *gap = gaps; gap < gaps + state->stack->gap_count; gap++)
-        if (gap->verdict == SLICEFILL_GAP_FILL &&
-            (!largest || sf_gap_voxels(gap) > sf_gap_voxels(largest)))
-            largest = gap;
-    if (largest && shared < SF_LEAST_OVERLAP * state->hidden_voxels)
+    double most_shared = 0;
+    for (const sf_stack_gap *gap = gaps; gap < gaps + state->stack->gap_count; gap++) {
+        if (gap->verdict != SLICEFILL_GAP_FILL)
+            continue;
+        most_shared +=
+            sf_gap_hidden_slices(gap) * fmin((double)gap->ends[0].area, (double)gap->ends[1].area);
+        largest = !largest || sf_gap_voxels(gap) > sf_gap_voxels(largest) ? gap : largest;
+    }
+    if (largest && shared < SF_LEAST_OVERLAP * most_shared)
         sf_findings_add(&state->stack->findings,
                         sf_gap_finding(state->stack, largest, SF_FOUND_SPARSE, 0.45f));
 }

@@ -100,11 +100,23 @@ static bool keeps_the_beat(const sf_habits *habits, const sf_link *link) {
                                             is_likeliest_of_both(habits->found, link));
 }
 
+/* Two specks far apart, with drawn slices between them, line up only by chance. */
+static bool joins_stray_specks(const sf_habits *habits, const sf_link *link) {
+    const sf_section *low = sf_link_end(habits->found, link, 0);
+    const sf_section *high = sf_link_end(habits->found, link, 1);
+    return low->area < SF_SPECK_PIXELS && high->area < SF_SPECK_PIXELS &&
+           high->level > low->level + 2 && link->step > 2 * habits->usual_step;
+}
+
 static void weigh(sf_arena *arena, const sf_habits *habits, const slicefill_volume *scan,
                   sf_link *link) {
     if (link->step == 1 || is_plain(habits, link)) {
         link->logit = link->step == 1 ? 0 : SF_SURE_LOGIT;
         link->is_taken = link->overlap > 0;
+        return;
+    }
+    if (joins_stray_specks(habits, link)) {
+        link->logit = -SF_SURE_LOGIT;
         return;
     }
     sf_evidence evidence = sf_evidence_of(habits, link);

@@ -35,7 +35,7 @@ enum {
 #define SF_BLUNT_SHARE 0.6     /* of a part's largest contour, at its end */
 #define SF_PLAIN_CONTRAST 0.6f /* as sf_scan_evidence has it */
 #define SF_GOES_ON_LOSS 0.2f   /* of that contrast, one slice past the end */
-#define SF_LEAST_OVERLAP 0.17  /* of successive contours, as Dice over the whole label */
+#define SF_LEAST_OVERLAP 0.3   /* of successive contours, as a share of the smaller */
 #define SF_GREAT_DOUBT 0.3     /* the 1 - Dice that the network expects of a gap */
 
 #endif
