@@ -30,7 +30,7 @@ target_link_libraries(slicefill PRIVATE slicefill_objects)
 target_include_directories(slicefill
   INTERFACE $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
 if(CMAKE_SYSTEM_NAME STREQUAL "Linux")
-  # Hidden visibility is not enough: GCC exports what it compiles for several instruction sets.
+  # Hidden visibility is not enough: it does not reach the libraries that are linked in.
   target_link_options(slicefill PRIVATE
     LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
 elseif(MINGW)
@@ -45,10 +45,7 @@ foreach(model ${models})
   configure_file(${model} ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/slicefill-models/ COPYONLY)
 endforeach()
 
-if(SKBUILD)
-  set(CMAKE_INSTALL_LIBDIR slicefill) # inside the Python package
-endif()
-if(WIN32 AND NOT SKBUILD)
+if(WIN32)
   set(library_install_dir ${CMAKE_INSTALL_BINDIR})
 else()
   set(library_install_dir ${CMAKE_INSTALL_LIBDIR})
@@ -61,7 +58,7 @@ install(DIRECTORY ${PROJECT_SOURCE_DIR}/resources/models/
   FILES_MATCHING PATTERN "*.safetensors" PATTERN "*.md")
 
 # What other programs build against. Both descriptions stay true when the prefix is moved.
-if(NOT SKBUILD)
+if(NOT SLICEFILL_FOR_PYTHON)
   set_target_properties(slicefill PROPERTIES VERSION ${PROJECT_VERSION} SOVERSION 0)
   install(FILES include/slicefill.h TYPE INCLUDE)
 

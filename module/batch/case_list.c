@@ -32,11 +32,11 @@ static char *path_of(const case_table *table, const char *cell) {
     g_autofree char *decomposed = is_utf8 ? g_utf8_normalize(slashed, -1, G_NORMALIZE_NFD) : NULL;
     const char *spellings[] = {cell, slashed, composed, decomposed};
     for (size_t n = 0; n < G_N_ELEMENTS(spellings) && spellings[n]; n++) {
-        g_autofree char *path = g_canonicalize_filename(spellings[n], table->folder);
+        g_autofree char *path = canonical_path(spellings[n], table->folder);
         if (exists(path))
             return g_steal_pointer(&path);
     }
-    return g_canonicalize_filename(slashed, table->folder);
+    return canonical_path(slashed, table->folder);
 }
 
 /* Why a file is not there, if its cell shows that; or else NULL. */
@@ -128,7 +128,7 @@ static bool check_names(const GArray *cases, GError **error) {
         const char *name = g_array_index(cases, case_files, n).name;
         if (g_path_is_absolute(name) || g_regex_match_simple("(^|/)\\.\\./", name, G_REGEX_RAW, 0))
             return FAIL(error, "its output %s must be a name within --output", name);
-        if (!g_hash_table_add(seen, g_canonicalize_filename(name, "/")))
+        if (!g_hash_table_add(seen, canonical_path(name, "/")))
             return FAIL(error, "has two cases with the output %s", name);
     }
     return true;
@@ -155,7 +155,7 @@ static bool add_case(GArray *cases, const case_table *table, guint row, GError *
 }
 
 GArray *case_list_read(const char *path, GError **error) {
-    g_autofree char *absolute = g_canonicalize_filename(path, NULL);
+    g_autofree char *absolute = canonical_path(path, NULL);
     g_autofree char *folder = g_path_get_dirname(absolute);
     case_table table = {.columns = {NO_COLUMN, NO_COLUMN, NO_COLUMN}, .folder = folder};
     g_autoptr(GPtrArray) rows = table.rows = list_table_read(path, &table.headings, error);
@@ -182,7 +182,7 @@ bool case_list_print(const GArray *cases, GError **error) {
         const char *paths[] = {files->labels_path, files->image_path};
         for (size_t column = 0; column < G_N_ELEMENTS(paths); column++) {
             g_autofree char *whole =
-                paths[column] ? g_canonicalize_filename(paths[column], NULL) : NULL;
+                paths[column] ? canonical_path(paths[column], NULL) : NULL;
             text_append_csv(csv, whole ? whole : "");
             g_string_append_c(csv, ',');
         }

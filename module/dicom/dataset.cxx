@@ -6,6 +6,9 @@
 #include <dcmtk/dcmdata/dcdeftag.h>
 #include <dcmtk/dcmdata/dcfilefo.h>
 #include <dcmtk/dcmdata/dcostrmb.h>
+#include <dcmtk/dcmdata/dcpixel.h>
+#include <dcmtk/dcmdata/dcpixseq.h>
+#include <dcmtk/dcmdata/dcpxitem.h>
 #include <dcmtk/dcmdata/dcrledrg.h>
 #include <dcmtk/dcmdata/dcspchrs.h>
 #include <dcmtk/dcmjpeg/djdecode.h>
@@ -94,6 +97,43 @@ bool has_long_contour(dicom_item *file) {
                 return true;
     }
     return false;
+}
+
+DcmPixelSequence *fragments_of(DcmDataset *file) {
+    DcmElement *element = nullptr;
+    DcmPixelSequence *fragments = nullptr;
+    file->findAndGetElement(DCM_PixelData, element);
+    if (element && element->ident() == EVR_PixelData)
+        static_cast<DcmPixelData *>(element)->getEncapsulatedRepresentation(
+            file->getOriginalXfer(), nullptr, fragments);
+    return fragments;
+}
+
+GBytes *jpeg2000_pixels(DcmDataset *file) {
+    const auto number = [=](const DcmTagKey &tag) {
+        Uint16 value = 0;
+        file->findAndGetUint16(tag, value);
+        return value;
+    };
+    const frame_form form = {number(DCM_Columns), number(DCM_Rows), number(DCM_BitsAllocated),
+                             number(DCM_PixelRepresentation) != 0};
+    DcmPixelSequence *fragments = fragments_of(file);
+    g_autoptr(GByteArray) frame = g_byte_array_new();
+    g_autoptr(GString) pixels = g_string_new("");
+    DcmObject *item = fragments ? fragments->nextInContainer(nullptr) : nullptr; /* the offsets */
+    while (item && (item = fragments->nextInContainer(item))) {
+        Uint8 *bytes = nullptr;
+        if (static_cast<DcmPixelItem *>(item)->getUint8Array(bytes).bad() || !bytes)
+            continue;
+        if (frame->len && jpeg2000_starts_frame(bytes, item->getLength())) {
+            if (!jpeg2000_decode(frame, form, pixels))
+                return nullptr;
+            g_byte_array_set_size(frame, 0);
+        }
+        g_byte_array_append(frame, bytes, item->getLength());
+    }
+    return jpeg2000_decode(frame, form, pixels) ? g_string_free_to_bytes(g_steal_pointer(&pixels))
+                                                : nullptr;
 }
 
 } // namespace
@@ -248,10 +288,15 @@ void dicom_set_private_text(dicom_item *file, const char *text) {
                                         strlen(text));
 }
 
-GBytes *dicom_pixels(dicom_item *file, const char *path, GError **error) {
+GBytes *dicom_pixels(dicom_item *file, GError **error) {
     const E_TransferSyntax syntax = dataset(file)->getOriginalXfer();
-    if (syntax == EXS_JPEG2000 || syntax == EXS_JPEG2000LosslessOnly)
-        return jpeg2000_pixels(path, error);
+    if (syntax == EXS_JPEG2000 || syntax == EXS_JPEG2000LosslessOnly) {
+        GBytes *pixels = jpeg2000_pixels(dataset(file));
+        if (!pixels)
+            (void)FAIL(error, "its pixels (JPEG 2000) cannot be read");
+        inner(file)->findAndDeleteElement(DCM_PixelData);
+        return pixels;
+    }
     const Uint8 *bytes = nullptr;
     unsigned long count = 0;
     OFCondition status = dataset(file)->chooseRepresentation(EXS_LittleEndianExplicit, nullptr);

@@ -44,7 +44,7 @@ char *dicom_private_text(dicom_item *file);
 void dicom_set_private_text(dicom_item *file, const char *text);
 
 /* Uncompressed, in this machine's byte order. `path` is the one that `file` was opened from. */
-GBytes *dicom_pixels(dicom_item *file, const char *path, GError **error);
+GBytes *dicom_pixels(dicom_item *file, GError **error);
 void dicom_set_pixels(dicom_item *file, GBytes *pixels);
 
 G_END_DECLS

@@ -30,7 +30,7 @@ static GBytes *read_frame(const series_slice *slice, size_t bytes, GHashTable *u
                           GError **error) {
     GBytes *kept = g_hash_table_lookup(unpacked, slice->file);
     g_autoptr(GBytes) all =
-        kept ? g_bytes_ref(kept) : dicom_pixels(slice->file, slice->path, error);
+        kept ? g_bytes_ref(kept) : dicom_pixels(slice->file, error);
     if (all && slice->frame && !kept)
         g_hash_table_insert(unpacked, slice->file, g_bytes_ref(all));
     const size_t start = MAX(slice->frame - 1, 0) * bytes;

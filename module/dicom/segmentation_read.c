@@ -204,7 +204,7 @@ bool segmentation_read(volume_file *volume, dicom_item *file, GError **error) {
         if (!dicom_read_plane(file, frames->pdata[n], &g_array_index(planes, voxel_grid, n), error))
             return false;
     dicom_item *measures = dicom_group(file, frames->pdata[0], "PixelMeasuresSequence");
-    g_autoptr(GBytes) pixels = dicom_pixels(file, volume->path, error);
+    g_autoptr(GBytes) pixels = dicom_pixels(file, error);
     if (!pixels || !find_grid(volume, measures, planes, error))
         return false;
     const voxel_grid grid = volume->grid;

@@ -4,10 +4,11 @@
 #include "fill/earlier_fill.h"
 #include "fill/filling.h"
 #include "formats/format.h"
+#include "support/text.h"
 
 /* A hash, since a path may name the patient. */
 static char *source_of(const volume_file *labels) {
-    g_autofree char *path = g_canonicalize_filename(labels->path, NULL);
+    g_autofree char *path = canonical_path(labels->path, NULL);
     return g_compute_checksum_for_string(G_CHECKSUM_SHA256, path, -1);
 }
 

@@ -5,15 +5,13 @@
 
 #include <bzlib.h>
 #include <errno.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
-static bool append(int descriptor, const char *bytes, size_t count, GError **error) {
-    return write(descriptor, bytes, count) == (ssize_t)count ||
+static bool append(FILE *plain, const char *bytes, size_t count, GError **error) {
+    return (plain && fwrite(bytes, 1, count, plain) == count && !fflush(plain)) ||
            FAIL(error, "cannot be unpacked: %s", strerror(errno));
 }
 
-static bool unpack(char *packed, size_t size, int descriptor, GError **error) {
+static bool unpack(char *packed, size_t size, FILE *plain, GError **error) {
     bz_stream stream = {.next_in = packed, .avail_in = (unsigned)MIN(size, G_MAXUINT)};
     int status = BZ2_bzDecompressInit(&stream, 0, 0);
     bool is_written = true;
@@ -22,16 +20,16 @@ static bool unpack(char *packed, size_t size, int descriptor, GError **error) {
         stream.next_out = chunk;
         stream.avail_out = sizeof chunk;
         status = BZ2_bzDecompress(&stream);
-        is_written = append(descriptor, chunk, sizeof chunk - stream.avail_out, error);
+        is_written = append(plain, chunk, sizeof chunk - stream.avail_out, error);
     }
     BZ2_bzDecompressEnd(&stream);
     return is_written &&
            (status == BZ_STREAM_END || FAIL(error, "is truncated or damaged in its bzip2 data"));
 }
 
-bool bzip2_unpack_nrrd(const char *path, int *plain, GError **error) {
+bool bzip2_unpack_nrrd(const char *path, FILE **plain, GError **error) {
     static const char joint[] = "\n\nBZh"; /* the header's end, and the stream's mark */
-    *plain = -1;
+    *plain = NULL;
     g_autoptr(GBytes) file = payload_map(path, 0, error);
     if (!file)
         return false;
@@ -43,7 +41,7 @@ bool bzip2_unpack_nrrd(const char *path, int *plain, GError **error) {
     if (!g_string_replace(header, "\nencoding: bzip2\n", "\nencoding: raw\n", 1) &&
         !g_string_replace(header, "\nencoding: bz2\n", "\nencoding: raw\n", 1))
         return true;
-    *plain = memfd_create("nrrd", MFD_CLOEXEC);
+    *plain = tmpfile();
     return append(*plain, header->str, header->len, error) &&
-           unpack(start + header_bytes, size - header_bytes, *plain, error);
+           unpack(start + header_bytes, size - header_bytes, *plain, error) && !fseek(*plain, 0, SEEK_SET);
 }

@@ -4,8 +4,10 @@
 
 #include "support/failure.h"
 
-/* Sets `*plain` to a descriptor of the same file in memory, with raw voxels; or to -1 if the file
+#include <stdio.h>
+
+/* Sets `*plain` to a nameless copy of the file, with raw voxels; or to NULL if the file
  * is not in bzip2, or keeps its voxels elsewhere. */
-bool bzip2_unpack_nrrd(const char *path, int *plain, GError **error);
+bool bzip2_unpack_nrrd(const char *path, FILE **plain, GError **error);
 
 #endif

@@ -5,9 +5,10 @@
 #include "formats/segment_tags.h"
 #include "formats/segments.h"
 #include "record/record.h"
+#include "support/text.h"
 
+#include <errno.h>
 #include <string.h>
-#include <unistd.h>
 
 #define RECORD_KEY "slicefill_record"
 
@@ -39,10 +40,11 @@ static bool library_failure(const char *what, GError **error) {
     return FAIL(error, "%s%s", what, cause ? cause : "");
 }
 
-static bool load(Nrrd *nrrd, const char *path, NrrdIoState *state, GError **error) {
+/* From `copy` unless that is NULL. */
+static bool load(Nrrd *nrrd, const char *path, FILE *copy, NrrdIoState *state, GError **error) {
     g_mutex_lock(&library_lock);
     nrrdStateVerboseIO = 0;
-    bool loaded = !nrrdLoad(nrrd, path, state) ||
+    bool loaded = !(copy ? nrrdRead(nrrd, copy, state) : nrrdLoad(nrrd, path, state)) ||
                   library_failure("is truncated, damaged or not a supported NRRD file", error);
     g_mutex_unlock(&library_lock);
     return loaded;
@@ -110,7 +112,7 @@ static void read_grid(volume_file *volume, const Nrrd *nrrd) {
 /* For text, and other rare ways to store voxels. */
 static bool read_voxels_slowly(volume_file *volume, GError **error) {
     g_autoptr(Nrrd) nrrd = nrrdNew();
-    bool loaded = load(nrrd, volume->path, NULL, error);
+    bool loaded = load(nrrd, volume->path, NULL, NULL, error);
     volume->voxels = g_bytes_new_with_free_func(nrrd->data, loaded ? volume_byte_count(volume) : 0,
                                                 free, nrrd->data);
     return loaded;
@@ -159,15 +161,15 @@ static bool say_generated(Nrrd *nrrd, const char *text) {
     return true;
 }
 
-static bool read_from(const char *path, volume_file *volume, GError **error) {
+static bool read_from(FILE *copy, volume_file *volume, GError **error) {
     nrrd_header *header = volume->header = g_new0(nrrd_header, 1);
     const Nrrd *nrrd = header->fields = nrrdNew();
     g_autoptr(NrrdIoState) state = nrrdIoStateNew();
     state->skipData = state->keepNrrdDataFileOpen = AIR_TRUE;
-    if (!load(header->fields, path, state, error))
+    if (!load(header->fields, volume->path, copy, state, error))
         return false;
-    G_GNUC_UNUSED g_autoptr(FILE) voxel_file = state->dataFile;
-    header->is_raw = state->encoding == nrrdEncodingRaw && path == volume->path;
+    G_GNUC_UNUSED g_autoptr(FILE) voxel_file = state->dataFile == copy ? NULL : state->dataFile;
+    header->is_raw = state->encoding == nrrdEncodingRaw && !copy;
     if (!read_shape(volume, nrrd, error) || !volume_set_type(volume, type_codes, nrrd->type, error))
         return false;
     read_grid(volume, nrrd);
@@ -183,14 +185,8 @@ static bool read_from(const char *path, volume_file *volume, GError **error) {
 }
 
 static bool read_nrrd(volume_file *volume, GError **error) {
-    int plain;
-    const bool is_ready = bzip2_unpack_nrrd(volume->path, &plain, error);
-    if (plain < 0)
-        return is_ready && read_from(volume->path, volume, error);
-    g_autofree char *path = g_strdup_printf("/proc/self/fd/%d", plain);
-    const bool is_read = is_ready && read_from(path, volume, error);
-    close(plain);
-    return is_read;
+    g_autoptr(FILE) plain = NULL;
+    return bzip2_unpack_nrrd(volume->path, &plain, error) && read_from(plain, volume, error);
 }
 
 /* For an axis that was copied from the header as it was read. */
@@ -243,11 +239,11 @@ static bool describe(Nrrd *nrrd, const volume_file *volume, const nrrd_header *o
 static GBytes *encode_header(const volume_file *volume, const nrrd_header *own, NrrdIoState *state,
                              GError **error) {
     g_autoptr(Nrrd) nrrd = nrrdNew();
-    char *text = NULL;
-    size_t length = 0;
-    FILE *stream = open_memstream(&text, &length);
-    if (!stream)
-        g_error("out of memory");
+    FILE *stream = tmpfile();
+    if (!stream) {
+        (void)FAIL(error, "cannot be written, for want of a temporary file: %s", strerror(errno));
+        return NULL;
+    }
     g_autofree char *record = record_to_text(volume->record);
     g_autofree char *generated = generated_to_text(volume->generated);
     g_mutex_lock(&library_lock);
@@ -258,9 +254,9 @@ static GBytes *encode_header(const volume_file *volume, const nrrd_header *own, 
          (!generated || say_generated(nrrd, generated)) && !nrrdWrite(stream, nrrd, state)) ||
         library_failure("cannot be written as NRRD", error);
     g_mutex_unlock(&library_lock);
-    fclose(stream);
-    g_autoptr(GBytes) bytes = g_bytes_new_with_free_func(text, length, free, text);
-    return done ? g_steal_pointer(&bytes) : NULL;
+    g_autofree char *text = text_take_from(stream);
+    done = done && (text || FAIL(error, "cannot be written: %s", strerror(errno)));
+    return done ? g_bytes_new(text, strlen(text)) : NULL;
 }
 
 static bool write_nrrd(const volume_file *volume, const char *path, output_set *outputs,

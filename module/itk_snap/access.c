@@ -1,9 +1,9 @@
 #include "itk_snap/access.h"
 
+#include "support/system.h"
+
 #include <errno.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #define COOKIE "slicefill"
 
@@ -11,7 +11,7 @@ enum { RANDOM_BYTES = 16, COOKIE_SECONDS = 365 * 24 * 3600 };
 
 static char *new_token(GError **error) {
     unsigned char random[RANDOM_BYTES];
-    if (getentropy(random, sizeof random)) {
+    if (!system_random(random, sizeof random)) {
         (void)FAIL(error, "no random numbers for a token: %s", strerror(errno));
         return NULL;
     }
@@ -23,7 +23,7 @@ static char *new_token(GError **error) {
 
 /* ITK-SNAP takes at most 64 characters. */
 static bool read_token(const char *path, const struct stat *status, char **token, GError **error) {
-    if (!S_ISREG(status->st_mode) || status->st_mode & (S_IRWXG | S_IRWXO))
+    if (!S_ISREG(status->st_mode) || !system_is_private(status))
         return FAIL(error, "%s: must be a plain file that only you can use (chmod 600)", path);
     return g_file_get_contents(path, token, NULL, error) &&
            (g_regex_match_simple("\\A[A-Za-z0-9_-]{20,64}\\z", g_strstrip(*token), G_REGEX_RAW,

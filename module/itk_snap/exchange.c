@@ -1,12 +1,10 @@
 #include "itk_snap/exchange.h"
 
 #include "support/text.h"
+#include "support/system.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 const char *exchange_header(const exchange *call, const char *name) {
     return MHD_lookup_connection_value(call->connection, MHD_HEADER_KIND, name);
@@ -95,7 +93,7 @@ void reply_listing(exchange *call, json_t *rows) {
 
 void reply_file(exchange *call, const char *path) {
     struct stat status;
-    const int descriptor = stat(path, &status) ? -1 : open(path, O_RDONLY | O_CLOEXEC);
+    const int descriptor = stat(path, &status) ? -1 : system_open_to_read(path);
     if (descriptor < 0)
         reply_text(call, MHD_HTTP_INTERNAL_SERVER_ERROR, "the file cannot be read: %s",
                    strerror(errno));

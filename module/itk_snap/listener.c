@@ -4,7 +4,6 @@
 #include "itk_snap/upload.h"
 
 #include <errno.h>
-#include <netinet/in.h>
 #include <string.h>
 
 enum { MOST_CONNECTIONS = 64, IDLE_SECONDS = 60, FORM_BUFFER = 64 << 10, MOST_FORM_BYTES = 4096 };

@@ -2,11 +2,11 @@
 #ifndef PRIVATE_FOLDER_H
 #define PRIVATE_FOLDER_H
 
-#include "support/failure.h"
+#include "support/system.h"
 
 typedef struct {
     char *path; /* absolute, with links followed */
-    int lock;   /* a descriptor, whose lock shows that the folder's server is alive */
+    folder_lock *lock; /* shows that the folder's server is alive */
 } private_folder;
 
 /* Also removes the folders of this user's servers that were killed before they could do so. */

@@ -87,7 +87,6 @@ static bool check_device(const processor_arguments *processor, GError **error) {
 
 static bool serve(service *server, const queue_settings *queue, GError **error) {
     on_stop_signals(note_stop);
-    signal(SIGCHLD, SIG_DFL); /* if it were ignored, no fill could be waited for */
     umask(S_IRWXG | S_IRWXO);
     g_autoptr(private_folder) folder = private_folder_new(error);
     if (!folder)

@@ -2,18 +2,17 @@
 
 #include "storage/folders.h"
 #include "support/text.h"
+#include "support/system.h"
 
 #include <errno.h>
-#include <signal.h>
+#include <glib/gstdio.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <sys/wait.h>
 
 enum { LOG_WIDTH = 64 }; /* characters; the dialog cuts off the rest of a line */
 
 ticket *ticket_new(int id, const char *method, const char *parent, GError **error) {
     g_autofree char *folder = g_strdup_printf("%s/%d", parent, id);
-    if (mkdir(folder, S_IRWXU)) {
+    if (g_mkdir(folder, S_IRWXU)) {
         (void)FAIL(error, "the ticket's folder cannot be made: %s", strerror(errno));
         return NULL;
     }
@@ -28,10 +27,8 @@ ticket *ticket_new(int id, const char *method, const char *parent, GError **erro
 }
 
 void ticket_end_process(ticket *job) {
-    if (job->process) {
-        kill(job->process, SIGKILL);
-        TEMP_FAILURE_RETRY(waitpid(job->process, NULL, 0));
-    }
+    if (job->process)
+        system_kill_child(job->process);
     job->process = 0;
 }
 

@@ -3,13 +3,11 @@
 #include "itk_snap/confinement.h"
 #include "itk_snap/resubmission.h"
 #include "program/itk_snap_plugin.h"
+#include "support/system.h"
 
 #include <errno.h>
 #include <fcntl.h>
-#include <signal.h>
 #include <string.h>
-#include <sys/prctl.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
 /* No upload can take these names, or that of the result. */
@@ -28,17 +26,13 @@ static char *result_path(const ticket *job) {
 
 static int create_stream(const ticket *job, const char *name) {
     g_autofree char *path = path_in(job, name);
-    return open(path, O_WRONLY | O_CREAT | O_CLOEXEC, S_IRUSR | S_IWUSR);
+    return open(path, O_WRONLY | O_CREAT, S_IRUSR | S_IWUSR);
 }
 
 static char *read_stream(const ticket *job, const char *name) {
     g_autofree char *path = path_in(job, name);
     char *text;
     return g_file_get_contents(path, &text, NULL, NULL) ? text : g_strdup("");
-}
-
-static void end_with_server(G_GNUC_UNUSED void *user) {
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
 }
 
 static bool start(ticket *job, const GPtrArray *tickets, const queue_settings *settings,
@@ -49,8 +43,7 @@ static bool start(ticket *job, const GPtrArray *tickets, const queue_settings *s
         return false;
     const char *earlier = resubmission_find_earlier(job, tickets, input);
     g_autofree char *threads = g_strdup_printf("%d", settings->processor.threads);
-    const char *argv[] = {"/proc/self/exe",
-                          "slicefill",
+    const char *argv[] = {system_program_path(),
                           "fill",
                           input,
                           "--output",
@@ -71,9 +64,7 @@ static bool start(ticket *job, const GPtrArray *tickets, const queue_settings *s
     const bool started =
         out < 0 || err < 0
             ? FAIL(error, "the ticket's folder cannot be written: %s", strerror(errno))
-            : g_spawn_async_with_fds(NULL, (char **)argv, NULL,
-                                     G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_FILE_AND_ARGV_ZERO,
-                                     end_with_server, NULL, &job->process, -1, out, err, error);
+            : system_start_child(argv, out, err, &job->process, error);
     close(out);
     close(err);
     job->deadline = g_get_monotonic_time() + (int64_t)settings->seconds_allowed * G_USEC_PER_SEC;
@@ -129,12 +120,13 @@ static void settle(ticket *job, ticket_status status, const GError *cause) {
 static void collect(ticket *job, const queue_settings *settings) {
     g_autoptr(GError) error = NULL;
     int ending;
-    if (waitpid(job->process, &ending, WNOHANG) == job->process) {
+    if (system_reap_child(job->process, &ending)) {
         job->process = 0;
         log_stream(job, OUTPUT_STREAM, "info");
         log_stream(job, ERROR_STREAM, ending ? "error" : "warning");
-        if (WIFSIGNALED(ending))
-            (void)FAIL(&error, "the fill was ended: %s", strsignal(WTERMSIG(ending)));
+        g_autoptr(GError) cause = NULL;
+        if (!g_spawn_check_wait_status(ending, &cause) && cause->domain != G_SPAWN_EXIT_ERROR)
+            (void)FAIL(&error, "the fill was ended: %s", cause->message);
         const bool done = !ending && check_drawn(job, &error) && list_results(job, &error);
         settle(job, done ? TICKET_SUCCESS : TICKET_FAILED, error);
     } else if (g_get_monotonic_time() > job->deadline) {

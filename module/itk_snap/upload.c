@@ -25,7 +25,7 @@ static void refuse_storing(exchange *call) {
 static void create_file(exchange *call, const ticket *job, const char *path) {
     if (job->uploads->len >= MOST_FILES)
         reply_text(call, MHD_HTTP_CONTENT_TOO_LARGE, "a ticket takes at most %d files", MOST_FILES);
-    else if ((call->upload.stream = fopen(path, "wbxe")))
+    else if ((call->upload.stream = fopen(path, "wbx")))
         call->upload.path = g_strdup(path);
     else
         refuse_storing(call);

@@ -117,7 +117,7 @@ static char *moved_path(const char *path, const char *saved, const char *folder)
         g_string_append(relative, **part ? "/.." : "");
     for (char **part = parts + shared; *part; part++)
         g_string_append_printf(relative, "/%s", *part);
-    return g_canonicalize_filename(relative->str, folder);
+    return canonical_path(relative->str, folder);
 }
 
 void workspace_follow_move(workspace *project, const char *folder) {

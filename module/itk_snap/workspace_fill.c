@@ -2,14 +2,14 @@
 
 #include "itk_snap/workspace.h"
 #include "support/text.h"
+#include "support/system.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 static char *real_folder_of(const char *path) {
     g_autofree char *folder = g_path_get_dirname(path);
-    char *real = realpath(folder, NULL);
-    return real ? real : g_canonicalize_filename(folder, NULL);
+    char *real = system_real_path(folder);
+    return real ? real : canonical_path(folder, NULL);
 }
 
 static bool is_stem_taken(const char *folder, const char *stem) {

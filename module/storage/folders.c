@@ -2,10 +2,10 @@
 
 #include "support/ordering.h"
 #include "support/text.h"
+#include "support/system.h"
 
 #include <errno.h>
-#include <ftw.h>
-#include <stdlib.h>
+#include <glib/gstdio.h>
 #include <string.h>
 
 GPtrArray *folder_entries(const char *folder, GError **error) {
@@ -21,7 +21,7 @@ GPtrArray *folder_entries(const char *folder, GError **error) {
 }
 
 static bool add_files(GPtrArray *files, const char *folder, GHashTable *visited, GError **error) {
-    char *real = realpath(folder, NULL);
+    char *real = system_real_path(folder);
     if (real && !g_hash_table_add(visited, real))
         return true;
     g_autoptr(GPtrArray) paths = folder_entries(folder, error);
@@ -41,18 +41,19 @@ static bool add_files(GPtrArray *files, const char *folder, GHashTable *visited,
 
 GPtrArray *folder_files(const char *folder, GError **error) {
     g_autoptr(GPtrArray) files = g_ptr_array_new_with_free_func(g_free);
-    g_autoptr(GHashTable) visited = g_hash_table_new_full(g_str_hash, g_str_equal, free, NULL);
+    g_autoptr(GHashTable) visited = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     return add_files(files, folder, visited, error) ? g_steal_pointer(&files) : NULL;
 }
 
-static int remove_entry(const char *path, G_GNUC_UNUSED const struct stat *status,
-                        G_GNUC_UNUSED int kind, G_GNUC_UNUSED struct FTW *place) {
-    if (remove(path) && errno != ENOENT)
-        print_line(stderr, "slicefill: %s: cannot be deleted: %s", path, strerror(errno));
-    return 0;
-}
-
 void remove_tree(const char *path) {
-    enum { OPEN_FOLDERS = 4 };
-    nftw(path, remove_entry, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS | FTW_MOUNT);
+    if (!g_remove(path) || errno == ENOENT)
+        return;
+    GDir *entries = g_file_test(path, G_FILE_TEST_IS_SYMLINK) ? NULL : g_dir_open(path, 0, NULL);
+    for (const char *name; entries && (name = g_dir_read_name(entries));) {
+        g_autofree char *entry = g_build_filename(path, name, NULL);
+        remove_tree(entry);
+    }
+    g_clear_pointer(&entries, g_dir_close);
+    if (g_remove(path) && errno != ENOENT)
+        print_line(stderr, "slicefill: %s: cannot be deleted: %s", path, strerror(errno));
 }

@@ -4,12 +4,11 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <glib/gstdio.h>
 #include <signal.h>
-#include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/file.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -26,7 +25,6 @@ struct output_set {
     output *first;
 };
 
-static const int stop_signals[] = {SIGINT, SIGTERM, SIGHUP, SIGQUIT};
 static output *volatile being_written;
 static const char *volatile cancel_message = "\nslicefill: cancelled; nothing was written\n";
 
@@ -49,16 +47,13 @@ void outputs_say_when_cancelled(const char *text) {
 }
 
 void on_stop_signals(void (*handler)(int signal_number)) {
-    for (size_t n = 0; n < G_N_ELEMENTS(stop_signals); n++)
-        if (signal(stop_signals[n], handler) == SIG_IGN) /* as under nohup */
-            signal(stop_signals[n], SIG_IGN);
+    for (const int *own = system_stop_signals; *own; own++)
+        if (signal(*own, handler) == SIG_IGN) /* as under nohup */
+            signal(*own, SIG_IGN);
 }
 
 void outputs_handle_signals(void) {
     on_stop_signals(stop);
-    /* These then fail as errors of write(), which can be cleaned up after. */
-    signal(SIGXFSZ, SIG_IGN);
-    signal(SIGPIPE, SIG_IGN);
 }
 
 output_set *outputs_new(void) {
@@ -87,16 +82,8 @@ void outputs_protect(output_set *outputs, const char *path) {
 }
 
 bool is_same_file(const char *a, const char *b) {
-    struct stat first, second;
-    return !stat(a, &first) && !stat(b, &second) && first.st_dev == second.st_dev &&
-           first.st_ino == second.st_ino;
-}
-
-char *file_identity(const char *path) {
-    struct stat status;
-    return stat(path, &status)
-               ? NULL
-               : g_strdup_printf("%ju %ju", (uintmax_t)status.st_dev, (uintmax_t)status.st_ino);
+    g_autofree char *first = file_identity(a), *second = file_identity(b);
+    return first && !g_strcmp0(first, second);
 }
 
 static bool is_stream(const char *path) {
@@ -106,11 +93,11 @@ static bool is_stream(const char *path) {
 
 /* One spelling for a file that need not exist yet. */
 static char *resolve(const char *path) {
-    g_autofree char *existing = realpath(path, NULL);
+    g_autofree char *existing = system_real_path(path);
     if (existing)
         return g_steal_pointer(&existing);
     g_autofree char *folder = g_path_get_dirname(path), *name = g_path_get_basename(path);
-    g_autofree char *real_folder = realpath(folder, NULL);
+    g_autofree char *real_folder = system_real_path(folder);
     return g_build_filename(real_folder ? real_folder : folder, name, NULL);
 }
 
@@ -126,10 +113,10 @@ bool outputs_check(const output_set *outputs, const char *path, GError **error) 
             return FAIL(error, "%s: is an input, and will not be replaced", path);
     if (g_file_test(path, G_FILE_TEST_IS_DIR))
         return FAIL(error, "%s: is a folder", path);
-    if (access(path, W_OK) && errno != ENOENT)
+    if (g_access(path, W_OK) && errno != ENOENT)
         return cannot_write(path, error);
     g_autofree char *target = resolve(path), *folder = g_path_get_dirname(target);
-    return is_stream(path) || !access(folder, W_OK | X_OK) || cannot_write(path, error);
+    return is_stream(path) || !g_access(folder, W_OK | X_OK) || cannot_write(path, error);
 }
 
 void outputs_add(output_set *outputs, const char *path, GBytes *head, GBytes *tail) {
@@ -173,14 +160,6 @@ static bool find_pattern(const output_set *outputs, const output *file, struct s
     return false;
 }
 
-/* What one group was allowed is not given to another. Some file systems have no modes. */
-static void copy_permissions(int descriptor, const struct stat *pattern) {
-    const bool has_group = !fchown(descriptor, pattern->st_uid, pattern->st_gid) ||
-                           !fchown(descriptor, (uid_t)-1, pattern->st_gid);
-    const mode_t mode = pattern->st_mode & 0777, as_others = (mode & 0007) << 3;
-    fchmod(descriptor, has_group ? mode : mode & (0707 | as_others));
-}
-
 static bool write_file(const output_set *outputs, output *file, GError **error) {
     struct stat pattern;
     const bool replaces = file->temporary && find_pattern(outputs, file, &pattern);
@@ -197,8 +176,8 @@ static bool write_file(const output_set *outputs, output *file, GError **error) 
         done = !size || (fwrite(data, 1, size, stream) == size && !fflush(stream));
     }
     if (done && replaces) {
-        copy_permissions(descriptor, &pattern);
-        done = !fsync(descriptor); /* or a power cut could lose both versions */
+        system_copy_permissions(descriptor, &pattern);
+        done = !g_fsync(descriptor); /* or a power cut could lose both versions */
     }
     if (!done)
         cannot_write(file->path, error);
@@ -208,33 +187,28 @@ static bool write_file(const output_set *outputs, output *file, GError **error) 
 
 /* Another run holds the lock for a few renames. Whoever holds it for seconds is something else,
  * such as a script around this program, and is not waited for. */
-static void lock_folder(int descriptor) {
+static folder_lock *lock_folder(const char *path) {
     const int64_t deadline = g_get_monotonic_time() + 5 * G_TIME_SPAN_SECOND;
-    while (flock(descriptor, LOCK_EX | LOCK_NB) && errno == EWOULDBLOCK &&
+    folder_lock *lock;
+    while (!(lock = system_try_lock(path)) && errno == EWOULDBLOCK &&
            g_get_monotonic_time() < deadline)
         g_usleep(1000);
+    return lock;
 }
 
-static void unlock_folder(void *descriptor) {
-    close(*(int *)descriptor);
-}
-
-/* Locking the folders themselves leaves no file behind. Every run takes them in the same order. */
-static GArray *lock_folders(const output_set *outputs) {
+/* Every run takes them in the same order. */
+static GPtrArray *lock_folders(const output_set *outputs) {
     g_autoptr(GPtrArray) folders = g_ptr_array_new_with_free_func(g_free);
     for (const output *file = outputs->first; file; file = file->next)
         if (file->temporary)
             g_ptr_array_add(folders, g_path_get_dirname(file->target));
     g_ptr_array_sort(folders, compare_texts);
-    GArray *locks = g_array_new(FALSE, FALSE, sizeof(int));
-    g_array_set_clear_func(locks, unlock_folder);
+    GPtrArray *locks = g_ptr_array_new_with_free_func((GDestroyNotify)system_unlock);
     for (guint n = 0; n < folders->len; n++) {
         const bool is_new = !n || !is_same_file(folders->pdata[n], folders->pdata[n - 1]);
-        const int descriptor = is_new ? open(folders->pdata[n], O_RDONLY | O_CLOEXEC) : -1;
-        if (descriptor >= 0) {
-            lock_folder(descriptor);
-            g_array_append_val(locks, descriptor);
-        }
+        folder_lock *lock = is_new ? lock_folder(folders->pdata[n]) : NULL;
+        if (lock)
+            g_ptr_array_add(locks, lock);
     }
     return locks;
 }
@@ -251,18 +225,14 @@ bool outputs_commit(output_set *outputs, GError **error) {
     being_written = outputs->first;
     for (output *file = outputs->first; file && done; file = file->next)
         done = write_file(outputs, file, error);
-    GArray *locks = done ? lock_folders(outputs) : NULL;
+    GPtrArray *locks = done ? lock_folders(outputs) : NULL;
 
     /* From here on the program finishes, so that it never says "cancelled" of written files. */
-    sigset_t stops;
-    sigemptyset(&stops);
-    for (size_t n = 0; n < G_N_ELEMENTS(stop_signals); n++)
-        sigaddset(&stops, stop_signals[n]);
-    pthread_sigmask(SIG_BLOCK, &stops, NULL);
+    system_hold_stop_signals();
     for (const output *file = outputs->first; file && done; file = file->next)
-        if (file->temporary && rename(file->temporary, file->target))
+        if (file->temporary && !system_replace(file->temporary, file->target))
             done = cannot_write(file->path, error);
-    g_clear_pointer(&locks, g_array_unref);
+    g_clear_pointer(&locks, g_ptr_array_unref);
     remove_temporaries();
     return done;
 }

@@ -2,7 +2,7 @@
 #ifndef OUTPUTS_H
 #define OUTPUTS_H
 
-#include "support/failure.h"
+#include "support/system.h"
 
 typedef struct output_set output_set;
 
@@ -40,7 +40,5 @@ void on_stop_signals(void (*handler)(int signal_number));
 
 bool is_same_file(const char *a, const char *b);
 
-/* A text that all names of one file share; NULL if there is no such file. Free it with g_free. */
-char *file_identity(const char *path);
 
 #endif

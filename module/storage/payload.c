@@ -1,9 +1,9 @@
 #include "storage/payload.h"
 
 #include "support/voxels.h"
+#include "support/system.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <libdeflate.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -17,18 +17,17 @@ GBytes *payload_map_open_file(int descriptor, size_t start, GError **error) {
         (void)FAIL(error, "is not a plain file");
         return NULL;
     }
-    g_autoptr(GMappedFile) map = g_mapped_file_new_from_fd(descriptor, TRUE, NULL);
-    if (!map) {
+    g_autoptr(GBytes) whole = system_map(descriptor);
+    if (!whole) {
         (void)FAIL(error, "cannot be mapped into memory");
         return NULL;
     }
-    g_autoptr(GBytes) whole = g_mapped_file_get_bytes(map);
     size_t size = g_bytes_get_size(whole);
     return start < size ? g_bytes_new_from_bytes(whole, start, size - start) : g_bytes_new("", 0);
 }
 
 GBytes *payload_map(const char *path, size_t start, GError **error) {
-    int descriptor = open(path, O_RDONLY | O_NONBLOCK); /* a pipe would wait for a writer */
+    int descriptor = system_open_to_read(path);
     if (descriptor < 0) {
         (void)FAIL(error, "%s", strerror(errno));
         return NULL;

@@ -36,3 +36,16 @@ bool has_ending(const char *path, const char *ending) {
     size_t length = strlen(path), wanted = strlen(ending);
     return length >= wanted && !g_ascii_strcasecmp(path + length - wanted, ending);
 }
+
+char *canonical_path(const char *path, const char *folder) {
+    return g_strdelimit(g_canonicalize_filename(path, folder), G_DIR_SEPARATOR_S, '/');
+}
+
+char *text_take_from(FILE *scratch) {
+    const long length = fflush(scratch) || ferror(scratch) ? -1 : ftell(scratch);
+    char *text = length < 0 || fseek(scratch, 0, SEEK_SET) ? NULL : g_malloc0(length + 1);
+    if (text && fread(text, 1, length, scratch) != (size_t)length)
+        g_clear_pointer(&text, g_free);
+    fclose(scratch);
+    return text;
+}

@@ -16,6 +16,12 @@ void text_append_csv(GString *csv, const char *text);
 /* Prints one printable line. */
 void print_line(FILE *stream, const char *format, ...) G_GNUC_PRINTF(2, 3);
 
+/* All that was written to a tmpfile(), which this closes. NULL if writing or reading failed. */
+char *text_take_from(FILE *scratch);
+
+/* As g_canonicalize_filename, but with forward slashes on Windows too. */
+char *canonical_path(const char *path, const char *folder);
+
 /* In any letter case. */
 bool has_ending(const char *path, const char *ending);
 

@@ -1,7 +1,8 @@
 #include "support/voxels.h"
 
+#include "support/system.h"
+
 #include <string.h>
-#include <sys/mman.h>
 
 static GBytes *own_or_fail(void *data, size_t bytes, GError **error) {
     if (data)
@@ -19,29 +20,10 @@ GBytes *voxels_allocate_zeros(size_t bytes, GError **error) {
     return own_or_fail(g_try_malloc0(MAX(bytes, 1)), bytes, error);
 }
 
-typedef struct {
-    void *start;
-    size_t bytes;
-} mapping;
-
-static void unmap(void *data) {
-    g_autofree mapping *own = data;
-    munmap(own->start, own->bytes);
-}
-
 GBytes *voxels_allocate_sparse(size_t bytes, GError **error) {
     const uint64_t most = UINT64_C(256) << 30; /* whose page tables take 512 MiB */
-    const int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE;
-    const mapping own = {bytes <= most ? mmap(NULL, bytes, PROT_READ | PROT_WRITE, flags, -1, 0)
-                                       : MAP_FAILED,
-                         bytes};
-    if (own.start == MAP_FAILED)
-        return voxels_allocate_zeros(bytes, error);
-#ifdef MADV_POPULATE_READ
-    /* Only for speed: one call maps the shared page of zeros, in place of a fault for each page. */
-    madvise(own.start, bytes, MADV_POPULATE_READ);
-#endif
-    return g_bytes_new_with_free_func(own.start, bytes, unmap, g_memdup2(&own, sizeof own));
+    GBytes *zeros = bytes <= most ? system_allocate_sparse(bytes) : NULL;
+    return zeros ? zeros : voxels_allocate_zeros(bytes, error);
 }
 
 void voxels_get(const void *first, slicefill_type type, int64_t stride, size_t count,

@@ -398,7 +398,7 @@ def test_a_fill_that_is_killed_or_too_slow_is_reported(start, tmp_path):
     server = start("--time-limit", "1")
     ticket, child = server.freeze_a_fill(tmp_path / "slow")
     os.kill(int(child.name), signal.SIGKILL)
-    assert "Killed" in failure_of(server.client, ticket)
+    assert "killed by signal 9" in failure_of(server.client, ticket)
     ticket, child = server.freeze_a_fill(tmp_path / "slow")
     assert server.client.follow(ticket)[0] == "timeout"
     assert not child.exists()

@@ -1,9 +1,10 @@
 #include "surface/vtk/shim.h"
 
+#include "support/system.h"
+
 #include <algorithm>
+#include <glib/gstdio.h>
 #include <mutex>
-#include <sys/mman.h>
-#include <unistd.h>
 #include <vtkCellArray.h>
 #include <vtkCellData.h>
 #include <vtkErrorCode.h>
@@ -114,14 +115,18 @@ void join(const mesh_part *const *parts, int count, vtkPolyData *whole) {
 }
 
 // The STL writer writes only to files, and the XML writer copies less when it does.
-template <class Writer> GBytes *write_through_memory(const vtkNew<Writer> &writer) {
-    const int file = memfd_create("surface", MFD_CLOEXEC);
-    writer->SetFileName(("/proc/self/fd/" + std::to_string(file)).c_str());
-    g_autoptr(GMappedFile) map = nullptr;
-    if (writer->Write() && writer->GetErrorCode() == vtkErrorCode::NoError)
-        map = g_mapped_file_new_from_fd(file, FALSE, nullptr);
-    close(file);
-    return map ? g_mapped_file_get_bytes(map) : nullptr;
+template <class Writer> GBytes *write_through_file(const vtkNew<Writer> &writer) {
+    g_autofree char *path = nullptr;
+    const int file = g_file_open_tmp("slicefill-XXXXXX", &path, nullptr);
+    if (file < 0)
+        return nullptr;
+    writer->SetFileName(path);
+    GBytes *bytes = writer->Write() && writer->GetErrorCode() == vtkErrorCode::NoError
+                        ? system_map(file)
+                        : nullptr;
+    g_close(file, nullptr);
+    g_unlink(path);
+    return bytes;
 }
 
 GBytes *stl_of(vtkPolyData *whole) {
@@ -129,7 +134,7 @@ GBytes *stl_of(vtkPolyData *whole) {
     writer->SetInputData(whole);
     writer->SetFileTypeToBinary();
     writer->SetHeader(SPACE_MARK);
-    return write_through_memory(writer);
+    return write_through_file(writer);
 }
 
 GBytes *vtp_of(vtkPolyData *whole) {
@@ -137,7 +142,7 @@ GBytes *vtp_of(vtkPolyData *whole) {
     writer->SetInputData(whole);
     writer->SetCompressorTypeToNone(); // deflate is slow on coordinates, and gains little
     writer->EncodeAppendedDataOff();
-    return write_through_memory(writer);
+    return write_through_file(writer);
 }
 
 template <GBytes *(*bytes_of)(vtkPolyData *)>
