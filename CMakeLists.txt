@@ -37,7 +37,7 @@ endif()
 include(GNUInstallDirs)
 
 add_compile_options(-Wall -Wextra -Wshadow)
-add_compile_definitions(_GNU_SOURCE _FILE_OFFSET_BITS=64)
+add_compile_definitions(_GNU_SOURCE $<$<PLATFORM_ID:Windows>:_FILE_OFFSET_BITS=64>)
 if(MINGW AND CMAKE_C_COMPILER_ID STREQUAL GNU)
   # GCC spills AVX registers to a stack that it does not align there.
   add_compile_options($<$<COMPILE_LANGUAGE:C>:-Wa,-muse-unaligned-vector-move>)

@@ -2,7 +2,7 @@
 JOBS := $(shell getconf _NPROCESSORS_ONLN)
 LIBRARY_NEEDS := gcc g++ cmake libjansson-dev libdnnl-dev
 PROGRAM_NEEDS := pkg-config libglib2.0-dev libcairo2-dev libpng-dev libdeflate-dev zlib1g-dev \
-	libnifti2-dev libinsighttoolkit5-dev libmicrohttpd-dev libxml2-dev libgdcm-dev \
+	libnifti2-dev libinsighttoolkit5-dev libmicrohttpd-dev libxml2-dev libopenjp2-7-dev \
 	libdcmtk-dev libssl-dev libvtk9-dev libcsv-dev libbz2-dev libturbojpeg0-dev fonts-dejavu-core
 DEB_NEEDS := dpkg-dev file help2man
 WINDOWS_NEEDS := cmake dpkg-dev gcc-mingw-w64-x86-64-posix python3-venv wine wine64
@@ -12,7 +12,7 @@ TEST_NEEDS := $(DEB_NEEDS) git patchelf libcmocka-dev mricron-data xvfb xauth li
 SCANS := /usr/share/mricron/templates
 C_FILES = $(shell find core gpu module tests -name '*.[ch]' -o -name '*.cxx' -o -name '*.cu')
 # The GPU library's own C is compiled, and so can be analysed, only where CUDA is installed.
-UNCOMPILED = %.h %.cu $(if $(shell command -v nvcc),,gpu/%)
+UNCOMPILED = %.h %.cu %_windows.c $(if $(shell command -v nvcc),,gpu/%)
 
 .PHONY: all demo wheel deb slicer windows python test lint bench
 .NOTPARALLEL:

@@ -181,8 +181,7 @@ bool case_list_print(const GArray *cases, GError **error) {
             return FAIL(error, "%s", files->problem);
         const char *paths[] = {files->labels_path, files->image_path};
         for (size_t column = 0; column < G_N_ELEMENTS(paths); column++) {
-            g_autofree char *whole =
-                paths[column] ? canonical_path(paths[column], NULL) : NULL;
+            g_autofree char *whole = paths[column] ? canonical_path(paths[column], NULL) : NULL;
             text_append_csv(csv, whole ? whole : "");
             g_string_append_c(csv, ',');
         }

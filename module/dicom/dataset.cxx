@@ -104,8 +104,8 @@ DcmPixelSequence *fragments_of(DcmDataset *file) {
     DcmPixelSequence *fragments = nullptr;
     file->findAndGetElement(DCM_PixelData, element);
     if (element && element->ident() == EVR_PixelData)
-        static_cast<DcmPixelData *>(element)->getEncapsulatedRepresentation(
-            file->getOriginalXfer(), nullptr, fragments);
+        static_cast<DcmPixelData *>(element)->getEncapsulatedRepresentation(file->getOriginalXfer(),
+                                                                            nullptr, fragments);
     return fragments;
 }
 

@@ -29,8 +29,7 @@ static bool read_code(const series_slice *slice, pixel_code *code, GError **erro
 static GBytes *read_frame(const series_slice *slice, size_t bytes, GHashTable *unpacked,
                           GError **error) {
     GBytes *kept = g_hash_table_lookup(unpacked, slice->file);
-    g_autoptr(GBytes) all =
-        kept ? g_bytes_ref(kept) : dicom_pixels(slice->file, error);
+    g_autoptr(GBytes) all = kept ? g_bytes_ref(kept) : dicom_pixels(slice->file, error);
     if (all && slice->frame && !kept)
         g_hash_table_insert(unpacked, slice->file, g_bytes_ref(all));
     const size_t start = MAX(slice->frame - 1, 0) * bytes;

@@ -34,8 +34,9 @@ static const char *find_volume(const GPtrArray *paths, const char *stem) {
 
 static void add_case(GArray *cases, const char *root, const char *labels, const char *image) {
     const char *name = labels + strlen(root);
-    case_files files = {g_strdelimit(g_strdup(name + strspn(name, "/" G_DIR_SEPARATOR_S)), G_DIR_SEPARATOR_S, '/'), g_strdup(labels), g_strdup(image),
-                        NULL};
+    case_files files = {
+        g_strdelimit(g_strdup(name + strspn(name, "/" G_DIR_SEPARATOR_S)), G_DIR_SEPARATOR_S, '/'),
+        g_strdup(labels), g_strdup(image), NULL};
     g_array_append_val(cases, files);
 }
 

@@ -43,5 +43,6 @@ bool bzip2_unpack_nrrd(const char *path, FILE **plain, GError **error) {
         return true;
     *plain = tmpfile();
     return append(*plain, header->str, header->len, error) &&
-           unpack(start + header_bytes, size - header_bytes, *plain, error) && !fseek(*plain, 0, SEEK_SET);
+           unpack(start + header_bytes, size - header_bytes, *plain, error) &&
+           !fseek(*plain, 0, SEEK_SET);
 }

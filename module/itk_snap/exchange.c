@@ -1,7 +1,7 @@
 #include "itk_snap/exchange.h"
 
-#include "support/text.h"
 #include "support/system.h"
+#include "support/text.h"
 
 #include <errno.h>
 #include <string.h>

@@ -5,7 +5,7 @@
 #include "support/system.h"
 
 typedef struct {
-    char *path; /* absolute, with links followed */
+    char *path;        /* absolute, with links followed */
     folder_lock *lock; /* shows that the folder's server is alive */
 } private_folder;
 

@@ -23,14 +23,12 @@ enum { BUSY_MILLISECONDS = 20, IDLE_MILLISECONDS = 500, FIRST_USER_PORT = 1024 }
 #define DEFAULT_SECONDS 1800
 #define BY_DEFAULT(value) " (default: " G_STRINGIFY(value) ")"
 
-static const struct argp_option options[] = {
-    {"port", PORT, "N", 0, "Listen on this port; 0 takes a free one" BY_DEFAULT(DEFAULT_PORT), 0},
-    {"token-file", TOKEN_FILE, "FILE", 0,
-     "Keep the token in this file, so that ITK-SNAP stays logged in after a restart", 0},
-    {"max-upload", MAX_UPLOAD, "MB", 0, "For the files of one ticket" BY_DEFAULT(DEFAULT_MEGABYTES),
-     0},
-    {"time-limit", TIME_LIMIT, "SECONDS", 0,
-     "For the fill of one ticket" BY_DEFAULT(DEFAULT_SECONDS), 0},
+static const command_option options[] = {
+    {"port", PORT, "N", "Listen on this port; 0 takes a free one" BY_DEFAULT(DEFAULT_PORT)},
+    {"token-file", TOKEN_FILE, "FILE",
+     "Keep the token in this file, so that ITK-SNAP stays logged in after a restart"},
+    {"max-upload", MAX_UPLOAD, "MB", "For the files of one ticket" BY_DEFAULT(DEFAULT_MEGABYTES)},
+    {"time-limit", TIME_LIMIT, "SECONDS", "For the fill of one ticket" BY_DEFAULT(DEFAULT_SECONDS)},
     {0}};
 
 static const char help[] =
@@ -41,37 +39,30 @@ static const char help[] =
     "  slicefill serve\n"
     "  slicefill serve --token-file ~/.slicefill-token";
 
-static int argument_as_port(struct argp_state *state, const char *text) {
+static int argument_as_port(const char *text) {
     guint64 port = 0;
     if (!g_ascii_string_to_unsigned(text, 10, 0, G_MAXUINT16, &port, NULL) ||
         (port && port < FIRST_USER_PORT))
-        argp_error(state, "--port takes 0, or %d to %d, not '%s'", FIRST_USER_PORT, G_MAXUINT16,
-                   text);
+        wrong_usage("--port takes 0, or %d to %d, not '%s'", FIRST_USER_PORT, G_MAXUINT16, text);
     return (int)port;
 }
 
-static error_t parse(int key, char *text, struct argp_state *state) {
-    serve_arguments *arguments = state->input;
+static void parse(void *target, int key, char *text) {
+    serve_arguments *arguments = target;
     switch (key) {
-    case ARGP_KEY_INIT:
-        state->child_inputs[0] = &arguments->queue.processor;
-        break;
     case PORT:
-        arguments->server.port = argument_as_port(state, text);
+        arguments->server.port = argument_as_port(text);
         break;
     case TOKEN_FILE:
         arguments->token_path = text;
         break;
     case MAX_UPLOAD:
-        arguments->server.megabytes_allowed = argument_as_count(state, "--max-upload", text, 1);
+        arguments->server.megabytes_allowed = argument_as_count("--max-upload", text, 1);
         break;
     case TIME_LIMIT:
-        arguments->queue.seconds_allowed = argument_as_count(state, "--time-limit", text, 1);
+        arguments->queue.seconds_allowed = argument_as_count("--time-limit", text, 1);
         break;
-    default:
-        return ARGP_ERR_UNKNOWN;
     }
-    return 0;
 }
 
 static volatile sig_atomic_t must_stop;
@@ -112,12 +103,13 @@ static bool serve(service *server, const queue_settings *queue, GError **error) 
 }
 
 bool serve_command(int argc, char **argv, GError **error) {
-    const struct argp parser = {
-        .options = options, .parser = parse, .doc = help, .children = processor_parsers};
+    const option_parser parser = {
+        options, parse, .parts = {{&processor_parser, offsetof(serve_arguments, queue.processor)}},
+        .help = help};
     serve_arguments arguments = {
         .server = {.port = DEFAULT_PORT, .megabytes_allowed = DEFAULT_MEGABYTES},
         .queue.seconds_allowed = DEFAULT_SECONDS};
-    argp_parse(&parser, argc, argv, 0, NULL, &arguments);
+    options_parse(&parser, argc, argv, &arguments);
     if (!check_device(&arguments.queue.processor, error))
         return false;
     g_autofree char *token = access_token(arguments.token_path, error);

@@ -1,8 +1,8 @@
 #include "itk_snap/ticket.h"
 
 #include "storage/folders.h"
-#include "support/text.h"
 #include "support/system.h"
+#include "support/text.h"
 
 #include <errno.h>
 #include <glib/gstdio.h>

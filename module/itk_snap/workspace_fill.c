@@ -1,8 +1,8 @@
 #include "itk_snap/workspace_fill.h"
 
 #include "itk_snap/workspace.h"
-#include "support/text.h"
 #include "support/system.h"
+#include "support/text.h"
 
 #include <string.h>
 

@@ -3,6 +3,7 @@
 #include "node/disk.h"
 #include "node/spool.h"
 #include "storage/folders.h"
+#include "support/system.h"
 
 attempt *attempt_start(const node_settings *settings, const char *scratch, const char *set_path,
                        const char *series_folder, GError **error) {
@@ -12,7 +13,7 @@ attempt *attempt_start(const node_settings *settings, const char *scratch, const
     GSubprocess *process =
         g_subprocess_new(G_SUBPROCESS_FLAGS_STDIN_PIPE | G_SUBPROCESS_FLAGS_STDOUT_SILENCE |
                              G_SUBPROCESS_FLAGS_STDERR_SILENCE,
-                         error, "/proc/self/exe", "node", "--" FILL_CASE_OPTION, set_path,
+                         error, system_program_path(), "node", "--" FILL_CASE_OPTION, set_path,
                          series_folder, folder, NULL);
     if (!process) {
         remove_tree(folder);

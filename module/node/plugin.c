@@ -12,7 +12,7 @@
 
 #include <signal.h>
 
-enum { CHECK = FIRST_COMMAND_KEY, FILL_CASE };
+enum { CHECK = FIRST_COMMAND_KEY };
 enum { STEP_MICROSECONDS = 20 * 1000, STEPS_BETWEEN_TIDYING = 50 };
 
 typedef struct {
@@ -20,10 +20,8 @@ typedef struct {
     bool only_checks;
 } node_arguments;
 
-static const struct argp_option options[] = {
-    {"check", CHECK, NULL, 0, "Print the settings as they are understood, and start nothing", 0},
-    {FILL_CASE_OPTION, FILL_CASE, NULL, OPTION_HIDDEN, NULL, 0},
-    {0}};
+static const command_option options[] = {
+    {"check", CHECK, NULL, "Print the settings as they are understood, and start nothing"}, {0}};
 
 static const char help[] =
     "Runs a DICOM destination for a planning system. It receives a scan and its structure set, or "
@@ -33,20 +31,14 @@ static const char help[] =
     "  slicefill node node.ini --check\n"
     "  slicefill node node.ini";
 
-static error_t parse(int key, char *text, struct argp_state *state) {
-    node_arguments *arguments = state->input;
-    char **rest = state->argv + state->next;
-    if (key == FILL_CASE && state->argc - state->next == 3)
-        _Exit(case_fill(rest[0], rest[1], rest[2]));
-    else if (key == CHECK)
+static void parse(void *target, int key, char *text) {
+    node_arguments *arguments = target;
+    if (key == CHECK)
         arguments->only_checks = true;
-    else if (key == ARGP_KEY_ARG && !arguments->settings_path)
-        arguments->settings_path = text;
-    else if (key == ARGP_KEY_NO_ARGS)
-        argp_error(state, "the settings file is missing");
-    else
-        return ARGP_ERR_UNKNOWN;
-    return 0;
+    else if (key == OPERAND)
+        take_only_operand(&arguments->settings_path, text);
+    else if (key == OPTIONS_END && !arguments->settings_path)
+        wrong_usage("the settings file is missing");
 }
 
 static bool check_means(const node_settings *settings, GError **error) {
@@ -82,10 +74,11 @@ static G_NORETURN void run(spool *store) {
 }
 
 static bool node_command(int argc, char **argv, GError **error) {
-    const struct argp parser = {
-        .options = options, .parser = parse, .args_doc = "SETTINGS", .doc = help};
+    if (argc == 5 && g_str_equal(argv[1], "--" FILL_CASE_OPTION))
+        _Exit(case_fill(argv[2], argv[3], argv[4]));
+    const option_parser parser = {options, parse, .operands = "SETTINGS", .help = help};
     node_arguments arguments = {0};
-    argp_parse(&parser, argc, argv, 0, NULL, &arguments);
+    options_parse(&parser, argc, argv, &arguments);
     network_start();
     g_setenv("GIO_USE_VFS", "local", TRUE);
     g_autoptr(node_settings) settings = settings_read(arguments.settings_path, error);
@@ -95,7 +88,6 @@ static bool node_command(int argc, char **argv, GError **error) {
         return fputs(settings->listing, stdout) >= 0 ||
                FAIL(error, "the settings cannot be printed");
     on_stop_signals(note_stop);
-    signal(SIGCHLD, SIG_DFL); /* if it were ignored, no fill could be waited for */
     spool *store = spool_open(settings, error);
     if (!store || !receiver_start(store, error))
         return false;

@@ -3,8 +3,8 @@
 #define ARGUMENTS_H
 
 #include "storage/outputs.h"
+#include "support/options.h"
 
-#include <argp.h>
 #include <slicefill.h>
 
 typedef struct {
@@ -23,34 +23,31 @@ typedef struct {
 /* Keys of a command's own long options start here. */
 enum { FIRST_COMMAND_KEY = 2000 };
 
-/* The children of a command's parser, which hands them its shared_arguments on ARGP_KEY_INIT. */
-extern const struct argp_child shared_parsers[];
+/* A part of a command's parser, for shared_arguments. */
+extern const option_parser shared_parser;
 /* Likewise, without --preview, which shows one case. */
-extern const struct argp_child cohort_parsers[];
+extern const option_parser cohort_parser;
 #define PREVIEW_OPTION(key)                                                                        \
-    { "preview", key, "FILE.png", 0, "Draw the contours over the scan", 0 }
-/* Likewise, for a command that takes only processor_arguments. */
-extern const struct argp processor_parser;
-extern const struct argp_child processor_parsers[];
+    { "preview", key, "FILE.png", "Draw the contours over the scan" }
+/* Likewise, for processor_arguments. */
+extern const option_parser processor_parser;
 
 void shared_arguments_clear(shared_arguments *arguments);
 
 /* These end the program as wrongly used unless the text is what they want. */
-int argument_as_count(struct argp_state *state, const char *option, const char *text, int least);
-int argument_as_threads(struct argp_state *state, const char *text);
-int argument_as_axis(struct argp_state *state, const char *text);
+int argument_as_count(const char *option, const char *text, int least);
+int argument_as_threads(const char *text);
+int argument_as_axis(const char *text);
 /* The index of the text among choices such as "auto|cpu|cuda". */
-int argument_as_choice(struct argp_state *state, const char *option, const char *text,
-                       const char *choices);
-const char *argument_as_method(struct argp_state *state, const char *text);
-const char *argument_as_mesh_path(struct argp_state *state, const char *option, const char *text);
-const char *argument_with_ending(struct argp_state *state, const char *option, const char *text,
-                                 const char *ending);
+int argument_as_choice(const char *option, const char *text, const char *choices);
+const char *argument_as_method(const char *text);
+const char *argument_as_mesh_path(const char *option, const char *text);
+const char *argument_with_ending(const char *option, const char *text, const char *ending);
 
 bool parse_finite(const char *text, double *number);
 
-/* An argp help filter that adds the library's methods to the option with the key 'm'. */
-char *list_methods_in_help(int key, const char *text, void *input);
+/* The library's methods, for the help of the option with the key 'm'. */
+char *list_methods_in_help(int key);
 
 /* NULL if the device is not there. */
 slicefill_context *open_context(const processor_arguments *processor, GError **error);

@@ -16,12 +16,11 @@ typedef struct {
     guint shard, shards; /* the first counts from 1; no shards means every case and the summary */
 } batch_arguments;
 
-static const struct argp_option options[] = {
-    {"output", 'o', "FOLDER", 0, "Where the filled labels and " SUMMARY_NAME " go", 0},
-    {"list", LIST, NULL, 0, "Print which scan each case has, as a CSV list, and fill nothing", 0},
-    {"html", PAGES, NULL, 0, "Write a page to review beside each output, and " SUMMARY_PAGE_NAME,
-     0},
-    {"shard", SHARD, "K/N", 0, "Fill only every Nth case from the Kth on, and write no summary", 0},
+static const command_option options[] = {
+    {"output", 'o', "FOLDER", "Where the filled labels and " SUMMARY_NAME " go"},
+    {"list", LIST, NULL, "Print which scan each case has, as a CSV list, and fill nothing"},
+    {"html", PAGES, NULL, "Write a page to review beside each output, and " SUMMARY_PAGE_NAME},
+    {"shard", SHARD, "K/N", "Fill only every Nth case from the Kth on, and write no summary"},
     {0}};
 
 static const char help[] =
@@ -33,34 +32,31 @@ static const char help[] =
     "  slicefill batch cases.csv --output filled/\n"
     "  slicefill batch filled/ --image scans/ --output refilled/ --refill";
 
-static void parse_shard(struct argp_state *state, const char *text, batch_arguments *arguments) {
+static void parse_shard(const char *text, batch_arguments *arguments) {
     g_auto(GStrv) parts = g_strsplit(text, "/", -1);
     if (g_strv_length(parts) != 2)
-        argp_error(state, "--shard takes K/N such as 2/8, not '%s'", text);
-    arguments->shard = argument_as_count(state, "--shard", parts[0], 1);
-    arguments->shards = argument_as_count(state, "--shard", parts[1], (int)arguments->shard);
+        wrong_usage("--shard takes K/N such as 2/8, not '%s'", text);
+    arguments->shard = argument_as_count("--shard", parts[0], 1);
+    arguments->shards = argument_as_count("--shard", parts[1], (int)arguments->shard);
 }
 
-static error_t parse(int key, char *text, struct argp_state *state) {
-    batch_arguments *arguments = state->input;
+static void parse(void *target, int key, char *text) {
+    batch_arguments *arguments = target;
     const shared_arguments *shared = &arguments->fill.shared;
-    if (key == ARGP_KEY_INIT)
-        state->child_inputs[0] = &arguments->fill;
-    else if (key == 'o')
+    if (key == 'o')
         arguments->fill.output_path = text;
     else if (key == PAGES)
         arguments->wants_pages = true;
     else if (key == LIST)
         arguments->wants_list = true;
     else if (key == SHARD)
-        parse_shard(state, text, arguments);
-    else if (key != ARGP_KEY_END)
-        return ARGP_ERR_UNKNOWN;
+        parse_shard(text, arguments);
+    else if (key != OPTIONS_END)
+        return;
     else if (!arguments->fill.output_path && !arguments->wants_list)
-        argp_error(state, "--output is missing");
+        wrong_usage("--output is missing");
     else if (shared->image_path && has_ending(shared->labels_path, ".csv"))
-        argp_error(state, "a list names its scans in the column image, not with --image");
-    return 0;
+        wrong_usage("a list names its scans in the column image, not with --image");
 }
 
 static GArray *find_cases(const fill_arguments *fill, GError **error) {
@@ -142,13 +138,11 @@ static bool run_batch(const batch_arguments *arguments, GError **error) {
 }
 
 bool batch_command(int argc, char **argv, GError **error) {
-    const struct argp parser = {.options = options,
-                                .parser = parse,
-                                .args_doc = "LABELS --output FOLDER",
-                                .doc = help,
-                                .children = fill_setting_parsers};
+    const option_parser parser = {
+        options, parse, .parts = {{&fill_setting_parser, offsetof(batch_arguments, fill)}},
+        .operands = "LABELS --output FOLDER", .help = help};
     batch_arguments arguments = {0};
-    argp_parse(&parser, argc, argv, 0, NULL, &arguments);
+    options_parse(&parser, argc, argv, &arguments);
     const bool done = run_batch(&arguments, error);
     fill_arguments_clear(&arguments.fill);
     return done;

@@ -3,22 +3,20 @@
 #include "fill/choice.h"
 #include "formats/format.h"
 #include "program/commands.h"
+#include "support/options.h"
 #include "support/text.h"
 #include "volume/layers.h"
 #include "volume/overlay.h"
 #include "volume/regrid.h"
-
-#include <argp.h>
 
 typedef struct {
     const char *input, *output, *image;
     GPtrArray *labels;
 } convert_arguments;
 
-static const struct argp_option options[] = {
-    {"image", 'i', "SCAN", 0, "The scan of the labels, whose grid they take; DICOM labels need it",
-     0},
-    {"label", 'l', "LABELS", 0, "Keep only these: numbers, or a name. May be repeated", 0},
+static const command_option options[] = {
+    {"image", 'i', "SCAN", "The scan of the labels, whose grid they take; DICOM labels need it"},
+    {"label", 'l', "LABELS", "Keep only these: numbers, or a name. May be repeated"},
     {0}};
 
 static const char help[] =
@@ -30,19 +28,16 @@ static const char help[] =
     "  slicefill convert labels.nii.gz rtstruct.dcm --image dicom/\n"
     "  slicefill convert labels.nii.gz labels.seg.dcm --image dicom/";
 
-static error_t parse(int key, char *text, struct argp_state *state) {
-    convert_arguments *arguments = state->input;
+static void parse(void *target, int key, char *text) {
+    convert_arguments *arguments = target;
     if (key == 'i')
         arguments->image = text;
     else if (key == 'l')
         g_ptr_array_add(arguments->labels, text);
-    else if (key == ARGP_KEY_ARG && state->arg_num < 2)
-        *(state->arg_num ? &arguments->output : &arguments->input) = text;
-    else if (key == ARGP_KEY_END && state->arg_num < 2)
-        argp_error(state, "give an input and an output");
-    else
-        return ARGP_ERR_UNKNOWN;
-    return 0;
+    else if (key == OPERAND)
+        take_only_operand(arguments->input ? &arguments->output : &arguments->input, text);
+    else if (key == OPTIONS_END && !arguments->output)
+        wrong_usage("give an input and an output");
 }
 
 static bool keep_chosen(volume_file *volume, const GPtrArray *words, GError **error) {
@@ -77,9 +72,8 @@ static bool move_onto_scan(volume_file *labels, GError **error) {
 bool convert_command(int argc, char **argv, GError **error) {
     g_autoptr(GPtrArray) words = g_ptr_array_new();
     convert_arguments arguments = {.labels = words};
-    const struct argp parser = {
-        .options = options, .parser = parse, .args_doc = "INPUT OUTPUT", .doc = help};
-    argp_parse(&parser, argc, argv, 0, NULL, &arguments);
+    const option_parser parser = {options, parse, .operands = "INPUT OUTPUT", .help = help};
+    options_parse(&parser, argc, argv, &arguments);
     const bool is_labels = words->len || has_ending(arguments.output, ".seg.nrrd");
     g_autoptr(study) pair = study_read_unmatched(
         arguments.input, is_labels ? ROLE_LABELS : ROLE_EITHER, arguments.image, 1, error);

@@ -6,41 +6,36 @@
 
 enum { FACTOR = 4000, AXIS, MODEL };
 
-static const struct argp_option options[] = {
-    {"factor", FACTOR, "2|4", 0, "How many times closer the slices become (default: 2)", 0},
-    {"axis", AXIS, "x|y|z", 0,
-     "The file's voxel axis that the slices lie across (default: the coarsest)", 0},
-    {"model", MODEL, "FILE", 0, "A trained model to use in place of the shipped one", 0},
+static const command_option options[] = {
+    {"factor", FACTOR, "2|4", "How many times closer the slices become (default: 2)"},
+    {"axis", AXIS, "x|y|z",
+     "The file's voxel axis that the slices lie across (default: the coarsest)"},
+    {"model", MODEL, "FILE", "A trained model to use in place of the shipped one"},
     {0}};
 
-static error_t parse(int key, char *text, struct argp_state *state) {
-    denser_task *denser = state->input;
+static void parse(void *target, int key, char *text) {
+    denser_task *denser = target;
     switch (key) {
-    case ARGP_KEY_INIT:
+    case OPTIONS_START:
         denser->options = (slicefill_denser_options)SLICEFILL_DENSER_OPTIONS_INIT;
-        state->child_inputs[0] = &denser->job;
-        state->child_inputs[1] = &denser->processor;
         break;
     case FACTOR:
-        argument_as_choice(state, "--factor", text, denser->factors);
-        denser->options.factor = argument_as_count(state, "--factor", text, 1);
+        argument_as_choice("--factor", text, denser->factors);
+        denser->options.factor = argument_as_count("--factor", text, 1);
         break;
     case AXIS:
-        denser->options.axis = argument_as_axis(state, text);
+        denser->options.axis = argument_as_axis(text);
         break;
     case MODEL:
         denser->options.model = text;
         break;
-    default:
-        return ARGP_ERR_UNKNOWN;
     }
-    return 0;
 }
 
-static const struct argp parser = {options, parse,
-                                   .children = (const struct argp_child[]){
-                                       {.argp = &task_parser}, {.argp = &processor_parser}, {0}}};
-const struct argp_child denser_parsers[] = {{.argp = &parser}, {0}};
+const option_parser denser_parser = {
+    options, parse,
+    .parts = {{&task_parser, offsetof(denser_task, job)},
+              {&processor_parser, offsetof(denser_task, processor)}}};
 
 static bool blame_scan(volume_file *scan, slicefill_status status, const slicefill_error *cause,
                        GError **error) {

@@ -28,8 +28,8 @@ typedef struct {
             .attributes = " fileExtensions=\".safetensors\""                                       \
     }
 
-/* The children of a command's parser, which hands them the denser_task on ARGP_KEY_INIT. */
-extern const struct argp_child denser_parsers[];
+/* A part of a command's parser, for the denser_task. */
+extern const option_parser denser_parser;
 
 /* Opens the context, and finds the denser grid. */
 bool denser_plan(denser_task *denser, volume_file *scan, GError **error);

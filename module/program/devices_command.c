@@ -8,7 +8,7 @@ static const char help[] =
     "checked, which can take a few seconds.";
 
 bool devices_command(int argc, char **argv, GError **error) {
-    argp_parse(&(struct argp){.doc = help}, argc, argv, 0, NULL, NULL);
+    options_parse(&(option_parser){.help = help}, argc, argv, NULL);
     g_autoptr(slicefill_context) context = open_context(&(processor_arguments){"auto", 0}, error);
     slicefill_device device;
     for (size_t n = 0; context && slicefill_device_at(context, n, &device); n++)

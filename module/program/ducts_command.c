@@ -26,15 +26,15 @@ typedef struct {
 
 enum { TARGET = FIRST_COMMAND_KEY, MASK, MASK_LABEL, SURFACE, PREVIEW, UPSAMPLED, LIVER };
 
-static const struct argp_option options[] = {
-    {"target", TARGET, TARGETS, 0, "Dark ducts (the default), or vessels filled with contrast", 0},
-    {"mask", MASK, "LIVER", 0, "A label map of the liver. Without one, the liver is found", 0},
-    {"mask-label", MASK_LABEL, "LABELS", 0,
-     "The mask's labels that make up the liver: numbers, or a name. May be repeated", 0},
-    {"surface", SURFACE, "TREE.stl", 0, "Write the tree's surface, as " MESH_ENDINGS, 0},
-    {"preview", PREVIEW, "FILE.png", 0, "Draw the tree from three sides", 0},
-    {"upsampled", UPSAMPLED, "FILE", 0, "Write the denser scan that the tree lies on", 0},
-    {"liver", LIVER, "FILE", 0, "Write the liver that was used, to check or correct it", 0},
+static const command_option options[] = {
+    {"target", TARGET, TARGETS, "Dark ducts (the default), or vessels filled with contrast"},
+    {"mask", MASK, "LIVER", "A label map of the liver. Without one, the liver is found"},
+    {"mask-label", MASK_LABEL, "LABELS",
+     "The mask's labels that make up the liver: numbers, or a name. May be repeated"},
+    {"surface", SURFACE, "TREE.stl", "Write the tree's surface, as " MESH_ENDINGS},
+    {"preview", PREVIEW, "FILE.png", "Draw the tree from three sides"},
+    {"upsampled", UPSAMPLED, "FILE", "Write the denser scan that the tree lies on"},
+    {"liver", LIVER, "FILE", "Write the liver that was used, to check or correct it"},
     {0}};
 
 static const char help[] =
@@ -72,14 +72,11 @@ static const slicer_module module = {
                                SLICER_TRAINED_MODEL,
                                {0}}};
 
-static error_t parse(int key, char *text, struct argp_state *state) {
-    ducts_arguments *arguments = state->input;
+static void parse(void *target, int key, char *text) {
+    ducts_arguments *arguments = target;
     switch (key) {
-    case ARGP_KEY_INIT:
-        state->child_inputs[0] = &arguments->denser;
-        break;
     case TARGET:
-        arguments->kind = &kinds[argument_as_choice(state, "--target", text, TARGETS)];
+        arguments->kind = &kinds[argument_as_choice("--target", text, TARGETS)];
         break;
     case MASK:
         arguments->mask_path = text;
@@ -88,10 +85,10 @@ static error_t parse(int key, char *text, struct argp_state *state) {
         g_ptr_array_add(arguments->mask_labels, text);
         break;
     case SURFACE:
-        arguments->surface_path = argument_as_mesh_path(state, "--surface", text);
+        arguments->surface_path = argument_as_mesh_path("--surface", text);
         break;
     case PREVIEW:
-        arguments->preview_path = argument_with_ending(state, "--preview", text, ".png");
+        arguments->preview_path = argument_with_ending("--preview", text, ".png");
         break;
     case UPSAMPLED:
         arguments->upsampled_path = text;
@@ -99,14 +96,11 @@ static error_t parse(int key, char *text, struct argp_state *state) {
     case LIVER:
         arguments->liver_path = text;
         break;
-    case ARGP_KEY_END:
+    case OPTIONS_END:
         if (arguments->mask_labels->len && !arguments->mask_path)
-            argp_error(state, "--mask-label needs --mask");
+            wrong_usage("--mask-label needs --mask");
         break;
-    default:
-        return ARGP_ERR_UNKNOWN;
     }
-    return 0;
 }
 
 /* Its `labels` are the mask, or NULL. */
@@ -270,9 +264,10 @@ bool ducts_command(int argc, char **argv, GError **error) {
     ducts_arguments arguments = {{{&module, .activity = "Finding the tree"}, .factors = "1|2|4"},
                                  kinds,
                                  .mask_labels = words};
-    const struct argp parser = {options, parse, "SCAN --output OUT", help,
-                                .children = denser_parsers};
-    argp_parse(&parser, argc, argv, 0, NULL, &arguments);
+    const option_parser parser = {options, parse,
+                                  .parts = {{&denser_parser, offsetof(ducts_arguments, denser)}},
+                                  .operands = "SCAN --output OUT", .help = help};
+    options_parse(&parser, argc, argv, &arguments);
     const bool done = run(&arguments, error);
     denser_task_clear(&arguments.denser);
     return done;

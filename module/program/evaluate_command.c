@@ -17,15 +17,15 @@ typedef struct {
 
 enum { EVERY = FIRST_COMMAND_KEY, TOLERANCE, CSV, GAP_CSV, HTML, PER_LABEL };
 
-static const struct argp_option options[] = {
-    {"method", 'm', "NAMES", 0,
-     "Methods to compare, as a list or repeated; sbi is always added. The first by default: ", 0},
-    {"every", EVERY, "N", 0, "Keep slices at most N apart (default: 4)", 0},
-    {"tolerance", TOLERANCE, "MM", 0, "For surface Dice and added path length (default: 2)", 0},
-    {"per-label", PER_LABEL, NULL, 0, "Print every metric for every label", 0},
-    {"csv", CSV, "FILE", 0, "Write a row for each label and method", 0},
-    {"gap-csv", GAP_CSV, "FILE", 0, "Write a row for each gap and method", 0},
-    {"html", HTML, "FILE", 0, "Write one page with tables, plots and the worst gaps", 0},
+static const command_option options[] = {
+    {"method", 'm', "NAMES",
+     "Methods to compare, as a list or repeated; sbi is always added. The first by default: "},
+    {"every", EVERY, "N", "Keep slices at most N apart (default: 4)"},
+    {"tolerance", TOLERANCE, "MM", "For surface Dice and added path length (default: 2)"},
+    {"per-label", PER_LABEL, NULL, "Print every metric for every label"},
+    {"csv", CSV, "FILE", "Write a row for each label and method"},
+    {"gap-csv", GAP_CSV, "FILE", "Write a row for each gap and method"},
+    {"html", HTML, "FILE", "Write one page with tables, plots and the worst gaps"},
     {0}};
 
 static const char help[] =
@@ -49,11 +49,10 @@ static int add_method(evaluation_settings *settings, const char *name) {
     return settings->method_count++;
 }
 
-static void parse_methods(struct argp_state *state, const char *text,
-                          evaluation_settings *settings) {
+static void parse_methods(const char *text, evaluation_settings *settings) {
     g_auto(GStrv) names = g_strsplit(*text ? text : ",", ",", -1);
     for (char **name = names; *name; name++)
-        add_method(settings, argument_as_method(state, g_strstrip(*name)));
+        add_method(settings, argument_as_method(g_strstrip(*name)));
 }
 
 static void finish_settings(evaluate_arguments *arguments) {
@@ -70,23 +69,22 @@ static void finish_settings(evaluate_arguments *arguments) {
     settings->wants_worst_gaps = arguments->html_path != NULL;
 }
 
-static error_t parse(int key, char *text, struct argp_state *state) {
-    evaluate_arguments *arguments = state->input;
+static void parse(void *target, int key, char *text) {
+    evaluate_arguments *arguments = target;
     evaluation_settings *settings = &arguments->settings;
     switch (key) {
-    case ARGP_KEY_INIT:
-        state->child_inputs[0] = &arguments->shared;
+    case OPTIONS_START:
         *settings = (evaluation_settings){.every = 4, .tolerance = 2};
         break;
     case 'm':
-        parse_methods(state, text, settings);
+        parse_methods(text, settings);
         break;
     case EVERY:
-        settings->every = argument_as_count(state, "--every", text, 2);
+        settings->every = argument_as_count("--every", text, 2);
         break;
     case TOLERANCE:
         if (!parse_finite(text, &settings->tolerance) || settings->tolerance < 0)
-            argp_error(state, "--tolerance takes millimetres, such as 1.5, not '%s'", text);
+            wrong_usage("--tolerance takes millimetres, such as 1.5, not '%s'", text);
         break;
     case PER_LABEL:
         arguments->wants_every_label = true;
@@ -100,13 +98,10 @@ static error_t parse(int key, char *text, struct argp_state *state) {
     case HTML:
         arguments->html_path = text;
         break;
-    case ARGP_KEY_END:
+    case OPTIONS_END:
         finish_settings(arguments);
         break;
-    default:
-        return ARGP_ERR_UNKNOWN;
     }
-    return 0;
 }
 
 static bool check_outputs(const evaluate_arguments *arguments, const GArray *cases,
@@ -197,10 +192,14 @@ static bool run(const evaluate_arguments *arguments, GError **error) {
 }
 
 bool evaluate_command(int argc, char **argv, GError **error) {
-    const struct argp parser = {
-        options, parse, "LABELS", help, shared_parsers, list_methods_in_help, NULL};
+    const option_parser parser = {options,
+                                  parse,
+                                  .parts = {{&shared_parser, offsetof(evaluate_arguments, shared)}},
+                                  .operands = "LABELS",
+                                  .help = help,
+                                  .end_help = list_methods_in_help};
     evaluate_arguments arguments = {0};
-    argp_parse(&parser, argc, argv, 0, NULL, &arguments);
+    options_parse(&parser, argc, argv, &arguments);
     const bool done = run(&arguments, error);
     shared_arguments_clear(&arguments.shared);
     return done;

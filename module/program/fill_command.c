@@ -22,38 +22,36 @@ enum {
     LAYER
 };
 
-static const struct argp_option setting_options[] = {
-    {"method", 'm', "NAME", 0, "One of these, the first by default: ", 0},
-    {"slices", SLICES, "LIST", 0,
-     "The drawn slices, from 0, such as 0,4,8 or 0-40:4. They are always joined", 0},
-    {"join", JOIN, "LABELS", 0,
-     "Fill every gap of these labels, even one that seems to part two things. As for --label", 0},
-    {"exclude", EXCLUDE, "LABELS", 0, "Leave these labels as they are. As for --label", 0},
-    {"over", OVER, "LABELS", 0, "Labels that may be painted over, given as for --label", 0},
-    {"intensity-range", INTENSITY_RANGE, "LOW,HIGH", 0, "Fill only where the scan is within", 0},
-    {"refill", REFILL, NULL, 0,
+static const command_option setting_options[] = {
+    {"method", 'm', "NAME", "One of these, the first by default: "},
+    {"slices", SLICES, "LIST",
+     "The drawn slices, from 0, such as 0,4,8 or 0-40:4. They are always joined"},
+    {"join", JOIN, "LABELS",
+     "Fill every gap of these labels, even one that seems to part two things. As for --label"},
+    {"exclude", EXCLUDE, "LABELS", "Leave these labels as they are. As for --label"},
+    {"over", OVER, "LABELS", "Labels that may be painted over, given as for --label"},
+    {"intensity-range", INTENSITY_RANGE, "LOW,HIGH", "Fill only where the scan is within"},
+    {"refill", REFILL, NULL,
      "LABELS is a corrected output: what was edited counts as drawn, and the gaps beside it are "
-     "filled anew",
-     0},
-    {"redo-erased", REDO_ERASED, NULL, 0, "A refill that also fills again what was erased", 0},
-    {"new-options", NEW_OPTIONS, NULL, 0,
-     "A refill that takes over none of the earlier fill's options", 0},
-    {"force", FORCE, NULL, 0, "Replace an output even if it has been corrected", 0},
+     "filled anew"},
+    {"redo-erased", REDO_ERASED, NULL, "A refill that also fills again what was erased"},
+    {"new-options", NEW_OPTIONS, NULL,
+     "A refill that takes over none of the earlier fill's options"},
+    {"force", FORCE, NULL, "Replace an output even if it has been corrected"},
     {0}};
 
-static const struct argp_option options[] = {
-    {"output", 'o', "OUT", 0, "The filled labels; the name's ending picks the format", 0},
-    {"refill-from", REFILL_FROM, "EARLIER", 0,
-     "The same, if it was saved under a new name: the earlier output, or its record or report", 0},
+static const command_option options[] = {
+    {"output", 'o', "OUT", "The filled labels; the name's ending picks the format"},
+    {"refill-from", REFILL_FROM, "EARLIER",
+     "The same, if it was saved under a new name: the earlier output, or its record or report"},
     PREVIEW_OPTION(PREVIEW),
-    {"report", REPORT, "FILE.json", 0, "Write what was planned and filled", 0},
-    {"html", HTML, "PAGE.html", 0, "Write a page to review: findings, then each generated slice",
-     0},
-    {"uncertainty", UNCERTAINTY, "FILE", 0, "Write how unsure each voxel is, from 0 to 100", 0},
-    {"layer", LAYER, "N|NICKNAME", 0,
-     "Which segmentation layer of a workspace to fill, counted from 1", 0},
-    {"progress-tags", PROGRESS_TAGS, NULL, 0,
-     "Print progress for another program, in 3D Slicer's tags", 0},
+    {"report", REPORT, "FILE.json", "Write what was planned and filled"},
+    {"html", HTML, "PAGE.html", "Write a page to review: findings, then each generated slice"},
+    {"uncertainty", UNCERTAINTY, "FILE", "Write how unsure each voxel is, from 0 to 100"},
+    {"layer", LAYER, "N|NICKNAME",
+     "Which segmentation layer of a workspace to fill, counted from 1"},
+    {"progress-tags", PROGRESS_TAGS, NULL,
+     "Print progress for another program, in 3D Slicer's tags"},
     {0}};
 
 static const char help[] =
@@ -70,48 +68,46 @@ static const char help[] =
     "  slicefill fill drawn.nii -o filled.nii --report 1.json --preview filled.png\n"
     "  slicefill fill filled.nii -o again.nii --refill";
 
-static void parse_intensity_range(struct argp_state *state, const char *text, double range[2]) {
+static void parse_intensity_range(const char *text, double range[2]) {
     g_auto(GStrv) ends = g_strsplit(text, ",", -1);
     if (g_strv_length(ends) != 2 || !parse_finite(ends[0], &range[0]) ||
         !parse_finite(ends[1], &range[1]) || range[0] > range[1])
-        argp_error(state, "--intensity-range takes LOW,HIGH such as -100,200, not '%s'", text);
+        wrong_usage("--intensity-range takes LOW,HIGH such as -100,200, not '%s'", text);
 }
 
 static bool is_for_workspace(const fill_arguments *arguments) {
     return has_ending(arguments->shared.labels_path, WORKSPACE_ENDING);
 }
 
-static void check_together(struct argp_state *state, const fill_arguments *arguments) {
+static void check_together(const fill_arguments *arguments) {
     if (!arguments->output_path)
-        argp_error(state, "--output is missing");
+        wrong_usage("--output is missing");
     else if (is_for_workspace(arguments))
-        argument_with_ending(state, "for a workspace, --output", arguments->output_path,
-                             WORKSPACE_ENDING);
+        argument_with_ending("for a workspace, --output", arguments->output_path, WORKSPACE_ENDING);
     else if (arguments->layer)
-        argp_error(state, "--layer needs an ITK-SNAP workspace");
+        wrong_usage("--layer needs an ITK-SNAP workspace");
     else if (arguments->has_intensity_range && !arguments->shared.image_path &&
              !g_file_test(arguments->shared.labels_path, G_FILE_TEST_IS_DIR))
-        argp_error(state, "--intensity-range needs --image");
+        wrong_usage("--intensity-range needs --image");
 }
 
-static error_t parse_setting(int key, char *text, struct argp_state *state) {
-    fill_arguments *arguments = state->input;
+static void parse_setting(void *target, int key, char *text) {
+    fill_arguments *arguments = target;
     switch (key) {
-    case ARGP_KEY_INIT:
+    case OPTIONS_START:
         *arguments = (fill_arguments){.slices = g_array_new(FALSE, FALSE, sizeof(int64_t)),
                                       .join = g_ptr_array_new(),
                                       .exclude = g_ptr_array_new(),
                                       .over = g_ptr_array_new(),
                                       .summary = stdout,
                                       .started = g_get_monotonic_time()};
-        state->child_inputs[0] = &arguments->shared;
         break;
     case 'm':
-        arguments->method = argument_as_method(state, text);
+        arguments->method = argument_as_method(text);
         break;
     case SLICES:
         if (!number_list_parse(text, arguments->slices))
-            argp_error(state, "--slices takes a list such as 0,4,8 or 0-40:4, not '%s'", text);
+            wrong_usage("--slices takes a list such as 0,4,8 or 0-40:4, not '%s'", text);
         break;
     case JOIN:
         g_ptr_array_add(arguments->join, text);
@@ -123,7 +119,7 @@ static error_t parse_setting(int key, char *text, struct argp_state *state) {
         g_ptr_array_add(arguments->over, text);
         break;
     case INTENSITY_RANGE:
-        parse_intensity_range(state, text, arguments->intensity_range);
+        parse_intensity_range(text, arguments->intensity_range);
         arguments->has_intensity_range = true;
         break;
     case FORCE:
@@ -138,18 +134,12 @@ static error_t parse_setting(int key, char *text, struct argp_state *state) {
     case REFILL:
         arguments->is_refill = true;
         break;
-    default:
-        return ARGP_ERR_UNKNOWN;
     }
-    return 0;
 }
 
-static error_t parse(int key, char *text, struct argp_state *state) {
-    fill_arguments *arguments = state->input;
+static void parse(void *target, int key, char *text) {
+    fill_arguments *arguments = target;
     switch (key) {
-    case ARGP_KEY_INIT:
-        state->child_inputs[0] = arguments;
-        break;
     case 'o':
         arguments->output_path = text;
         break;
@@ -158,13 +148,13 @@ static error_t parse(int key, char *text, struct argp_state *state) {
         arguments->refill_path = text;
         break;
     case PREVIEW:
-        arguments->shared.preview_path = argument_with_ending(state, "--preview", text, ".png");
+        arguments->shared.preview_path = argument_with_ending("--preview", text, ".png");
         break;
     case REPORT:
         arguments->report_path = text;
         break;
     case HTML:
-        arguments->html_path = argument_with_ending(state, "--html", text, ".html");
+        arguments->html_path = argument_with_ending("--html", text, ".html");
         break;
     case UNCERTAINTY:
         arguments->uncertainty_path = text;
@@ -175,23 +165,16 @@ static error_t parse(int key, char *text, struct argp_state *state) {
     case PROGRESS_TAGS:
         arguments->wants_progress_tags = true;
         break;
-    case ARGP_KEY_END:
-        check_together(state, arguments);
+    case OPTIONS_END:
+        check_together(arguments);
         break;
-    default:
-        return ARGP_ERR_UNKNOWN;
     }
-    return 0;
 }
 
-static const struct argp setting_parser = {.options = setting_options,
-                                           .parser = parse_setting,
-                                           .children = cohort_parsers,
-                                           .help_filter = list_methods_in_help};
-const struct argp_child fill_setting_parsers[] = {{.argp = &setting_parser}, {0}};
-static const struct argp fill_parser = {
-    .options = options, .parser = parse, .children = fill_setting_parsers};
-const struct argp_child fill_parsers[] = {{.argp = &fill_parser}, {0}};
+const option_parser fill_setting_parser = {
+    setting_options, parse_setting, .parts = {{&cohort_parser, offsetof(fill_arguments, shared)}},
+    .end_help = list_methods_in_help};
+const option_parser fill_parser = {options, parse, .parts = {{&fill_setting_parser, 0}}};
 
 void fill_arguments_clear(fill_arguments *arguments) {
     shared_arguments_clear(&arguments->shared);
@@ -213,10 +196,10 @@ static bool fill_patient_folder(const fill_arguments *given, GError **error) {
 }
 
 bool fill_command(int argc, char **argv, GError **error) {
-    const struct argp parser = {
-        .args_doc = "LABELS --output OUT", .doc = help, .children = fill_parsers};
+    const option_parser parser = {
+        .parts = {{&fill_parser, 0}}, .operands = "LABELS --output OUT", .help = help};
     g_auto(fill_arguments) arguments = {0};
-    argp_parse(&parser, argc, argv, 0, NULL, &arguments);
+    options_parse(&parser, argc, argv, &arguments);
     const char *path = arguments.shared.labels_path;
     if (g_file_test(path, G_FILE_TEST_IS_DIR) && is_dicom(path))
         return fill_patient_folder(&arguments, error);

@@ -22,9 +22,9 @@ typedef struct {
 } fill_arguments;
 
 /* The children of a parser that takes the arguments of `slicefill fill`. */
-extern const struct argp_child fill_parsers[];
+extern const option_parser fill_parser;
 /* Likewise, without those that name its outputs. */
-extern const struct argp_child fill_setting_parsers[];
+extern const option_parser fill_setting_parser;
 
 void fill_arguments_clear(fill_arguments *arguments);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(fill_arguments, fill_arguments_clear)

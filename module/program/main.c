@@ -1,12 +1,10 @@
 #include "program/itk_snap_plugin.h"
 #include "program/node_plugin.h"
 #include "storage/outputs.h"
+#include "support/options.h"
 #include "support/text.h"
 
-#include <argp.h>
-#include <slicefill.h>
-
-enum { EXIT_DONE, EXIT_FAILED, EXIT_WRONG_USAGE };
+enum { EXIT_DONE, EXIT_FAILED };
 
 enum { XML = 1000 };
 
@@ -29,8 +27,8 @@ static const struct {
                 {"surface", surface_command},   {"serve", load_and_serve},
                 {"devices", devices_command},   {"node", load_and_run_node}};
 
-static const struct argp_option options[] = {
-    {"xml", XML, NULL, 0, "Describe the program as a CLI module of 3D Slicer", 0}, {0}};
+static const command_option options[] = {
+    {"xml", XML, NULL, "Describe the program as a CLI module of 3D Slicer"}, {0}};
 
 static const char help[] =
     "Fills the slices between contours drawn on a CT or MR scan.\n\n"
@@ -53,10 +51,6 @@ static const char help[] =
     "Exit status: 0 done, 1 bad input or failure, 2 wrong usage.\n"
     "This is not a medical device. Review filled contours before you use them.";
 
-static void print_version(FILE *stream, G_GNUC_UNUSED struct argp_state *state) {
-    fprintf(stream, "slicefill %s\n", slicefill_version());
-}
-
 static int exit_status_of(command *run, int argc, char **argv) {
     g_autoptr(GError) error = NULL;
     if (run(argc, argv, &error))
@@ -65,44 +59,40 @@ static int exit_status_of(command *run, int argc, char **argv) {
     return EXIT_FAILED;
 }
 
-static int run_command(struct argp_state *state, char *name) {
+static int run_command(const char *name, int argc, char **argv) {
     for (size_t n = 0; n < G_N_ELEMENTS(commands); n++) {
         if (!g_str_equal(name, commands[n].name))
             continue;
         g_autofree char *full_name = g_strconcat("slicefill ", name, NULL);
-        char **argv = state->argv + state->next - 1;
-        argv[0] = full_name; /* argp takes the name for its messages from here */
-        const int status = exit_status_of(commands[n].run, state->argc - state->next + 1, argv);
-        argv[0] = name;
-        return status;
+        argv[0] = full_name; /* for messages */
+        return exit_status_of(commands[n].run, argc, argv);
     }
-    argp_error(state, "unknown command '%s'", name);
-    return EXIT_WRONG_USAGE;
+    wrong_usage("unknown command '%s'", name);
 }
 
-static error_t parse(int key, char *argument, struct argp_state *state) {
-    if (key == XML) {
-        slicer_print_description();
-        exit(EXIT_DONE);
-    }
-    if (key == ARGP_KEY_NO_ARGS)
-        argp_state_help(state, stderr, ARGP_HELP_SHORT_USAGE | ARGP_HELP_DOC | ARGP_HELP_EXIT_ERR);
-    if (key != ARGP_KEY_ARG)
-        return ARGP_ERR_UNKNOWN;
-    *(int *)state->input = run_command(state, argument);
-    state->next = state->argc;
-    return 0;
+static void parse(G_GNUC_UNUSED void *target, G_GNUC_UNUSED int key, G_GNUC_UNUSED char *text) {
+    slicer_print_description();
+    exit(EXIT_DONE);
 }
 
 int main(int argc, char **argv) {
-    argp_err_exit_status = EXIT_WRONG_USAGE;
-    argp_program_version_hook = print_version;
+    system_start(argv[0]);
     outputs_handle_signals();
+    /* 3D Slicer wants a program for each CLI module, so slicefill_ducts is `slicefill ducts`. */
+    g_autofree char *called_as = g_path_get_basename(argv[0]);
+    g_strdelimit(called_as, ".", '\0');
+    for (size_t n = 0; n < G_N_ELEMENTS(commands); n++)
+        if (g_str_has_prefix(called_as, "slicefill_") &&
+            g_str_equal(called_as + strlen("slicefill_"), commands[n].name))
+            return run_command(commands[n].name, argc, argv);
+    argv[0] = "slicefill";
     if (is_called_by_slicer(argv))
         return exit_status_of(slicer_command, argc, argv);
-    const struct argp parser = {
-        .options = options, .parser = parse, .args_doc = "COMMAND [ARGUMENT...]", .doc = help};
-    int status = EXIT_WRONG_USAGE;
-    argp_parse(&parser, argc, argv, ARGP_IN_ORDER, NULL, &status);
-    return status;
+    const option_parser parser = {options, parse, .operands = "COMMAND [ARGUMENT...]",
+                                  .help = help};
+    const int first = options_parse_leading(&parser, argc, argv);
+    if (first < argc)
+        return run_command(argv[first], argc - first, argv + first);
+    options_print_help(&parser, stderr);
+    return EXIT_WRONG_USAGE;
 }

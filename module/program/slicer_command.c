@@ -2,6 +2,9 @@
 #include "program/commands.h"
 #include "program/fill_files.h"
 #include "program/slicer_module.h"
+#include "support/text.h"
+
+#include <errno.h>
 
 typedef struct {
     fill_arguments fill;
@@ -10,9 +13,8 @@ typedef struct {
 
 enum { RETURN_PARAMETER_FILE = 3000 };
 
-static const struct argp_option options[] = {
-    {"returnparameterfile", RETURN_PARAMETER_FILE, "FILE", 0, "Write the summary for Slicer", 0},
-    {0}};
+static const command_option options[] = {
+    {"returnparameterfile", RETURN_PARAMETER_FILE, "FILE", "Write the summary for Slicer"}, {0}};
 
 void slicer_print_description(void) {
     g_autoptr(GString) methods = g_string_new(slicefill_method_name(0));
@@ -50,29 +52,24 @@ bool is_called_by_slicer(char **argv) {
            g_strv_contains((const char *const *)argv, "--output");
 }
 
-static error_t parse(int key, char *text, struct argp_state *state) {
-    slicer_arguments *arguments = state->input;
-    if (key == ARGP_KEY_INIT)
-        state->child_inputs[0] = &arguments->fill;
-    else if (key == RETURN_PARAMETER_FILE)
+static void parse(void *target, int key, char *text) {
+    slicer_arguments *arguments = target;
+    if (key == RETURN_PARAMETER_FILE)
         arguments->return_path = text;
-    else
-        return ARGP_ERR_UNKNOWN;
-    return 0;
 }
 
 /* Returns the summary, or NULL on failure. */
 static char *fill_with_tags(fill_arguments *fill, GError **error) {
-    g_autofree char *summary = NULL;
-    size_t length;
-    if (!(fill->summary = open_memstream(&summary, &length)))
-        g_error("out of memory");
+    if (!(fill->summary = tmpfile())) {
+        (void)FAIL(error, "no temporary file can be made: %s", g_strerror(errno));
+        return NULL;
+    }
     static const wording fields = {.has_fields = true};
     fill->words = &fields;
     fill->wants_progress_tags = true;
     const bool done = fill_files(fill, error);
-    fclose(fill->summary);
-    return done ? g_strchomp(g_steal_pointer(&summary)) : NULL;
+    g_autofree char *summary = text_take_from(fill->summary);
+    return done ? g_strchomp(g_strdup(summary ? summary : "Filled")) : NULL;
 }
 
 static bool run(slicer_arguments *arguments, GError **error) {
@@ -92,10 +89,11 @@ static bool run(slicer_arguments *arguments, GError **error) {
 }
 
 bool slicer_command(int argc, char **argv, GError **error) {
-    const struct argp parser = {
-        .options = options, .parser = parse, .args_doc = "LABELS", .children = fill_parsers};
+    const option_parser parser = {options, parse,
+                                  .parts = {{&fill_parser, offsetof(slicer_arguments, fill)}},
+                                  .operands = "LABELS"};
     slicer_arguments arguments = {0};
-    argp_parse(&parser, argc, argv, 0, NULL, &arguments);
+    options_parse(&parser, argc, argv, &arguments);
     const bool done = run(&arguments, error);
     fill_arguments_clear(&arguments.fill);
     return done;

@@ -16,12 +16,12 @@ typedef struct {
 
 enum { PREVIEW = FIRST_COMMAND_KEY, THREADS, MOST_LISTED = 20 };
 
-static const struct argp_option options[] = {
-    {"label", 'l', "LABELS", 0,
-     "Only these labels: numbers such as 1,3,5-8, or a segment's name. May be repeated", 0},
-    {"image", 'i', "SCAN", 0, "The series of DICOM labels", 0},
-    {"preview", PREVIEW, "FILE.png", 0, "Draw the surfaces from three sides", 0},
-    {"threads", THREADS, "N", 0, "Use this many cores (default: all)", 0},
+static const command_option options[] = {
+    {"label", 'l', "LABELS",
+     "Only these labels: numbers such as 1,3,5-8, or a segment's name. May be repeated"},
+    {"image", 'i', "SCAN", "The series of DICOM labels"},
+    {"preview", PREVIEW, "FILE.png", "Draw the surfaces from three sides"},
+    {"threads", THREADS, "N", "Use this many cores (default: all)"},
     {0}};
 
 static const char help[] =
@@ -42,12 +42,9 @@ static const slicer_module module = {
         {0}},
     (const slicer_parameter[]){SLICER_ONLY_LABELS, {0}}};
 
-static error_t parse(int key, char *text, struct argp_state *state) {
-    surface_arguments *arguments = state->input;
+static void parse(void *target, int key, char *text) {
+    surface_arguments *arguments = target;
     switch (key) {
-    case ARGP_KEY_INIT:
-        state->child_inputs[0] = &arguments->job;
-        break;
     case 'l':
         g_ptr_array_add(arguments->labels, text);
         break;
@@ -55,18 +52,15 @@ static error_t parse(int key, char *text, struct argp_state *state) {
         arguments->image_path = text;
         break;
     case PREVIEW:
-        arguments->preview_path = argument_with_ending(state, "--preview", text, ".png");
+        arguments->preview_path = argument_with_ending("--preview", text, ".png");
         break;
     case THREADS:
-        arguments->threads = argument_as_threads(state, text);
+        arguments->threads = argument_as_threads(text);
         break;
-    case ARGP_KEY_END:
-        argument_as_mesh_path(state, "--output", arguments->job.output_path);
+    case OPTIONS_END:
+        argument_as_mesh_path("--output", arguments->job.output_path);
         break;
-    default:
-        return ARGP_ERR_UNKNOWN;
     }
-    return 0;
 }
 
 static json_t *report_of(const surface *made, const char *path) {
@@ -133,9 +127,10 @@ static bool run(surface_arguments *arguments, GError **error) {
 bool surface_command(int argc, char **argv, GError **error) {
     g_autoptr(GPtrArray) words = g_ptr_array_new();
     surface_arguments arguments = {{&module, .activity = "Making surfaces"}, .labels = words};
-    const struct argp parser = {options, parse, "LABELS --output OUT", help,
-                                .children = (struct argp_child[]){{.argp = &task_parser}, {0}}};
-    argp_parse(&parser, argc, argv, 0, NULL, &arguments);
+    const option_parser parser = {options, parse,
+                                  .parts = {{&task_parser, offsetof(surface_arguments, job)}},
+                                  .operands = "LABELS --output OUT", .help = help};
+    options_parse(&parser, argc, argv, &arguments);
     const bool done = run(&arguments, error);
     task_clear(&arguments.job);
     return done;

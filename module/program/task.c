@@ -5,33 +5,31 @@
 
 enum { REPORT = 3000, PROGRESS_TAGS, XML, RETURN_PARAMETER_FILE };
 
-static const struct argp_option options[] = {
-    {"output", 'o', "OUT", 0, "The result; the name's ending picks the format", 0},
-    {"report", REPORT, "FILE.json", 0, "Write what was done, for another program", 0},
-    {"quiet", 'q', NULL, 0, "Print nothing but errors", 0},
-    {"progress-tags", PROGRESS_TAGS, NULL, 0,
-     "Print progress for another program, in 3D Slicer's tags", 0},
-    {"xml", XML, NULL, 0, "Describe the command as a CLI module of 3D Slicer", 0},
-    {"returnparameterfile", RETURN_PARAMETER_FILE, "FILE", OPTION_HIDDEN, NULL, 0},
+static const command_option options[] = {
+    {"output", 'o', "OUT", "The result; the name's ending picks the format"},
+    {"report", REPORT, "FILE.json", "Write what was done, for another program"},
+    {"quiet", 'q', NULL, "Print nothing but errors"},
+    {"progress-tags", PROGRESS_TAGS, NULL,
+     "Print progress for another program, in 3D Slicer's tags"},
+    {"xml", XML, NULL, "Describe the command as a CLI module of 3D Slicer"},
+    {"returnparameterfile", RETURN_PARAMETER_FILE, "FILE", NULL},
     {0}};
 
-static error_t parse(int key, char *text, struct argp_state *state) {
-    task *job = state->input;
+static void parse(void *target, int key, char *text) {
+    task *job = target;
     switch (key) {
-    case ARGP_KEY_INIT:
+    case OPTIONS_START:
         job->started = g_get_monotonic_time();
         job->outputs = outputs_new();
         job->report = json_pack("{s:i}", "version", 1);
         job->details = g_string_new("");
         break;
-    case ARGP_KEY_ARG:
-        if (job->input_path)
-            argp_error(state, "'%s' is one argument too many", text);
-        job->input_path = text;
+    case OPERAND:
+        take_only_operand(&job->input_path, text);
         break;
-    case ARGP_KEY_END:
+    case OPTIONS_END:
         if (!job->input_path || !job->output_path)
-            argp_error(state, "%s is missing", job->input_path ? "--output" : "the input");
+            wrong_usage("%s is missing", job->input_path ? "--output" : "the input");
         break;
     case 'o':
         job->output_path = text;
@@ -51,13 +49,10 @@ static error_t parse(int key, char *text, struct argp_state *state) {
     case XML:
         slicer_describe(job->module);
         exit(0);
-    default:
-        return ARGP_ERR_UNKNOWN;
     }
-    return 0;
 }
 
-const struct argp task_parser = {.options = options, .parser = parse};
+const option_parser task_parser = {.options = options, .take = parse};
 
 bool task_start(task *job, const char *const *paths, size_t count, GError **error) {
     for (size_t n = 0; n < count; n++)

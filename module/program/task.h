@@ -23,8 +23,8 @@ typedef struct {
     GString *details; /* the summary's lines after its first */
 } task;
 
-/* A child of a command's parser, which hands it the task on ARGP_KEY_INIT. */
-extern const struct argp task_parser;
+/* A part of a command's parser, for the task. */
+extern const option_parser task_parser;
 
 /* Once the inputs are protected: fails now if the report or one of `paths` is bound to. NULL is
  * ignored among them. */

@@ -57,9 +57,9 @@ static bool run(denser_task *denser, GError **error) {
 
 bool upsample_command(int argc, char **argv, GError **error) {
     denser_task denser = {{&module, .activity = "Upsampling"}, .factors = "2|4"};
-    const struct argp parser = {
-        .args_doc = "SCAN --output OUT", .doc = help, .children = denser_parsers};
-    argp_parse(&parser, argc, argv, 0, NULL, &denser);
+    const option_parser parser = {
+        .parts = {{&denser_parser, 0}}, .operands = "SCAN --output OUT", .help = help};
+    options_parse(&parser, argc, argv, &denser);
     const bool done = run(&denser, error);
     denser_task_clear(&denser);
     return done;

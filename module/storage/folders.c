@@ -1,8 +1,8 @@
 #include "storage/folders.h"
 
 #include "support/ordering.h"
-#include "support/text.h"
 #include "support/system.h"
+#include "support/text.h"
 
 #include <errno.h>
 #include <glib/gstdio.h>

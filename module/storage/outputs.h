@@ -40,5 +40,4 @@ void on_stop_signals(void (*handler)(int signal_number));
 
 bool is_same_file(const char *a, const char *b);
 
-
 #endif

@@ -1,7 +1,7 @@
 #include "storage/payload.h"
 
-#include "support/voxels.h"
 #include "support/system.h"
+#include "support/voxels.h"
 
 #include <errno.h>
 #include <libdeflate.h>

@@ -78,8 +78,9 @@ static void print_wrapped(FILE *stream, const char *text, int column, int indent
 static void print_option(FILE *stream, const binding *own) {
     const command_option *option = own->option;
     const char letter[] = {'-', (char)option->key, ',', '\0'};
-    int column = fprintf(stream, "  %3s --%s%s%s", is_letter(option->key) ? letter : "",
-                         option->name, option->value ? "=" : "", option->value ? option->value : "");
+    int column =
+        fprintf(stream, "  %3s --%s%s%s", is_letter(option->key) ? letter : "", option->name,
+                option->value ? "=" : "", option->value ? option->value : "");
     column += fprintf(stream, "%*s", MAX(HELP_COLUMN - column, 2), "");
     g_autofree char *end = own->parser->end_help ? own->parser->end_help(option->key) : NULL;
     g_autofree char *help = g_strconcat(option->help, end, NULL);

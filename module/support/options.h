@@ -28,8 +28,8 @@ struct option_parser {
     const command_option *options; /* up to one without a name */
     void (*take)(void *target, int key, char *text);
     option_part parts[3];
-    const char *operands; /* as the help shows them; NULL if the command takes none */
-    const char *help;     /* what follows a \v comes after the options */
+    const char *operands;       /* as the help shows them; NULL if the command takes none */
+    const char *help;           /* what follows a \v comes after the options */
     char *(*end_help)(int key); /* optional: more for an option's help, or NULL */
 };
 

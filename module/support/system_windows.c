@@ -37,9 +37,8 @@ char *system_real_path(const char *path) {
     wchar_t wide[4096];
     const DWORD length = GetFinalPathNameByHandleW(file, wide, ARRAYSIZE(wide), 0);
     CloseHandle(file);
-    g_autofree char *final = length < ARRAYSIZE(wide) && length
-                                 ? g_utf16_to_utf8(wide, length, NULL, NULL, NULL)
-                                 : NULL;
+    g_autofree char *final =
+        length < ARRAYSIZE(wide) && length ? g_utf16_to_utf8(wide, length, NULL, NULL, NULL) : NULL;
     if (!final) /* some virtual drives cannot tell */
         return g_strdelimit(g_canonicalize_filename(path, NULL), "\\", '/');
     g_strdelimit(final, "\\", '/');
@@ -125,8 +124,8 @@ void system_hold_stop_signals(void) {
 /* Children inherit the job, whose only handle is closed when this process ends. */
 static void join_a_job(void) {
     static HANDLE job;
-    JOBOBJECT_EXTENDED_LIMIT_INFORMATION limits = {
-        .BasicLimitInformation.LimitFlags = JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE};
+    JOBOBJECT_EXTENDED_LIMIT_INFORMATION limits = {.BasicLimitInformation.LimitFlags =
+                                                       JOB_OBJECT_LIMIT_KILL_ON_JOB_CLOSE};
     if (!job && (job = CreateJobObjectW(NULL, NULL)) &&
         SetInformationJobObject(job, JobObjectExtendedLimitInformation, &limits, sizeof limits))
         AssignProcessToJobObject(job, GetCurrentProcess());

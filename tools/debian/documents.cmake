@@ -2,11 +2,12 @@
 set(prefix ${CPACK_TEMPORARY_DIRECTORY}${CPACK_PACKAGING_INSTALL_PREFIX})
 set(pages ${prefix}/share/man/man1)
 file(MAKE_DIRECTORY ${pages})
-set(ENV{ARGP_HELP_FMT} no-dup-args-note,opt-doc-col=60,rmargin=2000) # one line for each option
 
 function(read_help)
   execute_process(COMMAND ${prefix}/bin/slicefill ${ARGN} --help
     OUTPUT_VARIABLE help COMMAND_ERROR_IS_FATAL ANY)
+  string(REPEAT " " 28 indent) # each option goes back on one line
+  string(REPLACE "\n${indent}" "" help "${help}")
   # help2man keeps an example on its own line only if it has a prompt.
   string(REPLACE "\n  slicefill " "\n  $ slicefill " help "${help}")
   set(help "${help}" PARENT_SCOPE)
