@@ -276,6 +276,13 @@ typedef struct {
 SLICEFILL_API int slicefill_grid_match(const int64_t size[3], const double from[12],
                                        const double to[12], slicefill_grid_map *map);
 
+/* Puts a scan on another grid, trilinearly. `map` is three rows that take the output's (x, y, z, 1)
+ * to the image's voxel indices. The output holds floats. The image's edge continues outwards. */
+SLICEFILL_API slicefill_status slicefill_resample(const slicefill_volume *image,
+                                                  const double map[12],
+                                                  const slicefill_volume *output,
+                                                  slicefill_error *error);
+
 typedef struct {
     int layer; /* or time point; from 0 */
     int64_t label;

@@ -12,11 +12,15 @@
 typedef struct {
     const char *input, *output, *image;
     GPtrArray *labels;
+    bool wants_new_header;
 } convert_arguments;
+
+enum { NEW_HEADER = 1000 };
 
 static const command_option options[] = {
     {"image", 'i', "SCAN", "The scan of the labels, whose grid they take; DICOM labels need it"},
     {"label", 'l', "LABELS", "Keep only these: numbers, or a name. May be repeated"},
+    {"new-header", NEW_HEADER, NULL, NULL}, /* for Python, which reads only one form of NRRD */
     {0}};
 
 static const char help[] =
@@ -34,6 +38,8 @@ static void parse(void *target, int key, char *text) {
         arguments->image = text;
     else if (key == 'l')
         g_ptr_array_add(arguments->labels, text);
+    else if (key == NEW_HEADER)
+        arguments->wants_new_header = true;
     else if (key == OPERAND)
         take_only_operand(arguments->input ? &arguments->output : &arguments->input, text);
     else if (key == OPTIONS_END && !arguments->output)
@@ -83,6 +89,8 @@ bool convert_command(int argc, char **argv, GError **error) {
     if (pair->image && pair->labels->role != ROLE_IMAGE && !is_dicom(arguments.output) &&
         !move_onto_scan(pair->labels, error))
         return false;
+    if (arguments.wants_new_header)
+        volume_forget_header(pair->labels);
     g_autoptr(output_set) outputs = outputs_new();
     volume_protect(pair->image, outputs);
     if (!is_same_file(arguments.input, arguments.output))

@@ -53,54 +53,28 @@ static inline double along(const row_path *path, int axis, int n) {
     return axis == 2 && path->uneven ? grid_slice_at(path->uneven, at) : at;
 }
 
-/* A weight of 0 keeps out a neighbour that is not a number. */
-static double mix(double low, double high, double weight) {
-    return weight == 0 ? low : low + (high - low) * weight;
-}
-
-/* Where a position falls between two voxels of one of the image's axes. */
-typedef struct {
-    int64_t low, high; /* bytes */
-    double weight;
-} bracket;
-
-static inline bracket bracket_of(const slicefill_volume *image, int axis, double at) {
-    const double last = (double)image->size[axis] - 1, inside = at > 0 ? MIN(at, last) : 0;
-    const int64_t low = (int64_t)inside, stride = image->stride[axis];
-    return (bracket){low * stride, (low + (inside < last)) * stride, inside - (double)low};
-}
-
-/* Bilinear, at one x. */
-static inline double across_rows(const char *column, slicefill_type type, bracket y, bracket z) {
-    return mix(mix(voxel_value(column + y.low + z.low, type),
-                   voxel_value(column + y.high + z.low, type), y.weight),
-               mix(voxel_value(column + y.low + z.high, type),
-                   voxel_value(column + y.high + z.high, type), y.weight),
-               z.weight);
-}
-
-static void resample_row(const resampling *job, slicefill_type type, int row, int slice) {
-    const slicefill_volume image = *job->image;
+/* A row that crosses uneven slices is not straight in the image, and goes voxel by voxel. */
+static void resample_row(const resampling *job, int row, int slice) {
     const row_path path = path_of(job->map, row, slice);
-    float *values = (float *)voxel_at(job->output, (int[]){0, row, slice});
-    for (int n = 0; n < job->output->size[0]; n++) {
-        const bracket x = bracket_of(&image, 0, along(&path, 0, n));
-        const bracket y = bracket_of(&image, 1, along(&path, 1, n));
-        const bracket z = bracket_of(&image, 2, along(&path, 2, n));
-        values[n] = (float)mix(across_rows((char *)image.data + x.low, type, y, z),
-                               across_rows((char *)image.data + x.high, type, y, z), x.weight);
+    const int width = (int)job->output->size[0], count = path.uneven ? 1 : width;
+    for (int n = 0; n < width; n += count) {
+        double map[12] = {0};
+        for (int axis = 0; axis < 3; axis++) {
+            map[4 * axis] = path.step[axis];
+            map[4 * axis + 3] = along(&path, axis, n);
+        }
+        const slicefill_volume part = slicefill_volume_dense(
+            voxel_at(job->output, (int[]){n, row, slice}), SLICEFILL_FLOAT32, count, 1, 1);
+        /* Only a scan that is too large fails, and a fill would refuse that too. */
+        if (slicefill_resample(job->image, map, &part, NULL) != SLICEFILL_OK)
+            memset(part.data, 0, count * sizeof(float));
     }
 }
 
-/* Flattened, so that each type gets its own loop. */
-__attribute__((flatten)) static void resample_slice(void *shared, int slice) {
+static void resample_slice(void *shared, int slice) {
     const resampling *job = shared;
-#define RESAMPLE_ROW(name, ctype)                                                                  \
-    case SLICEFILL_##name:                                                                         \
-        resample_row(job, SLICEFILL_##name, row, slice);                                           \
-        break;
     for (int row = 0; row < job->output->size[1]; row++)
-        switch (job->image->type) { FOR_EACH_TYPE(RESAMPLE_ROW) }
+        resample_row(job, row, slice);
 }
 
 void resample_linear(const slicefill_volume *image, const grid_map *map,

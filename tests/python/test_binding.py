@@ -56,10 +56,10 @@ def test_a_larger_image_in_another_orientation_is_matched(orientation):
     assert (sitk.GetArrayFromImage(filled) == slicefill.fill(LABELS, IMAGE, spacing=SPACING)).all()
 
 
-def test_an_image_on_another_grid_is_refused_with_both_named():
+def test_an_image_that_misses_labels_is_refused_with_both_grids_named():
     shifted = as_simpleitk(IMAGE)
-    shifted.SetOrigin((-5.4, 7, 11))
-    for scan in (shifted, as_simpleitk(IMAGE[:-1])):
+    shifted.SetOrigin((-5.4, 7, 111))
+    for scan in (shifted, as_simpleitk(IMAGE[:5])):
         with pytest.raises(ValueError, match=r"image \(36 x 40 x .*labels \(36 x 40 x 13"):
             slicefill.fill(as_simpleitk(LABELS), scan)
 

@@ -57,6 +57,9 @@ def test_pip_installs_the_last_commit_from_a_git_address(tmp_path):
     package = pip_install(tmp_path, f"git+{ROOT.as_uri()}", CMAKE_ARGS="-DSLICEFILL_CUDA=OFF")
     mapped = call(tmp_path / "venv/bin/python", "-c", MAIN_JOB, cwd=tmp_path)
     assert str(package / "libslicefill.so") in mapped
+    drawn = save(tmp_path / "drawn.nrrd", thinned(columns()))
+    call(tmp_path / "venv/bin/slicefill", "fill", drawn, "-o", drawn, "-m", "smooth")
+    assert_array_equal(load(drawn)[0], columns())
     shutil.rmtree(tmp_path)
 
 

@@ -283,5 +283,6 @@ def test_python_says_what_is_wrong(tmp_path, monkeypatch):
         slicefill.surface(np.zeros((3, 3, 3)), tmp_path / "a.stl")
     monkeypatch.delenv("SLICEFILL_PROGRAM")
     monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.setattr("slicefill._program._FOLDER", tmp_path)
     with pytest.raises(FileNotFoundError, match="slicefill program"):
         slicefill.surface(columns(), tmp_path / "a.stl")

@@ -15,7 +15,8 @@ import numpy as np
 
 from . import _library
 from ._calls import call, kept_context, make_options, readable, view, zeros_ordered_like
-from ._images import Voxels, on_grid_of, voxels_of
+from ._files import fill_file, is_path, read
+from ._images import Voxels, scan_under, voxels_of
 from ._progress import relayed
 from .record import Record, carries_record, opened, replace_record
 from .report import Report
@@ -83,6 +84,7 @@ def fill(
     labels: Any,
     image: Any = None,
     *,
+    output: str | os.PathLike[str] | None = None,
     spacing: Sequence[float] | None = None,
     method: str | None = None,
     axis: int | None = None,
@@ -93,7 +95,7 @@ def fill(
     only: Callable[[int, int, int], bool] | None = None,
     over: int | Iterable[int] | None = None,
     intensity_range: tuple[float, float] | None = None,
-    refill: Record | Report | str | Mapping[int, Record] | None = None,
+    refill: Record | Report | str | Mapping[int, Record] | os.PathLike[str] | bool | None = None,
     redo_erased: bool = False,
     same_options: bool = True,
     affine: Any = None,
@@ -107,8 +109,11 @@ def fill(
 ) -> Any:
     """Fill the slices between the drawn ones, and return a new array or image like `labels`.
 
-    labels: a 3D NumPy array, SimpleITK image or nibabel image; 0 is the background.
-    image: the scan under the labels. `deep` is more accurate with it.
+    labels: a 3D NumPy array, SimpleITK image or nibabel image; 0 is the background. Or the path of
+        any file that the program fills, which it then does; the result is an `Image`.
+    image: the scan under the labels, or its path. It is resampled if it lies on another grid.
+        `deep` is more accurate with it.
+    output: for labels in a file, the file to write. The result is then its path.
     spacing, axis: in the labels' own index order. An image brings its own spacing, and the axis is
         found for each label.
     method: one of `METHODS`; "deep" by default.
@@ -120,6 +125,7 @@ def fill(
     intensity_range: fill only where the image is within (lowest, highest).
     refill: the fill that these labels were corrected from. With its `Record`, or one for each
         label, only the gaps that changed are redone; with its `Report` or the JSON of it, all.
+        For labels in a file: True, or the path of the earlier output.
     redo_erased: fill again what was erased since.
     same_options: what is not given is as it was in the earlier fill.
     affine: from an array's indices to RAS millimetres, so that a refill can follow a changed grid.
@@ -131,7 +137,17 @@ def fill(
     return_report: return (filled, `Report`).
     uncertainty: likewise, and `Report.uncertainty` holds 0 (sure) to 100 for each voxel.
     """
-    run = start(SimpleNamespace(**locals()))
+    given = SimpleNamespace(**locals())
+    if is_path(labels):
+        result, reports = fill_file(given)
+        if return_report or uncertainty:
+            return result, reports[0] if len(reports) == 1 else reports
+        if not any(report.filled_voxels for report in reports):
+            warnings.warn("\n".join(map(str, reports)), NothingFilledWarning, stacklevel=2)
+        return result
+    if output is not None:
+        raise TypeError("output is for labels in a file; slicefill.write saves an image")
+    run = start(given)
     if run.wants_report:
         return run.result(), run.report()
     if not run.gained:
@@ -143,11 +159,8 @@ def start(given: SimpleNamespace) -> Run:
     """`fill` with all of its arguments, short of its result."""
     source = voxels_of(given.labels)
     drawn = readable(source.array, "labels")
-    scan = (
-        None
-        if given.image is None
-        else readable(on_grid_of(source, voxels_of(given.image)), "image")
-    )
+    image = read(given.image) if is_path(given.image) else given.image
+    scan = None if image is None else readable(scan_under(source, voxels_of(image)), "image")
     spacing, axis = source.in_array_order(given.spacing, given.axis)
     lists = {name: getattr(given, name) for name in ("label", "slices", "over", "join", "exclude")}
     options = make_options(given.method, spacing, axis, **lists)

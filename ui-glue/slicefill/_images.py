@@ -1,14 +1,15 @@
-"""NumPy arrays, SimpleITK images and nibabel images, behind one face."""
+"""NumPy arrays, and our own, SimpleITK's and nibabel's images, behind one face."""
 
 from __future__ import annotations
 
 import sys
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 import numpy as np
 
+from ._calls import call, readable, view
 from ._library import GridMap, library
 
 # Where the slicefill program puts a description in NRRD and MetaImage, and where ITK does in NIfTI.
@@ -45,6 +46,33 @@ class Voxels:
         assert self.affine is not None
         size = " x ".join(map(str, self.array.shape[::-1]))
         return f"{size} voxels placed by {self.affine[:3].round(3).tolist()}"
+
+
+@dataclass(eq=False)
+class Image:
+    """Voxels with their geometry, as `read` gives them. NumPy takes it as its array."""
+
+    array: np.ndarray  # [z, y, x], or [layer, z, y, x]
+    affine: np.ndarray  # from (x, y, z, 1) to RAS millimetres
+    keys: dict[str, str] = field(default_factory=dict)  # segments' names and colours, as in NRRD
+
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> np.ndarray:
+        return np.array(self.array, dtype) if copy else np.asarray(self.array, dtype)
+
+
+def _from_own(image: Image) -> Voxels:
+    affine = np.asarray(image.affine, float)
+
+    def place(array: np.ndarray, scale: Sequence[float] = (1, 1, 1), description: str = "") -> Any:
+        keys = {DESCRIPTION_KEYS[0]: description} if description else {}
+        return Image(array, affine @ np.diag([*scale, 1]), keys)
+
+    def wrap(array: np.ndarray) -> Any:
+        return Image(array, affine.copy(), dict(image.keys))
+
+    spacing = tuple(np.linalg.norm(affine[:3, :3], axis=0))
+    remarks = image.keys.get(DESCRIPTION_KEYS[0], "")
+    return Voxels(np.asarray(image.array), wrap, place, affine, spacing, remarks)
 
 
 def _from_simpleitk(image: Any) -> Voxels:
@@ -114,6 +142,8 @@ def _as_it_is(array: np.ndarray, scale: Sequence[float] = (1, 1, 1), description
 
 
 def voxels_of(source: Any) -> Voxels:
+    if isinstance(source, Image):
+        return _from_own(source)
     # A library that was never imported cannot have made the argument.
     if (sitk := sys.modules.get("SimpleITK")) and isinstance(source, sitk.Image):
         return _from_simpleitk(source)
@@ -159,3 +189,26 @@ def on_grid_of(
         f"the {names[1]} ({image.describe()}) is not on the grid of the {names[0]} "
         f"({labels.describe()}); resample it first"
     )
+
+
+def scan_under(labels: Voxels, image: Voxels) -> np.ndarray:
+    """As `on_grid_of`, but a scan on another grid is resampled, if it reaches every label."""
+    try:
+        return on_grid_of(labels, image)
+    except ValueError:
+        if labels.affine is None or image.affine is None or image.array.ndim != 3:
+            raise
+    to_image = np.ascontiguousarray(np.linalg.solve(image.affine, labels.affine)[:3])
+    # The ends of each row's labels are enough, since the image is convex.
+    drawn = labels.array != 0
+    z, y = np.nonzero(drawn.any(axis=2))
+    rows = drawn[z, y]
+    for x in (rows.argmax(axis=1), rows.shape[1] - 1 - rows[:, ::-1].argmax(axis=1)):
+        at = (to_image @ [x, y, z, np.ones_like(x)]).T
+        if not ((at > -0.999) & (at < np.array(image.array.shape[::-1]) - 0.001)).all():
+            raise ValueError(
+                f"the image ({image.describe()}) does not cover the labels ({labels.describe()})"
+            )
+    scan, resampled = readable(image.array, "image"), np.empty(drawn.shape, np.float32)
+    call("resample", view(scan), to_image.ctypes, view(resampled))
+    return resampled

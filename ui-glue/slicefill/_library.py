@@ -196,6 +196,7 @@ def library() -> c.CDLL:
         "plan_report": (status, handle, handle, volume, c.POINTER(c.c_char_p), error),
         "keep_relations": (status, handle, c.POINTER(Layer), c.c_size_t, error),
         "slice_checksums": (status, handle, volume, c.c_int64, handle, c.c_int, handle, error),
+        "resample": (status, volume, handle, volume, error),
         "grid_match": (c.c_int, handle, handle, handle, c.POINTER(GridMap)),
         "record_create": (status, c.POINTER(Layout), c.POINTER(handle), error),
         "record_free": (None, handle),

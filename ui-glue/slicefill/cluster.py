@@ -1,4 +1,4 @@
-"""Runs `slicefill batch` on a Dask cluster whose workers have the program and the files."""
+"""Runs `slicefill batch` on a Dask cluster whose workers have this package and the files."""
 
 from __future__ import annotations
 
@@ -8,6 +8,8 @@ import subprocess
 from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
+
+from ._program import StrPath, locate
 
 if TYPE_CHECKING:
     from distributed import Client
@@ -19,10 +21,13 @@ def _stamp(path: Path) -> tuple[int, int] | None:
     return (path.stat().st_ino, path.stat().st_mtime_ns) if path.exists() else None
 
 
-def _run(command: list[str], summary: Path | None = None) -> None:
+def _run(words: list[str], program: StrPath | None, summary: Path | None = None) -> None:
     """A shard leaves its failures to the last run, which has got through if it wrote `summary`."""
     before = summary and _stamp(summary)
-    done = subprocess.run(command, capture_output=True, text=True, errors="replace")
+    path, environment = locate("batch", program)  # on the worker
+    done = subprocess.run(
+        [path, "batch", *words], env=environment, capture_output=True, text=True, errors="replace"
+    )
     got_through = summary is None or _stamp(summary) != before
     if done.returncode and not (done.returncode == BAD_INPUT and got_through):
         raise RuntimeError(done.stderr.strip() or f"slicefill ended with status {done.returncode}")
@@ -37,7 +42,7 @@ def batch(
     options: Sequence[str] = (),
     shards: int = 64,
     threads: int = 1,
-    program: str | os.PathLike[str] = "slicefill",
+    program: str | os.PathLike[str] | None = None,
 ) -> list[dict[str, str]]:
     """Fills a cohort, and returns the rows of its summary: failures first, then by findings.
 
@@ -48,13 +53,13 @@ def batch(
     if shards < 1:
         raise ValueError("shards must be at least 1")
     folder = Path(output).absolute()
-    command = [os.fspath(program), "batch", str(Path(labels).absolute()), "--output", str(folder)]
+    command = [str(Path(labels).absolute()), "--output", str(folder)]
     command += ["--image", str(Path(image).absolute())] if image is not None else []
     command += ["--quiet", "--threads", str(threads), *options]
     parts = [[*command, "--shard", f"{shard + 1}/{shards}"] for shard in range(shards)]
-    client.gather(client.map(_run, parts, pure=False, retries=1))
+    client.gather(client.map(_run, parts, program=program, pure=False, retries=1))
     # This finds the cases done, and writes their summary.
     summary = folder / "summary.csv"
-    client.submit(_run, command, summary, pure=False, retries=1).result()
+    client.submit(_run, command, program, summary, pure=False, retries=1).result()
     with summary.open(encoding="utf-8", newline="") as rows:
         return list(csv.DictReader(rows))
