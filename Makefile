@@ -3,7 +3,7 @@ JOBS := $(shell getconf _NPROCESSORS_ONLN)
 LIBRARY_NEEDS := gcc g++ cmake libjansson-dev libdnnl-dev
 PROGRAM_NEEDS := pkg-config libglib2.0-dev libcairo2-dev libpng-dev libdeflate-dev zlib1g-dev \
 	libnifti2-dev libinsighttoolkit5-dev libmicrohttpd-dev libxml2-dev libopenjp2-7-dev \
-	libdcmtk-dev libssl-dev libvtk9-dev libcsv-dev libbz2-dev libturbojpeg0-dev fonts-dejavu-core
+	libdcmtk-dev libssl-dev libcsv-dev libbz2-dev libturbojpeg0-dev fonts-dejavu-core
 DEB_NEEDS := dpkg-dev file help2man
 WINDOWS_NEEDS := cmake dpkg-dev gcc-mingw-w64-x86-64-posix python3-venv wine wine64
 TEST_NEEDS := $(DEB_NEEDS) git patchelf libcmocka-dev mricron-data xvfb xauth libxcb-cursor0 libxkbcommon-x11-0 libxcb-icccm4 \
@@ -14,15 +14,20 @@ C_FILES = $(shell find core gpu module tests -name '*.[ch]' -o -name '*.cxx' -o 
 # The GPU library's own C is compiled, and so can be analysed, only where CUDA is installed.
 UNCOMPILED = %.h %.cu %_windows.c $(if $(shell command -v nvcc),,gpu/%)
 
-.PHONY: all demo wheel deb slicer windows python test lint bench
+.PHONY: all program demo wheel deb slicer windows python test lint bench
 .NOTPARALLEL:
 
 all:
+	@tools/need libvtk9-dev
+	$(MAKE) program
+
+# Without surfaces, unless VTK is there.
+program:
 	@tools/need $(LIBRARY_NEEDS) $(PROGRAM_NEEDS)
 	cmake -S . -B build $(CMAKE_OPTIONS)
 	cmake --build build -j $(JOBS)
 
-demo: all
+demo: program
 	@tools/need mricron-data
 	build/bin/slicefill evaluate $(SCANS)/aal.nii.gz --image $(SCANS)/ch2.nii.gz --every 4 \
 		--method deep,sbi --preview build/demo.png
@@ -45,9 +50,9 @@ windows:
 	tools/windows
 
 python:
-	@tools/need $(LIBRARY_NEEDS) python3-venv
+	@tools/need $(LIBRARY_NEEDS) $(PROGRAM_NEEDS) python3-venv
 	test -x .venv/bin/pip || python3 -m venv .venv
-	.venv/bin/pip install --quiet '.[test]'
+	.venv/bin/pip install --quiet --config-settings build-dir=build/python '.[test]'
 
 test: python
 	@tools/need $(TEST_NEEDS)
@@ -71,6 +76,6 @@ lint: python
 
 bench: python
 	@tools/need time libcmocka-dev
-	.venv/bin/pip install --quiet '.[test,benchmark]'
+	.venv/bin/pip install --quiet --config-settings build-dir=build/python '.[test,benchmark]'
 	$(MAKE) CMAKE_OPTIONS=-DSLICEFILL_TESTS=ON
 	.venv/bin/python tests/benchmarks/speed $(PARTS)
