@@ -70,8 +70,12 @@ target_compile_options(slicefill-cuda PRIVATE "$<$<COMPILE_LANGUAGE:C>:-Wall;-We
 # CMake leaves the toolkit's own folder out of the search path, but the system may not know it.
 get_filename_component(cudnn_folder ${CUDNN_LIBRARY} DIRECTORY)
 get_filename_component(cublas_folder ${CUBLAS_LIBRARY} DIRECTORY)
+if(SLICEFILL_FOR_PYTHON) # NVIDIA's wheels, installed beside our package
+  set(wheel_folders $ORIGIN/../nvidia/cudnn/lib $ORIGIN/../nvidia/cu${major}/lib)
+endif()
+set(search_path ${wheel_folders} ${cudnn_folder} ${cublas_folder})
 set_target_properties(slicefill-cuda PROPERTIES
-  INSTALL_RPATH "${cudnn_folder};${cublas_folder}" BUILD_WITH_INSTALL_RPATH ON
+  INSTALL_RPATH "${search_path}" BUILD_WITH_INSTALL_RPATH ON
   C_VISIBILITY_PRESET hidden CUDA_VISIBILITY_PRESET hidden CUDA_STANDARD 17
   CUDA_RUNTIME_LIBRARY Static)
 

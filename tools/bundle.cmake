@@ -1,11 +1,12 @@
-# Copies what `library` needs into its folder. The copies get private names, so that the loader
+# Copies what the files in `library` need into their folder. The copies get private names, so that the loader
 # never takes one of the host's libraries, or another package's, for one of ours.
-get_filename_component(folder "${library}" DIRECTORY)
+list(GET library 0 first)
+get_filename_component(folder "${first}" DIRECTORY)
 # A process can have only one C library and one unwinder.
-file(GET_RUNTIME_DEPENDENCIES LIBRARIES "${library}" RESOLVED_DEPENDENCIES_VAR dependencies
-  PRE_EXCLUDE_REGEXES "^ld-linux" "^lib(c|m|dl|rt|pthread|gcc_s)\\.so")
+file(GET_RUNTIME_DEPENDENCIES LIBRARIES ${library} RESOLVED_DEPENDENCIES_VAR dependencies
+  PRE_EXCLUDE_REGEXES "^libslicefill" "^ld-linux" "^lib(c|m|dl|rt|pthread|resolv|gcc_s)\\.so")
 
-set(members "${library}")
+set(members ${library})
 set(renames)
 foreach(dependency IN LISTS dependencies)
   get_filename_component(name "${dependency}" NAME)

@@ -17,3 +17,8 @@ list(TRANSFORM CPACK_DEBIAN_PACKAGE_CONTROL_EXTRA PREPEND ${CMAKE_CURRENT_LIST_D
 set(CPACK_DEBIAN_PACKAGE_CONTROL_STRICT_PERMISSION ON)
 set(CPACK_DEBIAN_PACKAGE_DEPENDS fonts-dejavu-core) # for the captions of previews
 include(CPack)
+
+if(TARGET slicefill-cuda)
+  get_directory_property(cuda_major DIRECTORY gpu DEFINITION major)
+  configure_file(${CMAKE_CURRENT_LIST_DIR}/cuda.cmake.in CPackCuda.cmake @ONLY)
+endif()
