@@ -5,6 +5,9 @@
 
 #include <errno.h>
 #include <string.h>
+#ifdef G_OS_UNIX /* on Windows, microhttpd.h brings the sockets */
+#include <netinet/in.h>
+#endif
 
 enum { MOST_CONNECTIONS = 64, IDLE_SECONDS = 60, FORM_BUFFER = 64 << 10, MOST_FORM_BYTES = 4096 };
 
