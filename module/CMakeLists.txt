@@ -98,7 +98,8 @@ add_plugin(slicefill-dicom SHARED dicom ${dicom_libraries} PkgConfig::jpeg2000)
 set_target_properties(slicefill-dicom PROPERTIES C_VISIBILITY_PRESET default
   CXX_VISIBILITY_PRESET default VISIBILITY_INLINES_HIDDEN ON
   CXX_STANDARD 17) # as Debian's DCMTK demands
-target_include_directories(slicefill-dicom SYSTEM PRIVATE ${DCMTK_INCLUDE_DIR})
+# Before ITK's folder, which has an openjpeg.h of its own.
+target_include_directories(slicefill-dicom SYSTEM PRIVATE ${jpeg2000_INCLUDE_DIRS} ${DCMTK_INCLUDE_DIR})
 if(SLICEFILL_NODE)
   add_plugin(slicefill-node MODULE node slicefill-dicom ${dcmtls_LIBRARY} ${dcmnet_LIBRARY}
     ${dicom_libraries} PkgConfig::node_plumbing)
