@@ -70,7 +70,7 @@ def test_dicom_keeps_its_names_through_python(tmp_path):
 
 def test_overlapping_structures_are_layers(tmp_path):
     series = make_series(tmp_path / "ct")
-    contours = {name: [circle(20, 20, radius, 1)] for name, radius in [("PTV", 9), ("GTV", 4)]}
+    contours = {name: [circle(20, 20, radius, 1)] for name, radius in [("PTV", 9.5), ("GTV", 4.5)]}
     drawn = make_structure_set(tmp_path / "rs.dcm", series, contours)
     image = slicefill.read(drawn, image=series.folder)
     assert len(image.array) == 2 and image.array[:, 1, 20, 20].all()
