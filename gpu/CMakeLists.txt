@@ -77,7 +77,7 @@ set(search_path ${wheel_folders} ${cudnn_folder} ${cublas_folder})
 set_target_properties(slicefill-cuda PROPERTIES
   INSTALL_RPATH "${search_path}" BUILD_WITH_INSTALL_RPATH ON
   C_VISIBILITY_PRESET hidden CUDA_VISIBILITY_PRESET hidden CUDA_STANDARD 17
-  CUDA_RUNTIME_LIBRARY Static)
+  CUDA_RUNTIME_LIBRARY Static CUDA_MAJOR ${major})
 
 # cuDNN loads its parts when they are first called, and ends the process if one is missing. Naming
 # them here turns that into a failure to load this library.

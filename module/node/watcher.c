@@ -6,6 +6,7 @@
 #include "node/log.h"
 #include "node/notice.h"
 #include "storage/folders.h"
+#include "support/system.h"
 
 #include <errno.h>
 
@@ -39,7 +40,7 @@ static char *stamp_of(const char *path) {
 
 /* A link must not make the node read or delete what lies elsewhere. */
 static bool is_inside(const char *path, const char *folder) {
-    g_autofree char *real = realpath(path, NULL), *top = realpath(folder, NULL);
+    g_autofree char *real = system_real_path(path), *top = system_real_path(folder);
     return real && top && g_str_has_prefix(real, top) && G_IS_DIR_SEPARATOR(real[strlen(top)]);
 }
 

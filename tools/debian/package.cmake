@@ -19,6 +19,6 @@ set(CPACK_DEBIAN_PACKAGE_DEPENDS fonts-dejavu-core) # for the captions of previe
 include(CPack)
 
 if(TARGET slicefill-cuda)
-  get_directory_property(cuda_major DIRECTORY gpu DEFINITION major)
+  get_target_property(cuda_major slicefill-cuda CUDA_MAJOR)
   configure_file(${CMAKE_CURRENT_LIST_DIR}/cuda.cmake.in CPackCuda.cmake @ONLY)
 endif()
