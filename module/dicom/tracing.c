@@ -31,30 +31,55 @@ static guint *cell_at(const tracer *slice, int x, int y) {
 
 static const double reach = 0.45; /* pixels; so no reader's rounding carries it over a centre */
 
+/* An outline's points, with the last before the first and the first after the last. */
+typedef struct {
+    float *x, *y;
+} ring;
+
+/* Slides each point towards the line through its neighbours. `along_x` is 1 for a point that slides
+ * along x and 0 for the others, and `slid` is how far each is from the middle of its side. */
+static void relax(ring from, float weight, const float *restrict along_x, guint count,
+                  float *restrict slid) {
+    const float *restrict x = from.x, *restrict y = from.y, most = (float)reach;
+    for (size_t n = 0; n < count; n++) {
+        const float normal_x = y[n] - y[n + 2], normal_y = x[n + 2] - x[n];
+        const float offset = (x[n] - x[n + 1]) * normal_x + (y[n] - y[n + 1]) * normal_y;
+        const float along = along_x[n] * normal_x + (1 - along_x[n]) * normal_y;
+        const float moved =
+            slid[n] + weight * offset * along / (normal_x * normal_x + normal_y * normal_y);
+        const float above = MAX(moved, -most);
+        slid[n] = MIN(above, most);
+    }
+}
+
+static void place(const float *restrict middles, const float *restrict slides,
+                  const float *restrict slid, guint count, float *restrict placed) {
+    for (size_t n = 0; n < count; n++)
+        placed[n + 1] = middles[n] + slides[n] * slid[n];
+    placed[0] = placed[count];
+    placed[count + 1] = placed[1];
+}
+
 /* Taubin's smoothing (1995), whose second step undoes the shrinking of the first. */
 static void smooth(side *sides, guint count) {
     enum { STEPS = 160 };
-    const double weights[] = {0.6, -0.61};
-    for (int step = 0; step < STEPS; step++) {
-        /* Each point moves by where its neighbours were before this step. */
-        const outline_point first = sides[0].point;
-        outline_point behind = sides[count - 1].point;
-        for (guint n = 0; n < count; n++) {
-            const int axis = sides[n].axis;
-            const double *own = sides[n].point.at,
-                         *b = n + 1 < count ? sides[n + 1].point.at : first.at;
-            const double a[2] = {behind.at[0], behind.at[1]};
-            behind.at[0] = own[0];
-            behind.at[1] = own[1];
-            /* Towards the line through its neighbours, along that line's normal. */
-            const double normal[2] = {a[1] - b[1], b[0] - a[0]};
-            const double offset = (a[0] - own[0]) * normal[0] + (a[1] - own[1]) * normal[1];
-            const double moved = own[axis] + weights[step % 2] * offset * normal[axis] /
-                                                 (normal[0] * normal[0] + normal[1] * normal[1]);
-            sides[n].point.at[axis] =
-                CLAMP(moved, sides[n].middle - reach, sides[n].middle + reach);
+    const float weights[] = {0.6f, -0.61f};
+    const size_t row = count + 2;
+    g_autofree float *slid = g_new0(float, 7 * row);
+    float *middles[] = {slid + row, slid + 2 * row}, *slides[] = {slid + 3 * row, slid + 4 * row};
+    const ring points = {slid + 5 * row, slid + 6 * row};
+    for (guint n = 0; n < count; n++)
+        for (int axis = 0; axis < 2; axis++) {
+            middles[axis][n] = (float)(sides[n].point.at[axis] - sides[0].point.at[axis]);
+            slides[axis][n] = (float)(sides[n].axis == axis);
         }
+    for (int step = 0; step < STEPS; step++) {
+        place(middles[0], slides[0], slid, count, points.x);
+        place(middles[1], slides[1], slid, count, points.y);
+        relax(points, weights[step % 2], slides[0], count, slid);
     }
+    for (guint n = 0; n < count; n++)
+        sides[n].point.at[sides[n].axis] += slid[n];
 }
 
 /* Each point slides as far as takes it onto the outline that was moved by `lead`. */
