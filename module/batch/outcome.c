@@ -10,7 +10,7 @@ enum { MOST_PRINTED = 20 };
 
 typedef struct {
     json_int_t slices, voxels, gaps_left, doubts, troubles;
-    double doubt, weight;
+    double doubt, weight, cc;
     char *note;
 } tally;
 
@@ -36,6 +36,7 @@ static void add_label(tally *sum, const json_t *label, const GArray *findings,
         add_axis(sum, axis);
     }
     sum->voxels += report_number(label, "filled_voxels");
+    sum->cc += json_number_value(json_object_get(label, "filled_cc"));
     if (sum->note || !json_array_size(json_object_get(label, "notes")))
         return;
     g_autofree char *name = volume_describe_label(labels, frame, report_number(label, "label"));
@@ -60,6 +61,8 @@ static void add_troubles(tally *sum, const GArray *findings, const volume_file *
         if (finding_is_trouble(found))
             add_trouble(sum, found->weight, sum->note ? NULL : finding_line(found, labels, NULL));
     }
+    for (guint n = 0; n < labels->warnings->len; n++)
+        add_trouble(sum, warning_weight, g_strdup(labels->warnings->pdata[n]));
     for (guint n = 0; n < labels->names->len; n++) {
         const named_label *named = &g_array_index(labels->names, named_label, n);
         if (named->warning)
@@ -110,8 +113,7 @@ json_t *outcome_figures(json_t *report, const volume_file *labels, const char *a
         sum.note = finding_line(&g_array_index(findings, finding, 0), labels, NULL);
     return json_pack("{s:o*, s:I, s:I, s:f, s:I, s:I, s:f, s:o, s:o*, s:o*}", "doubt",
                      sum.doubts ? json_real(sum.doubt / (double)sum.doubts) : NULL, "filled_slices",
-                     sum.slices, "filled_voxels", sum.voxels, "filled_cc",
-                     (double)sum.voxels * affine_volume(&labels->grid.to_lps) / 1000, "gaps_left",
+                     sum.slices, "filled_voxels", sum.voxels, "filled_cc", sum.cc, "gaps_left",
                      sum.gaps_left, "troubles", sum.troubles, "weight", sum.weight, "findings",
                      json_of_text(codes_of(findings)), "draw_next",
                      json_of_text(summary_next_slice(report, labels, NULL)), "note",

@@ -149,16 +149,37 @@ bool volume_loses_names(const volume_file *volume, const char *path) {
 }
 
 /* Only DICOM holds uneven slices. ITK takes leaning ones in NIfTI for square ones. */
-static bool write_as_it_can_be_held(const file_format *format, volume_file copy, const char *path,
-                                    output_set *outputs, GError **error) {
-    const bool must_be_square = format == &nifti_format && !volume_header_for(&copy, format) &&
-                                !grid_has_two_forms(&copy.grid) && grid_leans(&copy.grid);
+bool volume_fit_to_format(volume_file *volume, const char *path, GError **error) {
+    const file_format *format = format_to_write(volume, path);
+    const bool must_be_even = format && format != &dicom_format && volume->grid.slice_places;
+    const bool must_be_square = format == &nifti_format && !volume_header_for(volume, format) &&
+                                !grid_has_two_forms(&volume->grid) && grid_leans(&volume->grid);
+    if (must_be_even || must_be_square) /* whose slices are no longer those of the record */
+        json_decref(g_steal_pointer(&volume->record));
+    return (!must_be_even || volume_make_even(volume, error)) &&
+           (!must_be_square || volume_make_square(volume, error));
+}
+
+static bool write_with_record(const file_format *format, volume_file copy, const char *path,
+                              output_set *outputs, GError **error) {
     g_bytes_ref(copy.voxels);
-    const bool done = (format == &dicom_format || volume_make_even(&copy, error)) &&
-                      (!must_be_square || volume_make_square(&copy, error)) &&
-                      format->write(&copy, path, outputs, error);
+    json_incref(copy.record);
+    const bool done =
+        volume_fit_to_format(&copy, path, error) && format->write(&copy, path, outputs, error);
+    if (done && copy.record) {
+        g_autofree char *beside = g_strconcat(path, RECORD_ENDING, NULL);
+        g_autofree char *text = record_to_text(copy.record);
+        outputs_add_text(outputs, beside, text);
+    }
+    json_decref(copy.record);
     g_bytes_unref(copy.voxels);
     return done;
+}
+
+/* A plain NRRD becomes a segmentation by its new name. */
+static bool gains_segments(const volume_file *volume, const char *path) {
+    return has_ending(path, ".seg.nrrd") && !has_ending(volume->path, ".seg.nrrd") &&
+           !volume->names->len && volume->frames == 1;
 }
 
 bool volume_write(const volume_file *volume, const char *path, output_set *outputs,
@@ -173,14 +194,10 @@ bool volume_write(const volume_file *volume, const char *path, output_set *outpu
     if (format != volume->format && format != &dicom_format && has_segments &&
         !(packed = layers_pack(volume, holds_layers, error)))
         return BLAME(error, path);
-    if (!write_as_it_can_be_held(format, packed ? *packed : *volume, path, outputs, error))
-        return BLAME(error, path);
-    if (volume->record) {
-        g_autofree char *beside = g_strconcat(path, RECORD_ENDING, NULL);
-        g_autofree char *text = record_to_text(volume->record);
-        outputs_add_text(outputs, beside, text);
-    }
-    return true;
+    if (!packed && gains_segments(volume, path)) /* with too many labels, it stays plain */
+        packed = layers_pack(volume, holds_layers, NULL);
+    return write_with_record(format, packed ? *packed : *volume, path, outputs, error) ||
+           BLAME(error, path);
 }
 
 void volume_protect(const volume_file *volume, output_set *outputs) {

@@ -23,6 +23,10 @@ bool volume_check_writable(const volume_file *volume, const char *path, GError *
 /* True if the labels have names that the format of `path` cannot hold. */
 bool volume_loses_names(const volume_file *volume, const char *path);
 
+/* Moves the volume to a grid that the format of `path` can hold, if its own is not, with a warning.
+ * It then loses its record. volume_write does this to a copy. */
+bool volume_fit_to_format(volume_file *volume, const char *path, GError **error);
+
 /* Also writes its record beside it. */
 bool volume_write(const volume_file *volume, const char *path, output_set *outputs, GError **error);
 

@@ -73,12 +73,13 @@ static bool resume(job *own) {
     return result->is_resumed;
 }
 
-static bool match_study(study *pair, GError **error) {
+static bool match_study(const job *own, GError **error) {
+    study *pair = own->pair;
     /* The Decathlon stacks a case's modalities; the first is taken, as it is from nnU-Net's. */
     volume_file *image = pair->image;
     if (image && !image->is_layered && (pair->labels->frames == 1 || pair->labels->is_layered))
         image->frames = 1;
-    return study_match(pair, 1, error);
+    return fill_match(&own->arguments, pair, 1, error);
 }
 
 /* False if the case has failed, or is done already. */
@@ -104,7 +105,7 @@ static bool prepare(const batch *all, job *own, GError **error) {
     if (has_more && resume(own))
         return false;
     own->outputs = outputs_new();
-    if (!match_study(own->pair, error) || !check_output(all, own, error))
+    if (!match_study(own, error) || !check_output(all, own, error))
         return false;
     own->drawn = all->wants_pages ? label_runs_of_file(own->pair->labels, 1) : NULL;
     return true;
@@ -189,8 +190,8 @@ static bool write_outputs(job *own, GError **error) {
 
 static void write_case(void *user, guint index) {
     job *own = &((batch *)user)->jobs[index];
-    if (own->pair)
-        write_outputs(own, &own->result->failure);
+    if (own->pair && write_outputs(own, &own->result->failure))
+        volume_print_warnings(own->pair->labels);
     end_job(own);
 }
 

@@ -133,6 +133,7 @@ static bool run_cases(slicefill_context *context, const shared_arguments *shared
         if (pair) {
             volume_protect(pair->labels, outputs);
             volume_protect(pair->image, outputs);
+            volume_print_warnings(pair->labels);
         }
         /* One case of a folder need not have every named label. */
         if (pair && (cases->len > 1 || choice_check(shared->labels, pair->labels, &failure)) &&

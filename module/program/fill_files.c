@@ -122,10 +122,21 @@ bool fill_and_write(const fill_arguments *arguments, const study *pair, output_s
     return true;
 }
 
+/* So that the record is of the output's own slices. An earlier record, or listed slices, are of the
+ * input's. */
+bool fill_match(const fill_arguments *arguments, study *pair, int threads, GError **error) {
+    return (arguments->is_refill || arguments->slices->len ||
+            volume_fit_to_format(pair->labels, arguments->output_path, error) ||
+            BLAME(error, arguments->output_path)) &&
+           study_match(pair, threads, error);
+}
+
 bool fill_files(const fill_arguments *arguments, GError **error) {
     const shared_arguments *shared = &arguments->shared;
+    const int threads = shared->processor.threads;
     g_autoptr(study) pair =
-        study_read(shared->labels_path, shared->image_path, shared->processor.threads, error);
+        study_read_unmatched(shared->labels_path, ROLE_LABELS, shared->image_path, threads, error);
     g_autoptr(output_set) outputs = outputs_new();
-    return pair && fill_and_write(arguments, pair, outputs, error);
+    return pair && fill_match(arguments, pair, threads, error) &&
+           fill_and_write(arguments, pair, outputs, error);
 }

@@ -43,4 +43,7 @@ bool fill_files(const fill_arguments *arguments, GError **error);
 bool fill_and_write(const fill_arguments *arguments, const study *pair, output_set *outputs,
                     GError **error);
 
+/* Matches labels with their scan, on a grid that the output can hold. */
+bool fill_match(const fill_arguments *arguments, study *pair, int threads, GError **error);
+
 #endif

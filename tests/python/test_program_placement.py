@@ -97,11 +97,13 @@ def reference_geometry(path):
     return numbers[:16].reshape(4, 4), numbers[16:].tolist()
 
 
+@pytest.mark.parametrize("ending", [".nii", ".nrrd"])
 @pytest.mark.parametrize("has_scan", [True, False])
-def test_a_new_segmentation_lets_slicer_paint_on_the_whole_scan(has_scan, tmp_path):
+def test_a_new_segmentation_lets_slicer_paint_on_the_whole_scan(has_scan, ending, tmp_path):
     scan, output = save(tmp_path / "scan.nii", scan_voxels()), tmp_path / "filled.seg.nrrd"
-    labels = drawn_in_itk(scan, tmp_path / "a.nii", BOX)
-    succeed(*fill_arguments(labels, output, *("--image", scan) * has_scan))
+    labels = drawn_in_itk(scan, tmp_path / f"a{ending}", BOX)
+    for _ in range(2):
+        succeed(*fill_arguments(labels, output, *("--image", scan) * has_scan))
     matrix, extent = reference_geometry(output)
     assert_allclose(matrix, AFFINE if has_scan else moved(AFFINE, (1, 2, 1)), atol=1e-4)
     assert extent == ([0, 23, 0, 19, 0, 10] if has_scan else [0, 20, 0, 15, 0, 8])

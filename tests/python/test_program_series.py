@@ -104,6 +104,25 @@ def test_shapes_follow_the_true_positions(method, tmp_path):
     assert label["filled_cc"] == pytest.approx(np.delete(slabs, [0, 4, 8]).sum(), rel=0.06)
 
 
+@pytest.mark.parametrize(
+    ("places", "lean", "name"), [(MIXED, 0, "b.seg.nrrd"), (EVEN, 0.4, "b.nii.gz")]
+)
+def test_an_output_on_another_grid_can_be_repeated_and_refilled(places, lean, name, tmp_path):
+    series, output = series_at(tmp_path / "scan", places, lean), tmp_path / name
+    cone = [circle(20.3, 17.2 + lean * places[z], 6 + z / 2, places[z]) for z in (1, 5, 9)]
+    drawn = make_structure_set(tmp_path / "a.dcm", series, {"a": cone})
+    for _ in range(2):
+        done(*fill_arguments(drawn, output, "--image", series.folder))
+    filled = sitk.ReadImage(output)
+    assert all(value_at(filled, locate(20, 17, place, lean)) for place in places[1:10])
+    again = run(*fill_arguments(output, tmp_path / f"again-{name}", "--refill"))
+    assert again.returncode == 0 and "corrected" not in again.stdout
+    assert_array_equal(load(tmp_path / f"again-{name}")[0], load(output)[0])
+    done(*fill_arguments(drawn, tmp_path / "c.dcm", "--image", series.folder))
+    done("convert", tmp_path / "c.dcm", tmp_path / f"c-{name}", "--image", series.folder)
+    assert "no record" in fail(*fill_arguments(tmp_path / f"c-{name}", output, "--refill"))
+
+
 def test_a_contour_on_a_missing_slice_is_kept_and_named(tmp_path):
     series = make_series(tmp_path / "scan")
     tube = [circle(20.3, 18.2, 8, z) for z in (1, 4, 7)]

@@ -212,6 +212,14 @@ def test_another_series_in_the_same_frame_is_used_with_a_warning(series):
     relabel(series, PatientName="MÜLLER^ZOË^^", SeriesInstanceUID="2.25.888")
     done = run(*filling(drawn, series))
     assert done.returncode == 0 and named in done.stderr and '2.25.888 ("planning")' in done.stderr
+    done = run("batch", drawn.parent, "--output", drawn.parent / "all", "--method", "smooth")
+    assert done.returncode == 0 and named in done.stderr
+    assert '"drawn.dcm",check' in (drawn.parent / "all" / "summary.csv").read_text()
+
+
+def test_an_unknown_name_is_answered_with_those_that_there_are(series):
+    drawn = draw(series, Heart=[circle(9, 9, 4, 1)], Lung_L=[circle(20, 20, 4, 1)])
+    assert 'it has "Lung_L", "Heart"' in fail(*filling(drawn, series, "--label", "lung"))
 
 
 def test_more_structures_than_a_byte_counts(series, tmp_path):
