@@ -49,17 +49,18 @@ def fill_between_slices(editor):
         )
 
 
+def timed(clock, action, *arguments):
+    start = clock()
+    result = action(*arguments)
+    return clock() - start, result
+
+
 def click_interpolate(editor):
-    work = pull(editor)
+    """Also returns the longer of the two steps that the window's own thread has to take."""
+    pulling, work = timed(time.thread_time, pull, editor)
     outcome = interpolate(work, lambda _done: False)
-    push(editor, work, outcome)
-    return outcome
-
-
-def timed(action, editor):
-    start = time.perf_counter()
-    result = action(editor)
-    return time.perf_counter() - start, result
+    pushing, _ = timed(time.thread_time, push, editor, work, outcome)
+    return outcome, max(pulling, pushing)
 
 
 def drawn_editor(case, masks, every):
@@ -71,20 +72,20 @@ def drawn_editor(case, masks, every):
     return editor
 
 
-def measure(case, masks, largest, every):
-    """Seconds for the built-in, for Interpolate, and for Interpolate after one correction."""
-    built_in, _ = timed(fill_between_slices, drawn_editor(case, masks, every))
+def measure(case, masks, largest, every, clock):
+    """Seconds for the built-in, Interpolate, a refresh after one correction, and the stall."""
+    built_in, _ = timed(clock, fill_between_slices, drawn_editor(case, masks, every))
     editor = drawn_editor(case, masks, every)
-    whole, _ = timed(click_interpolate, editor)
+    whole, (_, stall) = timed(clock, click_interpolate, editor)
 
     truth = masks[largest]
     widest = max(occupied(truth), key=lambda index: np.count_nonzero(truth[index]))
     corrected = (np.arange(len(truth)) == widest // every * every + every // 2)[:, None, None]
     editor.erase(largest, corrected & ~truth)
     editor.paint(largest, corrected & truth, overlap=True)
-    refresh, outcome = timed(click_interpolate, editor)
+    refresh, (outcome, _) = timed(clock, click_interpolate, editor)
     assert outcome.slices == every - 2, outcome
-    return built_in, whole, refresh
+    return built_in, whole, refresh, stall
 
 
 def main():
@@ -92,7 +93,9 @@ def main():
     parser.add_argument("case", type=Path, help="a corpus case's folder")
     parser.add_argument("--every", type=int, default=4, help="draw every Nth slice")
     parser.add_argument("--repeat", type=int, default=3, help="the median is shown")
+    parser.add_argument("--cpu", action="store_true", help="count processor time, on all cores")
     options = parser.parse_args()
+    clock = time.process_time if options.cpu else time.perf_counter
     case = read_case(options.case)
     masks = {
         f"label {label}": layer == label
@@ -100,13 +103,13 @@ def main():
         for label in np.unique(layer[layer > 0])
     }
     largest = max(masks, key=lambda name: np.count_nonzero(masks[name]))
-    print(f"{'segments':20}built-in, s  Interpolate, s (speed-up)  refresh, s (speed-up)")
+    print(f"{'segments':20}built-in, s  Interpolate, s (speed-up)  refresh, s (speed-up)  stall, s")
     for title, chosen in {f"all {len(masks)}": masks, "largest": {largest: masks[largest]}}.items():
-        runs = [measure(case, chosen, largest, options.every) for _ in range(options.repeat)]
-        built_in, whole, refresh = np.median(runs, axis=0)
+        runs = [measure(case, chosen, largest, options.every, clock) for _ in range(options.repeat)]
+        built_in, whole, refresh, stall = np.median(runs, axis=0)
         print(
             f"{title:20}{built_in:11.2f}  {whole:14.3f} ({built_in / whole:7.1f}x)"
-            f"  {refresh:10.3f} ({built_in / refresh:7.1f}x)",
+            f"  {refresh:10.3f} ({built_in / refresh:7.1f}x)  {stall:8.3f}",
             flush=True,
         )
 

@@ -17,7 +17,7 @@ import slicefill
 from . import filling
 from .filling import Outcome, Progress
 from .grid import Grid
-from .preview import Preview
+from .preview import Preview, stripes
 from .pull import (
     NotReady,
     contour_revision,
@@ -225,22 +225,22 @@ class Controller:
         selected = self.editor.parameterSetNode().GetSelectedSegmentID()
         selected = selected if selected in work.segments else work.chosen[0]
 
-        def compute(progress: Progress) -> tuple[Outcome, Strip | None]:
+        def compute(progress: Progress) -> tuple[Outcome, Strip | None, dict]:
             outcome = filling.interpolate(work, progress) if previewing else Outcome()
             segment = work.segments[selected]
             if new := outcome.changes.get(selected):
                 tags = replace(segment.tags, record_text=new.tag)
                 segment = replace(segment, layer=new.mask, label=1, tags=tags)
-            return outcome, survey(work, segment)
+            return outcome, survey(work, segment), stripes(work, outcome)
 
-        def finish(result: tuple[Outcome, Strip | None]) -> None:
+        def finish(result: tuple[Outcome, Strip | None, dict]) -> None:
             if revision(self.editor) != seen or previewing != self.previewing:
                 self._shown = None
                 return
-            outcome, self.strip = result
+            outcome, self.strip, gains = result
             self._grid = work.grid
             if previewing:
-                self.preview.show(segmentation_node(self.editor), work, outcome)
+                self.preview.show(segmentation_node(self.editor), work, gains)
             if self._told != seen and previewing:
                 self._report("Would fill", work, outcome, _UP_TO_DATE)
             elif self._told != seen:

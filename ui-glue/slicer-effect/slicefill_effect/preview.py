@@ -24,11 +24,19 @@ def _striped(mask: Patch) -> Patch:
     return Patch(mask.values & ((k + j + i) % (2 * _STRIPE) < _STRIPE), mask.corner)
 
 
+def stripes(work: Work, outcome: Outcome) -> dict[str, Patch]:
+    """What to show of each segment. This is the slow part, and may run on any thread."""
+    return {
+        name: _striped(new.mask.without(work.segments[name].mask))
+        for name, new in outcome.changes.items()
+    }
+
+
 class Preview:
     def __init__(self) -> None:
         self.node: Any = None
 
-    def show(self, original: Any, work: Work, outcome: Outcome) -> None:
+    def show(self, original: Any, work: Work, shown: dict[str, Patch]) -> None:
         self.remove()
         self.node = node = slicer.vtkMRMLSegmentationNode()
         node.SetName("SliceFill preview")
@@ -36,21 +44,20 @@ class Preview:
         node.SaveWithSceneOff()
         # The subject hierarchy logs an error for each segment that a hidden node gains or loses,
         # and for each change to its display, while that node is in the scene.
-        for name, new in outcome.changes.items():
-            gained = new.mask.without(work.segments[name].mask)
+        for name, mask in shown.items():
             colour = np.array(original.GetSegmentation().GetSegment(name).GetColor())
             segment = slicer.vtkSegment()
             segment.SetName(f"{work.segments[name].name} (preview, not filled)")
             segment.SetColor(*(colour + _PALENESS * (1 - colour)))
-            segment.AddRepresentation(LABELMAP, work.grid.image_of(_striped(gained)))
+            segment.AddRepresentation(LABELMAP, work.grid.image_of(mask))
             node.GetSegmentation().AddSegment(segment, name)
         display = slicer.vtkMRMLSegmentationDisplayNode()
         display.SaveWithSceneOff()
         display.SetOpacity2DFill(_OPACITY)
         display.SetVisibility2DOutline(False)
-        shown = original.GetDisplayNode()
-        for number in range(shown.GetNumberOfViewNodeIDs()):
-            display.AddViewNodeID(shown.GetNthViewNodeID(number))
+        model = original.GetDisplayNode()
+        for number in range(model.GetNumberOfViewNodeIDs()):
+            display.AddViewNodeID(model.GetNthViewNodeID(number))
         scene = original.GetScene()
         scene.AddNode(display)
         node.SetAndObserveDisplayNodeID(display.GetID())
