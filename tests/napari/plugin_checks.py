@@ -50,6 +50,7 @@ def viewer(window, monkeypatch):
     yield viewer
     panel.controller.cancel()
     viewer.layers.clear()
+    panel.method.setCurrentIndex(0)
     panel.join.clear()
     panel.exclude.clear()
     panel.only_selected.setChecked(False)
@@ -141,6 +142,7 @@ def test_an_erased_slice_stays_empty_until_it_is_asked_for(layer, panel):
 def test_a_finding_leads_to_its_place_and_its_remedy_works(viewer, panel):
     layer = viewer.add_labels(5 * APART, scale=(2.5, 1, 1), units=["mm"] * 3)
     viewer.dims.set_point(0, 0)
+    panel.method.setCurrentText("smooth")
     assert press(panel) == "Nothing was filled."
     click_finding(panel, "label 5, slices 7 to 16 (17.5 to 40 mm): not filled")
     assert layer.selected_label == 5 and 17.5 <= viewer.dims.point[0] <= 40

@@ -12,7 +12,7 @@ from editing import Editor, discs, occupied
 from PySide6.QtCore import Qt, QTimer
 from PySide6.QtTest import QTest
 from shapes import two_balls
-from slicefill_effect import filling
+from slicefill_effect import filling, gpu_setup
 
 import slicefill
 
@@ -171,6 +171,7 @@ def test_the_window_stays_alive_during_long_work_which_can_be_cancelled(editor, 
 
 
 def test_a_finding_is_clicked_and_its_remedy_is_ticked(editor, panel):
+    editor.setParameter("Method", "smooth")
     editor.add("Cord", two_balls() > 0)
     editor.settings.SetSelectedSegmentID(NAME)
     click(panel.interpolate)
@@ -196,3 +197,27 @@ def test_the_button_for_erased_slices_is_there_only_while_there_are_some(editor,
     click(panel.fill_erased)
     wait_until(lambda: not panel.fill_erased.isVisible())
     assert occupied(editor.mask(NAME)) == ALL
+
+
+def test_one_click_installs_what_the_gpu_lacks(monkeypatch, request):
+    asked = []
+
+    def pip_install(arguments):
+        asked.append(arguments)
+        if len(asked) == 1:
+            raise OSError("no network")
+
+    def devices():
+        return [slicefill.Device("cpu", True, ""), slicefill.Device("cuda", len(asked) > 1, "H100")]
+
+    monkeypatch.setattr(gpu_setup, "is_offered", lambda: True)
+    monkeypatch.setattr(desktop.slicer.util, "pip_install", pip_install)
+    monkeypatch.setattr(slicefill, "devices", devices)
+    panel = request.getfixturevalue("panel")
+    wait_until(panel.set_up_gpu.isVisible)
+    click(panel.set_up_gpu)
+    assert "could not be installed" in panel.status.text()
+    click(panel.set_up_gpu)
+    wait_until(lambda: panel.status.text() == "The GPU is ready: H100")
+    assert asked[1][-len(slicefill.CUDA_REQUIREMENTS) :] == list(slicefill.CUDA_REQUIREMENTS)
+    assert not panel.set_up_gpu.isVisible() and panel.choices["Device"].findText("cuda") >= 0

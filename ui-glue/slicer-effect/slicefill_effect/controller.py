@@ -14,7 +14,7 @@ import slicer
 
 import slicefill
 
-from . import filling
+from . import filling, gpu_setup
 from .filling import Outcome, Progress
 from .grid import Grid
 from .preview import Preview, stripes
@@ -66,6 +66,7 @@ class Controller:
         self.previewing = False  # it is wanted, and both the editor and the segmentation are shown
         self.preview = Preview()
         self._devices: Future | None = None
+        self._may_have_gpu = gpu_setup.is_offered()
         # One thread, because the library keeps its loaded models with the thread.
         self._worker = ThreadPoolExecutor(1, "slicefill")
         self._grid: Grid | None = None
@@ -113,8 +114,33 @@ class Controller:
 
     def usable_devices(self) -> list[str]:
         """None at first, since starting a GPU takes a while."""
-        found = self._devices.result() if self._devices and self._devices.done() else []
+        future = self._devices
+        found = future.result() if future and future.done() and not future.cancelled() else []
         return [device.name for device in found if device.usable]
+
+    def lacks_gpu_libraries(self) -> bool:
+        is_known = bool(self._devices and self._devices.done())
+        return self._may_have_gpu and is_known and "cuda" not in self.usable_devices()
+
+    def set_up_gpu(self) -> None:
+        self._abandon()
+        try:
+            gpu_setup.install()
+        except Exception:
+            logging.getLogger(__name__).exception("SliceFill could not install NVIDIA's libraries")
+            return self._tell("NVIDIA's libraries could not be installed; the error log says why.")
+        self._worker.shutdown(wait=False)  # its thread remembers that there was no GPU
+        self._worker = ThreadPoolExecutor(1, "slicefill")
+
+        def finish(devices: list[slicefill.Device]) -> None:
+            gpu = next(device for device in devices if device.name == "cuda")
+            self._tell(
+                f"The GPU {'is ready' if gpu.usable else 'cannot be used'}: {gpu.description}"
+            )
+
+        job = Job(finish, False)
+        self._start(lambda _progress: slicefill.devices(), job)
+        self._devices = job.future
 
     def close(self) -> None:
         self._abandon()

@@ -108,6 +108,7 @@ class Panel:
         self.leave = self._flag("Leave it alone", LEAVE)
         self.leave.setToolTip("Neither fill nor clear the selected segment")
         self.fill_erased = self._button("Fill its erased slices", controller.fill_erased)
+        self.set_up_gpu = self._button("Use the GPU (downloads about 1 GB)", controller.set_up_gpu)
 
         self.widget = qt.QWidget()
         layout = qt.QFormLayout(self.widget)
@@ -126,6 +127,7 @@ class Panel:
             box.addItems(list(CHOICES[name]))
             self._connect(box.currentTextChanged, self._setter(name))
             layout.addRow(f"{name}:", box)
+        layout.addRow(self.set_up_gpu)
 
         self._timer = qt.QTimer()
         self._connect(self._timer.timeout, self._poll)
@@ -247,6 +249,7 @@ class Panel:
         self.progress.setValue(int(100 * job.done) if job else 0)
         self.next_slice.setEnabled(bool(strip and strip.next_voxel))
         self.fill_erased.setVisible(bool(strip and strip.has_erased))
+        self.set_up_gpu.setVisible(controller.lacks_gpu_libraries())
         self._show_message(controller.message, controller.notes)
         if controller.strip_wanted and not job:
             self._show_flags()
