@@ -259,3 +259,15 @@ def test_the_preview_has_a_view_of_every_layer(folder):
     last_row = np.asarray(Image.open("a.png"))[-200:]
     for ink in inks(last_row):
         assert [tile.any() for tile in np.array_split(ink, 8, axis=1)] == [True] * 3 + [False] * 5
+
+
+def test_a_finding_does_not_take_the_doubtful_gaps_place_in_the_preview(folder):
+    def rows_of_generated_slices(labels) -> int:
+        succeed(*fill_arguments(save(folder / "in.nii", labels), "out.nii", "--preview", "a.png"))
+        generated = inks(np.asarray(Image.open("a.png")))[1][60:]  # below the key
+        return ndimage.label(generated.any(1))[1]
+
+    labels = thinned(columns() == 1).astype(np.uint8)
+    tidy = rows_of_generated_slices(labels)
+    labels[5, 8, 3] = 1
+    assert rows_of_generated_slices(labels) == tidy + 1
