@@ -4,6 +4,8 @@
 #include "node/log.h"
 #include "node/outbox.h"
 
+#include <errno.h>
+
 enum { LOOK_MICROSECONDS = 50 * 1000, LONGEST_PAUSE = 60, SWEEP_SECONDS = 60 };
 
 #define PAGE_ENDING ".slicefill.html"
@@ -36,6 +38,10 @@ static send_result copy_to(const char *folder, const char *parcel, const char *c
     return disk_publish(folder, name, bytes, error) ? SEND_DONE : SEND_REFUSED;
 }
 
+static void strike_off(void *recipient) {
+    g_remove(recipient);
+}
+
 static send_result deliver(const courier *own, const char *parcel, GError **error) {
     const node_settings *settings = own->store->settings;
     g_autofree char *set = g_build_filename(parcel, PARCEL_SET, NULL);
@@ -43,15 +49,16 @@ static send_result deliver(const courier *own, const char *parcel, GError **erro
     g_autoptr(GRWLockReaderLocker) locked = g_rw_lock_reader_locker_new(&delivering);
     const send_result result =
         !own->to ? copy_to(settings->review_folder, parcel, PARCEL_PAGE, PAGE_ENDING, error)
-        : own->to->folder ? copy_to(own->to->folder, parcel, PARCEL_SET, ".dcm", error)
-                          : network_send(settings->title, &own->to->peer, set, error);
+        : own->to->folder
+            ? copy_to(own->to->folder, parcel, PARCEL_SET, ".dcm", error)
+            : network_send(settings->title, &own->to->peer, set, strike_off, recipient, error);
     if (result != SEND_DONE)
         return result;
-    node_log(CASE ": %s delivered to %s", name_of(parcel), strchr(name_of(parcel), '.') + 1,
-             own->subject);
-    if (g_remove(recipient) && !disk_failure(error))
+    if (g_remove(recipient) && errno != ENOENT && !disk_failure(error))
         return SEND_REFUSED;
     disk_sync(parcel, NULL);
+    node_log(CASE ": %s delivered to %s", name_of(parcel), strchr(name_of(parcel), '.') + 1,
+             own->subject);
     return SEND_DONE;
 }
 

@@ -232,7 +232,7 @@ bool association_answer(association *link, uint16_t status, const char *comment)
 }
 
 send_result network_send(const char *own_title, const dicom_peer *peer, const char *path,
-                         GError **error) {
+                         void (*on_stored)(void *user), void *user, GError **error) {
     DcmFileFormat file;
     if (!check(file.loadFile(path), "the spool's copy cannot be read", error))
         return SEND_REFUSED;
@@ -269,8 +269,10 @@ send_result network_send(const char *own_title, const dicom_peer *peer, const ch
     if (!check(client.sendSTORERequest(only_context, "", file.getDataset(), answer), "no answer",
                error))
         return SEND_REFUSED;
-    client.releaseAssociation();
     const bool is_stored = answer == STATUS_Success || DICOM_WARNING_STATUS(answer);
+    if (is_stored)
+        on_stored(user);
+    client.releaseAssociation();
     return is_stored || FAIL(error, "it answered with status %04X", answer) ? SEND_DONE
                                                                             : SEND_REFUSED;
 }

@@ -60,8 +60,9 @@ typedef struct {
 } dicom_peer;
 
 typedef enum { SEND_DONE, SEND_REFUSED, SEND_UNREACHABLE } send_result;
+/* `on_stored` is called as soon as the peer has the file, since taking leave of it may be slow. */
 send_result network_send(const char *own_title, const dicom_peer *peer, const char *path,
-                         GError **error);
+                         void (*on_stored)(void *user), void *user, GError **error);
 
 G_END_DECLS
 #endif
