@@ -46,7 +46,7 @@ static send_result deliver(const courier *own, const char *parcel, GError **erro
     const node_settings *settings = own->store->settings;
     g_autofree char *set = g_build_filename(parcel, PARCEL_SET, NULL);
     g_autofree char *recipient = g_build_filename(parcel, own->recipient, NULL);
-    g_autoptr(GRWLockReaderLocker) locked = g_rw_lock_reader_locker_new(&delivering);
+    G_GNUC_UNUSED g_autoptr(GRWLockReaderLocker) locked = g_rw_lock_reader_locker_new(&delivering);
     const send_result result =
         !own->to ? copy_to(settings->review_folder, parcel, PARCEL_PAGE, PAGE_ENDING, error)
         : own->to->folder

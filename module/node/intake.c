@@ -44,7 +44,7 @@ static int64_t room_in(spool *store) {
     const int64_t unused =
         disk ? (int64_t)g_file_info_get_attribute_uint64(disk, G_FILE_ATTRIBUTE_FILESYSTEM_FREE)
              : 0;
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&store->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&store->lock);
     return MIN(unused - store->settings->free_bytes, store->settings->spool_bytes - store->bytes);
 }
 
@@ -76,7 +76,7 @@ static bool store_image(intake *own, dicom_instance **image) {
     g_autofree char *folder = g_build_filename(store->images, key, NULL);
     g_free((*image)->path);
     const char *path = (*image)->path = g_strconcat(folder, G_DIR_SEPARATOR_S, name, ".dcm", NULL);
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&store->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&store->lock);
     const int64_t replaced = disk_size(path);
     if ((!g_hash_table_contains(store->series, key) &&
          (g_mkdir_with_parents(folder, 0700) || !disk_sync(store->images, NULL))) ||
@@ -106,7 +106,7 @@ static bool store_set(intake *own, dicom_instance **set) {
     g_autofree char *id = case_id(own);
     if (!id)
         return false;
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&store->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&store->lock);
     stored_case *stored = spool_find_case(store, id);
     if (!stored || !(stored->attempt || stored->is_finished))
         outbox_forget(store, id);
@@ -134,7 +134,7 @@ static bool store_set(intake *own, dicom_instance **set) {
 
 static void report_segmentation(intake *own) {
     g_autofree char *id = case_id(own);
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&own->store->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&own->store->lock);
     if (id)
         notice_post_page(own->store, id, "segmentation", own->path, NOT_FILLED,
                          "This is a DICOM Segmentation. The node fills only RT Structure Sets.");

@@ -129,9 +129,10 @@ bool tls_check(const tls_files *tls, GError **error) {
 }
 
 association *association_receive(int socket, const tls_files *tls, GError **error) {
-    g_autoptr(association) link = new association;
-    if (tls && !(link->tls = open_tls(tls, NET_ACCEPTOR, error)))
+    auto secure = tls ? open_tls(tls, NET_ACCEPTOR, error) : nullptr;
+    if (tls && !secure)
         return nullptr;
+    auto *link = new association{std::move(secure)};
     socket_handover handover(socket, link->tls.get());
     OFCondition status = ASC_initializeNetwork(NET_ACCEPTOR, 0, CONNECT_SECONDS, &link->network);
     if (status.good())
@@ -139,7 +140,10 @@ association *association_receive(int socket, const tls_files *tls, GError **erro
     if (status.good())
         status = ASC_receiveAssociation(link->network, &link->state, ASC_MAXIMUMPDUSIZE, nullptr,
                                         nullptr, tls != nullptr);
-    return check(status, "no association", error) ? g_steal_pointer(&link) : nullptr;
+    if (check(status, "no association", error))
+        return link;
+    association_close(link);
+    return nullptr;
 }
 
 void association_close(association *link) {

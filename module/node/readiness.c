@@ -3,7 +3,7 @@
 enum { BROKEN_SECONDS = 20 }; /* of silence, where a series has holes that the set does not mind */
 
 typedef struct {
-    const double *normal;
+    double normal[3];
     double lowest, highest, thinnest; /* mm */
     bool is_unbroken;                 /* its numbers follow each other, or its slabs touch */
 } stack;
@@ -17,7 +17,7 @@ static stack stack_of(const image_series *series) {
         const dicom_instance *image = data;
         first = MIN(first, image->number);
         last = MAX(last, image->number);
-        own.normal = image->normal;
+        memcpy(own.normal, image->normal, sizeof own.normal);
         own.lowest = MIN(own.lowest, image->place);
         own.highest = MAX(own.highest, image->place);
         own.thinnest = MIN(own.thinnest, image->thickness);

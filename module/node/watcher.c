@@ -67,7 +67,7 @@ static void report(watcher *own, const char *path, const char *stamp, intake_res
     g_autofree char *text =
         g_strdup_printf("%s was not taken: %s%s.", name, intake_refusal(result),
                         result == INTAKE_UNREADABLE ? ", or the node may not read it" : "");
-    g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&own->store->lock);
+    G_GNUC_UNUSED g_autoptr(GMutexLocker) locked = g_mutex_locker_new(&own->store->lock);
     notice_post_page(own->store, stamp, "unread", NULL, "NOT READ", text);
 }
 
