@@ -79,11 +79,18 @@ bool replacing_check(const volume_file *labels, const char *output_path, const c
     if (is_forced || !g_file_test(output_path, G_FILE_TEST_IS_REGULAR))
         return true;
     g_autoptr(volume_file) old = labels_read_like(labels, output_path, NULL);
-    /* Contours on another scan cannot be read, but are contours all the same. */
-    if (!old && !has_dicom_mark(output_path))
+    /* Contours on another scan, or an output that was saved in a way that this program cannot
+     * read, are someone's work all the same. */
+    g_autoptr(json_t) beside = old ? NULL : record_beside(output_path);
+    if (!old && !beside && !has_dicom_mark(output_path))
         return true;
     if (old && loses_nothing(old, labels, refill_path))
         return true;
+    if (beside)
+        return FAIL(error,
+                    "%s: has been changed since it was filled, and cannot be read now; "
+                    "--force overwrites it",
+                    output_path);
     if (old && old->record)
         return FAIL(error,
                     "%s: has been changed since it was filled, or holds corrections. To keep "

@@ -3,6 +3,7 @@
 #include "itk_snap/confinement.h"
 #include "itk_snap/resubmission.h"
 #include "program/itk_snap_plugin.h"
+#include "record/record.h"
 #include "support/system.h"
 
 #include <errno.h>
@@ -81,7 +82,8 @@ static bool check_drawn(const ticket *job, GError **error) {
     return FAIL(error, "Nothing is drawn. Save the segmentation, then submit again");
 }
 
-/* The workspace, and each file of the ticket that it names. */
+/* The workspace, each file of the ticket that it names, and the record for other hosts to refill.
+ */
 static bool list_results(ticket *job, GError **error) {
     g_ptr_array_add(job->results, result_path(job));
     g_autoptr(workspace) project = workspace_read(job->results->pdata[0], error);
@@ -96,7 +98,10 @@ static bool list_results(ticket *job, GError **error) {
         if (is_own && !g_ptr_array_find_with_equal_func(job->results, path, g_str_equal, NULL))
             g_ptr_array_add(job->results, g_steal_pointer(&path));
     }
-    return resubmission_tag(job, project, job->results->pdata[0], error);
+    if (!resubmission_tag(job, project, job->results->pdata[0], error))
+        return false;
+    g_ptr_array_add(job->results, g_strconcat(job->filled_path, RECORD_ENDING, NULL));
+    return true;
 }
 
 static void log_stream(ticket *job, const char *name, const char *category) {

@@ -15,7 +15,6 @@ from pathlib import Path
 import numpy as np
 import pydicom
 import SimpleITK as sitk
-from skimage import measure
 
 sys.path.insert(0, str(Path(__file__).parents[1] / "python"))
 from dicom_support import save_series
@@ -24,10 +23,22 @@ from program_support import run
 PUSH_PIXELS, PUSHED_RADIUS = 2, 2
 
 
+def douglas_peucker(line, tolerance):
+    """Without its last point."""
+    offsets = line - line[0]
+    chord = offsets[-1]
+    shares = np.clip(offsets @ chord / max(chord @ chord, 1e-12), 0, 1)
+    distances = np.linalg.norm(offsets - np.outer(shares, chord), axis=1)
+    worst = distances.argmax()
+    if distances[worst] <= tolerance:
+        return line[:1]
+    halves = line[: worst + 1], line[worst:]
+    return np.concatenate([douglas_peucker(half, tolerance) for half in halves])
+
+
 def simplified(points, pixel):
-    closed = np.r_[points, points[:1]]
-    kept = measure.approximate_polygon(closed[:, :2], 0.2 * pixel)[:-1]
-    return np.c_[kept, np.full(len(kept), points[0, 2])] if len(kept) > 2 else points
+    kept = douglas_peucker(np.r_[points, points[:1]], 0.2 * pixel)
+    return kept if len(kept) > 2 else points
 
 
 def resampled(points, pixel):
@@ -59,7 +70,9 @@ def succeed(*arguments):
 
 def generated_slices(report):
     frames = json.loads(report.read_text())
-    return [frame["labels"][0] if frame["labels"] else {} for frame in frames.get("frames", [frames])]
+    return [
+        frame["labels"][0] if frame["labels"] else {} for frame in frames.get("frames", [frames])
+    ]
 
 
 def measure_case(case, folder, counts):

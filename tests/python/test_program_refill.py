@@ -129,6 +129,13 @@ def test_every_kind_of_edit_guards_an_output(edit, tmp_path):
     assert_array_equal(load(output)[0], labels)
 
 
+def test_an_output_that_was_saved_in_an_unreadable_way_is_kept(tmp_path):
+    drawn, output = save(tmp_path / "a.nii", thinned(columns())), tmp_path / "b.nii"
+    succeed(*fill_arguments(drawn, output))
+    save(output, corrected(columns(np.complex64)))
+    assert "cannot be read now" in fail(*fill_arguments(drawn, output))
+
+
 @pytest.mark.parametrize("since", [None, lose_records, copy_folder, refill_in_place])
 def test_an_untouched_output_is_filled_again(repeatable, since):
     command, output = repeatable

@@ -443,3 +443,14 @@ def test_a_corrected_result_is_refilled_while_its_ticket_is_kept(client, study):
     status, log = client.follow(client.submit(result))
     assert (status, log[0]["category"]) == ("success", "warning")
     assert "every painted slice counts as drawn" in text_of(log)
+
+
+def test_the_program_refills_a_download_without_the_service(client, study):
+    ticket = client.submit(study)
+    client.follow(ticket)
+    result = client.download(ticket, study.parent)
+    corrected = columns(np.uint16)
+    corrected[2:10, 14:19, 3] = 1
+    save(layer_path(result, 2), corrected)
+    assert "taken as corrected: z 4" in run("fill", result, "-o", result, "--refill").stdout
+    assert load(layer_path(result, 2))[0][:, :, 2].sum() > corrected[:, :, 2].sum()

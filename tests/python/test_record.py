@@ -5,6 +5,8 @@ two contours of a gap.
 """
 
 import json
+import re
+import string
 
 import numpy as np
 import pytest
@@ -277,3 +279,31 @@ def test_a_damaged_record_takes_no_drawn_voxel_or_is_refused():
             continue
         assert again[DRAWN > 0].all(), "".join(text)
     assert 0 < refused < 300
+
+
+def voxels_by_the_manual(text, shape):
+    """A reader written from docs/record.md, for a set across the first axis."""
+    digits = string.ascii_uppercase + string.ascii_lowercase + string.digits + "+/"
+    items = []
+    for word in re.findall(f",|[{digits[32:]}]*[{digits[:32]}]", text):
+        bits = sum(digits.find(digit) % 32 << 5 * n for n, digit in enumerate(word))
+        items.append(word if word == "," else -(bits + 1) // 2 if bits % 2 else bits // 2)
+    mask, row, last = np.zeros(shape, bool), 0, [(0, 0)]
+    while items:
+        step, count = 1, len(last)
+        if items[0] == ",":
+            _, step, count, *items = items
+        row += step
+        guides = [last[min(n, len(last) - 1)] for n in range(count)]
+        last = [(start + items.pop(0), end + items.pop(0)) for start, end in guides]
+        for start, end in last:
+            mask[row // 65536, row % 65536, start:end] = True
+    return mask
+
+
+def test_the_voxels_are_stored_as_the_manual_says():
+    drawn = keep_slices(blobs(0)[0] > 0, [0, 4, 8])
+    filled, report = fill(drawn, axis=0)
+    voxels = json.loads(report.record.json)["labels"][0]["voxels"]
+    assert_array_equal(voxels_by_the_manual(voxels["drawn"], drawn.shape), drawn)
+    assert_array_equal(voxels_by_the_manual(voxels["generated"], drawn.shape), filled & ~drawn)

@@ -5,8 +5,8 @@ import operator
 import os
 import warnings
 import weakref
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import nullcontext
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
 from types import SimpleNamespace
 from typing import Any
@@ -38,6 +38,19 @@ def _texts(refill: Record | Report | str | Mapping[int, Record] | None) -> dict[
     if isinstance(refill, Mapping):
         return {operator.index(label): record.json for label, record in refill.items()}
     return {} if refill is None else {None: refill if isinstance(refill, str) else refill.json}
+
+
+@contextmanager
+def _recalled(given: SimpleNamespace, source: Voxels, options: _library.Options) -> Iterator[None]:
+    """Gives the options the earlier fill's record, and what they leave unset from it."""
+    with opened(_texts(given.refill), source, given.affine) as record:
+        options.record = record
+        if not given.same_options:
+            _library.library().slicefill_record_forget_options(record)
+        call("record_recall", record, options, c.c_int())
+        if options.intensity_range:  # `fill_layers` reads it when the record is gone
+            options.intensity_range = (c.c_double * 2)(*options.intensity_range[:2])
+        yield
 
 
 def _is_brief(labels: np.ndarray, options: _library.Options) -> bool:
@@ -173,8 +186,6 @@ def start(given: SimpleNamespace) -> Run:
     if given.model is not None:
         options.model = os.fsencode(given.model)
     options.device = given.device.encode()
-    if (scan_view := view(scan)) is not None:
-        options.scan = c.pointer(scan_view)
     filled = zeros_ordered_like(drawn, drawn.shape, drawn.dtype)
     options.output_is_zero = True
     unsure = np.empty_like(filled, np.uint8) if given.uncertainty else None
@@ -190,14 +201,10 @@ def start(given: SimpleNamespace) -> Run:
         given.threads,
         given.return_report or given.uncertainty,
     )
-    earlier = opened(_texts(given.refill), source, given.affine)
-    with earlier as record, kept_context(given.threads) as context:
-        options.record = record
-        if not given.same_options:
-            _library.library().slicefill_record_forget_options(record)
-        call("record_recall", record, options, c.c_int())
-        if options.intensity_range:  # `fill_layers` reads it when the record is gone
-            options.intensity_range = (c.c_double * 2)(*options.intensity_range[:2])
+    # A first fill of a plain array has nothing to tell the record.
+    is_plain = given.refill is None and given.affine is None and source.affine is None
+    earlier = nullcontext() if is_plain else _recalled(given, source, options)
+    with earlier, kept_context(given.threads) as context:
         call("plan_create", context, view(drawn), options, c.byref(run.plan))
         if given.only is not None:
             _decline_gaps(run.plan, given.only)

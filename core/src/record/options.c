@@ -83,7 +83,7 @@ uint64_t sf_filling_conditions(uint64_t planning, const char *method,
 }
 
 uint64_t sf_scan_checksum(const slicefill_volume *scan) {
-    enum { ROWS = 128, MOST_VOXELS = 256 };
+    enum { ROWS = 64, MOST_VOXELS = 128 };
     if (!scan)
         return 0;
     const int64_t rows = scan->size[1] * scan->size[2];
@@ -93,8 +93,12 @@ uint64_t sf_scan_checksum(const slicefill_volume *scan) {
         float values[MOST_VOXELS];
         sf_volume_read_row(scan, (int)(scan->size[0] - count) / 2, (int)(row % scan->size[1]),
                            (int)(row / scan->size[1]), count, values);
+        uint32_t bits[MOST_VOXELS];
+        memcpy(bits, values, (size_t)count * sizeof *bits);
+        uint64_t sum = 0; /* unlike a chain of hashes, a sum is vectorised */
         for (int i = 0; i < count; i++)
-            hash = hash_float(hash, values[i]);
+            sum += (uint64_t)bits[i] * (uint32_t)(2 * i + 1);
+        hash = sf_hash(hash + 1, sum);
     }
     return hash | 1;
 }
