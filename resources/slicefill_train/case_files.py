@@ -53,13 +53,16 @@ def _check_length(path: Path, volume: sitk.Image) -> None:
                 raise EOFError("it was cut short")
 
 
-def read_volume(path: Path) -> sitk.Image:
+def read_volume(path: Path, takes_first: bool = False) -> sitk.Image:
+    """`takes_first` is for a scan that stacks several modalities, as the Decathlon's do."""
     try:
         volume = _read_series(path) if path.is_dir() else sitk.ReadImage(path)
         _check_length(path, volume)
     except (RuntimeError, ValueError, EOFError, OSError, zlib.error) as cause:
         reason = str(cause).strip().splitlines()[-1]
         raise SystemExit(f"{path}: cannot be read as a volume ({reason})") from None
+    if takes_first and volume.GetDimension() == 4:
+        return volume[:, :, :, 0]
     if volume.GetDimension() != 3:
         raise SystemExit(f"{path}: it has {volume.GetDimension()} dimensions, not 3")
     return volume

@@ -3,7 +3,6 @@
 import csv
 import io
 import re
-import shutil
 import subprocess
 import sys
 import tempfile
@@ -11,6 +10,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import SimpleITK as sitk
+
+from slicefill._program import locate
 
 from .case_files import read_volume
 
@@ -39,27 +40,30 @@ class ListedCase:
 
     def read(self) -> tuple[dict[Path, sitk.Image], dict[Path, sitk.Image]]:
         """The scan, if there is one, and the labels."""
-        scans = {self.image: _read(self.image)} if self.image else {}
-        return scans, {self.labels: _read(self.labels, self.image, "labels.seg.nrrd")}
+        scans = {self.image: _read(self.image, is_scan=True)} if self.image else {}
+        return scans, {self.labels: _read(self.labels, is_scan=False, drawn_on=self.image)}
 
 
 def _run_program(path: Path, *arguments: str | Path) -> str:
-    program = shutil.which("slicefill")
-    if not program:
-        raise SystemExit(f"{path}: lists and DICOM need the slicefill program on the PATH")
-    done = subprocess.run([program, *arguments], capture_output=True, encoding="utf-8")
+    try:
+        program, environment = locate(str(arguments[0]))
+    except FileNotFoundError as cause:
+        raise SystemExit(f"{path}: cannot be read, as {cause}") from None
+    done = subprocess.run(
+        [program, *arguments], env=environment, capture_output=True, encoding="utf-8"
+    )
     if done.returncode:
         raise SystemExit(done.stderr.strip())
     print(done.stderr, end="", file=sys.stderr)
     return done.stdout
 
 
-def _read(path: Path, scan: Path | None = None, converted: str = "scan.nrrd") -> sitk.Image:
+def _read(path: Path, is_scan: bool, drawn_on: Path | None = None) -> sitk.Image:
     if ENDING.search(path.name):
-        return read_volume(path)
+        return read_volume(path, takes_first=is_scan)
     with tempfile.TemporaryDirectory() as folder:
-        output = Path(folder) / converted
-        _run_program(path, "convert", path, output, *(("--image", scan) if scan else ()))
+        output = Path(folder, "scan.nrrd" if is_scan else "labels.seg.nrrd")
+        _run_program(path, "convert", path, output, *(("--image", drawn_on) if drawn_on else ()))
         return read_volume(output)
 
 

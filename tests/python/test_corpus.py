@@ -2,7 +2,6 @@
 
 import argparse
 import json
-import os
 import shutil
 
 import numpy as np
@@ -162,7 +161,7 @@ def cases_of(*arguments):
 
 @pytest.mark.parametrize("channel", ["", "_0000"])
 def test_data_sets_and_pairs_of_folders_need_no_program(channel, tmp_path, monkeypatch):
-    monkeypatch.setenv("PATH", "")
+    monkeypatch.setenv("SLICEFILL_PROGRAM", str(tmp_path / "absent"))
     write_data_set(tmp_path, channel)
     labels, scans = tmp_path / "labelsTr", ("--image", tmp_path / "imagesTr")
     for arguments in ([tmp_path], [labels, *scans], [*scans, labels]):
@@ -173,14 +172,18 @@ def test_data_sets_and_pairs_of_folders_need_no_program(channel, tmp_path, monke
     (tmp_path / "imagesTr" / f"a{channel}.nii.gz").unlink()
     with pytest.raises(SystemExit, match=r"no scan for .*a\.nii"):
         cases_of(tmp_path)
-    (tmp_path / "cases.csv").touch()
-    with pytest.raises(SystemExit, match="need the slicefill program"):
-        cases_of(tmp_path / "cases.csv")
+
+
+def test_of_stacked_modalities_the_first_is_taken(tmp_path):
+    write_data_set(tmp_path)
+    sitk.WriteImage(sitk.JoinSeries(volume(SCAN), volume(-SCAN)), tmp_path / "imagesTr/a.nii.gz")
+    for case in cases_of(tmp_path):
+        assert_is_the_case(case)
 
 
 @pytest.fixture
 def program(monkeypatch):
-    monkeypatch.setenv("PATH", str(PROGRAM.parent), prepend=os.pathsep)
+    monkeypatch.setenv("SLICEFILL_PROGRAM", str(PROGRAM))
 
 
 @pytest.mark.usefixtures("program")
