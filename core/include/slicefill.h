@@ -165,13 +165,17 @@ typedef struct {
      * Its `spacing` is then the usual step. */
     const double *slice_positions;
     int uneven_axis;
+
+    /* Read when planning. Non-zero carries each part beyond its outermost drawn slices. Each reach
+     * is then one more gap, whose far end is not drawn and may be one slice outside the volume. */
+    int extend;
 } slicefill_options;
 
 #define SLICEFILL_OPTIONS_INIT                                                                     \
     {                                                                                              \
         sizeof(slicefill_options), {1, 1, 1}, SLICEFILL_FIND_AXIS, NULL, 0, NULL, 0, NULL, NULL,   \
             NULL, NULL, 0, NULL, NULL, 0, NULL, NULL, NULL, NULL, NULL, 0, NULL, 0, NULL, 0, 0,    \
-            NULL, NULL, 0                                                                          \
+            NULL, NULL, 0, 0                                                                       \
     }
 
 /* The methods' names, for index 0, 1, ...; NULL past the last. The first is the default. */
@@ -448,7 +452,8 @@ typedef struct {
 
 typedef void (*slicefill_sample_sink)(void *user, const slicefill_sample *sample);
 
-/* Calls `sink`, on the caller's thread, with each input of `options->method`'s network. */
+/* Calls `sink`, on the caller's thread, with each input of `options->method`'s network. With
+ * `options->extend`, they are those of the first steps beyond each tip instead. */
 SLICEFILL_API slicefill_status slicefill_plan_sample(slicefill_context *context,
                                                      slicefill_plan *plan,
                                                      const slicefill_volume *image,
@@ -476,7 +481,8 @@ SLICEFILL_API slicefill_status slicefill_sample_links(slicefill_context *context
                                                       slicefill_link_sink sink, void *user,
                                                       slicefill_error *error);
 
-/* The version of a method's network input, which its models must name; 0 without a network. */
+/* The version of a method's network input, which its models must name; 0 without a network.
+ * "extend" names the network of that option. */
 SLICEFILL_API int slicefill_method_features(const char *method);
 
 /* The networks for thick slices are given gain * voxel + offset, which for CT is in Hounsfield

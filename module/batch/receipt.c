@@ -42,10 +42,10 @@ void stamp_add_file(char **stamp, const char *path) {
 }
 
 char *stamp_of_settings(const fill_settings *settings, const char *more) {
-    char *stamp = g_strdup_printf("%s %s %d %d %d %d %s", slicefill_version(),
+    char *stamp = g_strdup_printf("%s %s %d %d %d %d %d %s", slicefill_version(),
                                   settings->method ? settings->method : slicefill_method_name(0),
                                   settings->axis, settings->is_refill, settings->redoes_erased,
-                                  settings->has_new_options, more);
+                                  settings->has_new_options, settings->extends, more);
     const GPtrArray *lists[] = {settings->labels, settings->over, settings->join,
                                 settings->exclude};
     for (size_t list = 0; list < G_N_ELEMENTS(lists); list++) {

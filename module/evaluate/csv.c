@@ -54,3 +54,21 @@ char *csv_of_gaps(const evaluation *results) {
     }
     return g_string_free(g_string_append_c(csv, '\n'), FALSE);
 }
+
+char *csv_of_curves(const evaluation_settings *settings, const GArray *curves) {
+    GString *csv = g_string_new("label,every,method,cases,slices,drawn,dice,volume_ratio");
+    for (guint n = 0; n < curves->len; n++)
+        for (int pace = 0; pace < settings->pace_count; pace++)
+            for (int method = 0; method < settings->method_count; method++) {
+                const curve *own = &g_array_index(curves, curve, n);
+                const curve_point *point = curve_at(own, settings, pace, method);
+                text_append_csv(g_string_append_c(csv, '\n'), own->label_name);
+                g_string_append_printf(csv, ",%d,%s,%d", settings->paces[pace],
+                                       settings->methods[method], point->cases);
+                append_number(csv, point->slices);
+                append_number(csv, point->drawn);
+                append_number(csv, point->dice);
+                append_number(csv, point->volume);
+            }
+    return g_string_free(g_string_append_c(csv, '\n'), FALSE);
+}

@@ -19,6 +19,7 @@ evaluation *evaluation_new(const evaluation_settings *settings) {
     evaluation *results = g_new(evaluation, 1);
     *results = (evaluation){.settings = *settings,
                             .gaps = g_array_new(FALSE, FALSE, sizeof(scored_gap)),
+                            .wholes = g_array_new(FALSE, FALSE, sizeof(whole_score)),
                             .skipped = g_ptr_array_new_with_free_func(g_free),
                             .worst = g_array_new(FALSE, FALSE, sizeof(gap_picture)),
                             .names = g_string_chunk_new(1024)};
@@ -29,6 +30,7 @@ evaluation *evaluation_new(const evaluation_settings *settings) {
 
 void evaluation_free(evaluation *results) {
     g_array_unref(results->gaps);
+    g_array_unref(results->wholes);
     g_ptr_array_unref(results->skipped);
     g_array_unref(results->worst);
     g_clear_pointer(&results->preview, sheet_free);
@@ -55,8 +57,10 @@ void evaluation_mark_difficult(evaluation *results) {
 }
 
 char *evaluation_describe(const evaluation *results) {
-    return g_strdup_printf("%d label map%s, thinned to slices at most %d apart along %c: %u gap%s",
-                           results->case_count, plural(results->case_count),
-                           results->settings.every, "xyz"[results->settings.axis],
-                           results -> gaps -> len, plural(results->gaps->len));
+    const evaluation_settings *settings = &results->settings;
+    const guint gaps = results->gaps->len;
+    return g_strdup_printf(
+        "%d label map%s, thinned to slices %s%d apart along %c%s: %u gap%s", results->case_count,
+        plural(results->case_count), settings->omits_tips ? "" : "at most ", settings->paces[0],
+        "xyz"[settings->axis], settings -> omits_tips ? ", without tips" : "", gaps, plural(gaps));
 }

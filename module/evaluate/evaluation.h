@@ -4,7 +4,7 @@
 
 #include "pictures/sheet.h"
 
-enum { MOST_METHODS = 16 };
+enum { MOST_METHODS = 16, MOST_PACES = 16 };
 
 typedef struct {
     const char *methods[MOST_METHODS]; /* the first is the one under test */
@@ -12,10 +12,13 @@ typedef struct {
     int baseline;      /* the index of the method that the others are tested against */
     const char *model; /* for the first method */
     const char *device;
-    int axis, every;
+    int axis;
+    int paces[MOST_PACES]; /* the values of --every; gaps are scored at the first */
+    int pace_count;
+    bool omits_tips, extends;
     double tolerance;        /* mm */
     const GPtrArray *labels; /* words, as choice.h reads them */
-    bool wants_preview, wants_worst_gaps;
+    bool wants_preview, wants_worst_gaps, wants_curves;
 } evaluation_settings;
 
 typedef struct {
@@ -33,6 +36,14 @@ typedef struct {
     gap_score *scores; /* one for each method */
 } scored_gap;
 
+/* One label of one case, thinned at one pace and filled by one method. */
+typedef struct {
+    const char *label_name;
+    int pace, method;    /* indices */
+    int slices, drawn;   /* that it has, and that were kept */
+    double dice, volume; /* of the whole label; the volume is a share of the true one */
+} whole_score;
+
 typedef struct {
     char *caption;
     double distance; /* mm */
@@ -41,13 +52,20 @@ typedef struct {
 
 typedef struct {
     evaluation_settings settings;
-    int case_count;     /* those that gave a gap */
+    int case_count;     /* those that could be thinned */
     GArray *gaps;       /* of scored_gap */
+    GArray *wholes;     /* of whole_score; empty unless there are curves */
     GPtrArray *skipped; /* sentences on cases, and on methods that refused a case */
     GArray *worst;      /* of gap_picture, the worst first */
     sheet *preview;     /* NULL unless it is wanted */
     GStringChunk *names;
 } evaluation;
+
+/* Whether whole labels are scored against the number of slices drawn. */
+static inline bool has_curves(const evaluation_settings *settings) {
+    return settings->pace_count > 1 || settings->omits_tips || settings->extends ||
+           settings->wants_curves;
+}
 
 evaluation *evaluation_new(const evaluation_settings *settings);
 void evaluation_free(evaluation *results);

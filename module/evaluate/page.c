@@ -71,12 +71,24 @@ static void append_worst_gaps(GString *html, const GArray *worst) {
     }
 }
 
-GBytes *page_of(const evaluation *results, const GArray *groups, const char *source) {
+static void append_curves(GString *html, const evaluation_settings *settings,
+                          const GArray *curves) {
+    html_append(html,
+                "<h2>How few slices can I draw?</h2><p>%s. Each point is a mean over the cases.",
+                curves_describe(settings));
+    for (int method = 0; method < settings->method_count; method++)
+        html_append(html, " <b class='m%d'>&#9679;&nbsp;%s</b>", method, settings->methods[method]);
+    g_string_append(html, "</p><div class='plots'>\n");
+    for (guint n = 0; n < curves->len; n++)
+        plot_curve(html, settings, &g_array_index(curves, curve, n));
+    g_string_append(html, "</div>\n");
+}
+
+static void append_gaps(GString *html, const evaluation *results, const GArray *groups) {
     const evaluation_settings *settings = &results->settings;
     const gap_group *group = (const gap_group *)groups->data;
     g_autofree char *description = evaluation_describe(results);
-    g_autofree char *title = g_strdup_printf("slicefill on %s", source);
-    g_autoptr(GString) html = g_string_new("");
+
     html_append(html,
                 "<p>%s. Each figure is a mean over gaps, scored on the hidden slices only. "
                 "Surface Dice and added path allow %g mm. Difficult gaps are the fifth whose "
@@ -85,11 +97,24 @@ GBytes *page_of(const evaluation *results, const GArray *groups, const char *sou
                 "(paired t-test, p &lt; 0.05).</p>\n",
                 description, settings->tolerance, settings->methods[settings->baseline]);
     append_table(html, settings, group, FIRST_LABEL_GROUP);
-    for (guint n = 0; n < results->skipped->len; n++)
-        html_append(html, "<p>Skipped %s</p>\n", (const char *)results->skipped->pdata[n]);
+
     append_plots(html, settings, &group[GROUP_ALL]);
     append_worst_gaps(html, results->worst);
     g_string_append(html, "<h2>By label</h2>\n");
     append_table(html, settings, group + FIRST_LABEL_GROUP, groups->len - FIRST_LABEL_GROUP);
+}
+
+GBytes *page_of(const evaluation *results, const GArray *groups, const GArray *curves,
+                const char *source) {
+    g_autofree char *title = g_strdup_printf("slicefill on %s", source);
+    g_autoptr(GString) html = g_string_new("");
+    for (guint n = 0; n < results->skipped->len; n++)
+        html_append(html, "<p>Skipped %s</p>\n", (const char *)results->skipped->pdata[n]);
+    if (curves->len)
+        append_curves(html, &results->settings, curves);
+    if (curves->len && results->gaps->len)
+        g_string_append(html, "<h2>The gaps</h2>");
+    if (results->gaps->len)
+        append_gaps(html, results, groups);
     return html_page(title, evaluate_css, html, NULL);
 }

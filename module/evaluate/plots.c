@@ -1,8 +1,10 @@
 #include "evaluate/plots.h"
 
+#include "pages/html.h"
 #include "support/ordering.h"
 
 #include <math.h>
+#include <stdlib.h>
 
 /* The drawing's own units. The data lie between LEFT and RIGHT, TOP and BOTTOM. */
 enum { WIDTH = 400, HEIGHT = 300, LEFT = 48, RIGHT = 388, TOP = 12, BOTTOM = 256 };
@@ -35,18 +37,29 @@ static void append_label(GString *html, double x, double y, const char *text) {
     g_string_append_printf(html, "<text x='%.1f' y='%.1f'>%s</text>", x, y, text);
 }
 
-static void start_plot(GString *html, const char *caption, scale range, bool is_square) {
-    g_string_append_printf(html,
-                           "<figure><figcaption>%s</figcaption>"
-                           "<svg viewBox='0 0 %d %d' role='img' aria-label='%s'>",
-                           caption, WIDTH, HEIGHT, caption);
-    for (int n = 0; n <= lround((range.high - range.low) / range.step); n++) {
+static int step_count(scale range) {
+    return (int)lround((range.high - range.low) / range.step);
+}
+
+static void label_bottom(GString *html, scale range, const char *title) {
+    for (int n = 0; n <= step_count(range); n++) {
+        const double value = range.low + n * range.step;
+        g_autofree char *number = g_strdup_printf("%g", value);
+        append_label(html, place(range, value, LEFT, RIGHT), BOTTOM + 18, number);
+    }
+    append_label(html, (LEFT + RIGHT) / 2.0, BOTTOM + 36, title);
+}
+
+static void start_plot(GString *html, const char *caption, scale range) {
+    html_append(html,
+                "<figure><figcaption>%s</figcaption>"
+                "<svg viewBox='0 0 %d %d' role='img' aria-label='%s'>",
+                caption, WIDTH, HEIGHT, caption);
+    for (int n = 0; n <= step_count(range); n++) {
         const double value = range.low + n * range.step, y = height_of(range, value);
         g_autofree char *number = g_strdup_printf("%g", value);
         g_string_append_printf(html, "<path class='grid' d='M%d %.1fH%d'/>", LEFT, y, RIGHT);
         append_label(html, LEFT - 20, y + 4, number);
-        if (is_square)
-            append_label(html, place(range, value, LEFT, RIGHT), BOTTOM + 18, number);
     }
 }
 
@@ -79,7 +92,7 @@ void plot_boxes(GString *html, const evaluation_settings *settings, const gap_gr
         }
     }
     const scale range = scale_for(fmin(low, high), high);
-    start_plot(html, all_metrics[metric_index].title, range, false);
+    start_plot(html, all_metrics[metric_index].title, range);
     const double column = (double)(RIGHT - LEFT) / settings->method_count;
     const double half = fmin(column * 0.3, 30);
     for (int method = 0; method < settings->method_count; method++) {
@@ -112,8 +125,8 @@ void plot_against_baseline(GString *html, const evaluation_settings *settings,
     const char *baseline = settings->methods[settings->baseline];
     g_autofree char *caption =
         g_strdup_printf("Dice of each gap: %s is better above the line", settings->methods[0]);
-    start_plot(html, caption, range, true);
-    append_label(html, (LEFT + RIGHT) / 2.0, BOTTOM + 36, baseline);
+    start_plot(html, caption, range);
+    label_bottom(html, range, baseline);
     g_string_append_printf(html, "<path class='even' d='M%d %dL%d %d'/>", LEFT, BOTTOM, RIGHT, TOP);
     for (guint n = 0; n < group->gaps->len; n += 1 + group->gaps->len / MOST_POINTS) {
         const gap_score *scores = ((const scored_gap *)group->gaps->pdata[n])->scores;
@@ -123,5 +136,48 @@ void plot_against_baseline(GString *html, const evaluation_settings *settings,
                 place(range, scores[settings->baseline].metrics.dice, LEFT, RIGHT),
                 height_of(range, scores[0].metrics.dice));
     }
+    g_string_append(html, "</svg></figure>\n");
+}
+
+static int fewest_drawn_first(const void *a, const void *b) {
+    return COMPARE(((const curve_point *)a)->drawn, ((const curve_point *)b)->drawn);
+}
+
+static void append_line(GString *html, const evaluation_settings *settings, const curve *own,
+                        int method, scale across, scale up) {
+    curve_point points[MOST_PACES];
+    int count = 0;
+    for (int pace = 0; pace < settings->pace_count; pace++)
+        if (curve_at(own, settings, pace, method)->cases)
+            points[count++] = *curve_at(own, settings, pace, method);
+    qsort(points, count, sizeof *points, fewest_drawn_first);
+    g_autoptr(GString) corners = g_string_new("");
+    for (const curve_point *point = points; point < points + count; point++) {
+        const double x = place(across, point->drawn, LEFT, RIGHT), y = height_of(up, point->dice);
+        g_string_append_printf(corners, "%.1f,%.1f ", x, y);
+        g_string_append_printf(
+            html,
+            "<circle class='point m%d' cx='%.1f' cy='%.1f' r='3.5'><title>%s, %.4g slices: "
+            "Dice %.3f, %.0f%% of the volume</title></circle>",
+            method, x, y, settings->methods[method], point->drawn, point->dice,
+            100 * point->volume);
+    }
+    g_string_append_printf(html, "<polyline class='m%d' points='%s'/>", method, corners->str);
+}
+
+void plot_curve(GString *html, const evaluation_settings *settings, const curve *own) {
+    double lowest = 0.9, most = 5; /* so that a flat curve looks flat, and ticks are whole slices */
+    for (int n = 0; n < settings->pace_count * settings->method_count; n++) {
+        lowest = fmin(lowest, own->points[n].dice);
+        most = fmax(most, own->points[n].drawn);
+    }
+    const scale across = scale_for(0, most), up = scale_for(lowest, 1);
+    g_autofree char *caption = g_strconcat("Label ", own->label_name, NULL);
+    g_autofree char *title = g_strdup_printf(
+        "slices drawn, of %.4g", curve_at(own, settings, 0, settings->baseline)->slices);
+    start_plot(html, caption, up);
+    label_bottom(html, across, title);
+    for (int method = settings->method_count - 1; method >= 0; method--)
+        append_line(html, settings, own, method, across, up);
     g_string_append(html, "</svg></figure>\n");
 }

@@ -2,6 +2,7 @@
 #ifndef PLOTS_H
 #define PLOTS_H
 
+#include "evaluate/curves.h"
 #include "evaluate/statistics.h"
 
 /* A box for each method: quartiles, and whiskers to the 5th and 95th percentiles. */
@@ -11,5 +12,8 @@ void plot_boxes(GString *html, const evaluation_settings *settings, const gap_gr
 /* Each gap's Dice by the first method against the baseline's. */
 void plot_against_baseline(GString *html, const evaluation_settings *settings,
                            const gap_group *group);
+
+/* A line for each method: one structure's Dice against the slices drawn. */
+void plot_curve(GString *html, const evaluation_settings *settings, const curve *own);
 
 #endif

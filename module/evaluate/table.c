@@ -76,6 +76,8 @@ void table_print(FILE *stream, const evaluation *results, const GArray *groups,
     const gap_group *group = (const gap_group *)groups->data;
     g_autofree char *description = evaluation_describe(results);
     print_line(stream, "%s", description);
+    if (!results->gaps->len)
+        return;
     print_group(stream, settings, "Mean of all gaps", &group[GROUP_ALL], false);
     g_autofree char *difficult =
         g_strdup_printf("Difficult gaps (%u)", group[GROUP_DIFFICULT].gaps->len);
@@ -94,5 +96,29 @@ void table_print(FILE *stream, const evaluation *results, const GArray *groups,
         print_heading(stream, settings, "Dice by label");
         for (guint n = FIRST_LABEL_GROUP; n < groups->len; n++)
             print_means(stream, settings, group[n].label_name, &group[n], DICE);
+    }
+}
+
+void table_print_curves(FILE *stream, const evaluation_settings *settings, const GArray *curves) {
+    if (!curves->len)
+        return;
+    fputc('\n', stream);
+    print_line(stream, "%s", curves_describe(settings));
+    for (guint n = 0; n < curves->len; n++) {
+        const curve *own = &g_array_index(curves, curve, n);
+        g_autofree char *title =
+            g_strdup_printf("Label %s, of %.4g slices", own->label_name,
+                            curve_at(own, settings, 0, settings->baseline)->slices);
+        print_heading(stream, settings, title);
+        for (int pace = 0; pace < settings->pace_count; pace++) {
+            g_autofree char *row =
+                g_strdup_printf("  every %d: %.4g drawn", settings->paces[pace],
+                                curve_at(own, settings, pace, settings->baseline)->drawn);
+            start_row(stream, row);
+            for (int method = 0; method < settings->method_count; method++)
+                print_cell(stream,
+                           format_metric(curve_at(own, settings, pace, method)->dice, DICE));
+            fputc('\n', stream);
+        }
     }
 }

@@ -17,22 +17,39 @@ static slicefill_volume new_volume(const slicefill_volume *like, GPtrArray *buff
     return volume;
 }
 
+static const char *name_of(evaluation *results, const trial *run, int64_t label) {
+    const char *name = volume_label_name(run->pair->labels, run->frame, label);
+    g_autofree char *number = g_strdup_printf("%" PRId64, label);
+    return g_string_chunk_insert_const(results->names, name ? name : number);
+}
+
 static scored_gap *add_gaps(evaluation *results, const trial *run, const char *case_name) {
-    const volume_file *labels = run->pair->labels;
     const guint first = results->gaps->len;
     for (guint n = 0; n < run->gaps->len; n++) {
         const slicefill_gap gap = g_array_index(run->gaps, slicefill_gap, n);
-        const char *name = volume_label_name(labels, run->frame, gap.label);
-        g_autofree char *number = g_strdup_printf("%" PRId64, gap.label);
-        const scored_gap scored = {
-            .case_name = g_string_chunk_insert_const(results->names, case_name),
-            .label_name = g_string_chunk_insert_const(results->names, name ? name : number),
-            .frame = run->frame,
-            .gap = gap,
-            .scores = g_new0(gap_score, results->settings.method_count)};
+        const scored_gap scored = {.case_name =
+                                       g_string_chunk_insert_const(results->names, case_name),
+                                   .label_name = name_of(results, run, gap.label),
+                                   .frame = run->frame,
+                                   .gap = gap,
+                                   .scores = g_new0(gap_score, results->settings.method_count)};
         g_array_append_val(results->gaps, scored);
     }
     return &g_array_index(results->gaps, scored_gap, first);
+}
+
+static void add_wholes(evaluation *results, const trial *run, const thinning *thinned, int method) {
+    for (guint n = 0; n < thinned->labels->len; n++) {
+        const thinned_label *own = thinned->labels->pdata[n];
+        const whole_score score = {name_of(results, run, own->label),
+                                   run->pace,
+                                   method,
+                                   own->slices,
+                                   own->kept,
+                                   2.0 * (double)own->shared / (double)(own->voxels + own->filled),
+                                   (double)own->filled / (double)own->voxels};
+        g_array_append_val(results->wholes, score);
+    }
 }
 
 static slicefill_status fill_and_score(slicefill_context *context, const trial *run, int method,
@@ -42,12 +59,15 @@ static slicefill_status fill_and_score(slicefill_context *context, const trial *
                                        slicefill_error *cause) {
     slicefill_options options = study_options(run->pair, bar);
     options.axis = settings->axis;
+    options.extend = settings->extends;
     options.device = settings->device;
     options.method = settings->methods[method];
     options.model = method == 0 ? settings->model : NULL;
     g_autoptr(GTimer) timer = g_timer_new();
     slicefill_status status =
         slicefill_fill(context, drawn, study_image(run->pair, run->frame), filled, &options, cause);
+    if (!run->scored)
+        return status;
     const guint count = run->gaps->len;
     const double seconds = g_timer_elapsed(timer, NULL) / count;
     g_autofree slicefill_metrics *metrics = g_new(slicefill_metrics, count);
@@ -85,16 +105,18 @@ static bool run_frame(slicefill_context *context, trial *run, const char *case_n
     const slicefill_volume drawn = new_volume(&run->truth, buffers, error);
     if (!drawn.data)
         return BLAME(error, run->pair->labels->path);
-    g_autoptr(GArray) gaps = run->gaps =
-        thin_labels(&run->truth, settings->axis, settings->every, chosen, &drawn);
-    if (!gaps->len)
+    const thinning_rule rule = {settings->axis, settings->paces[run->pace], settings->omits_tips,
+                                chosen};
+    g_autoptr(thinning) thinned = thinning_new(&run->truth, rule, &drawn);
+    if (!thinned->labels->len)
         return true;
-    run->scored = add_gaps(results, run, case_name);
+    run->gaps = thinned->gaps;
+    run->scored = run->pace == 0 && run->gaps->len ? add_gaps(results, run, case_name) : NULL;
 
     const slicefill_volume filled = new_volume(&run->truth, buffers, error);
     if (!filled.data)
         return BLAME(error, run->pair->labels->path);
-    if (settings->wants_preview || settings->wants_worst_gaps) {
+    if (run->scored && (settings->wants_preview || settings->wants_worst_gaps)) {
         run->truth_runs = label_runs_of(&run->truth);
         run->drawn = label_runs_of(&drawn);
     }
@@ -105,14 +127,19 @@ static bool run_frame(slicefill_context *context, trial *run, const char *case_n
         const bool is_refusal = status == SLICEFILL_BAD_IMAGE && method != settings->baseline;
         if (status != SLICEFILL_OK && !is_refusal)
             return study_failure(run->pair, status, &cause, error);
-        if (is_refusal)
+        if (is_refusal && run->pace == 0)
             g_ptr_array_add(results->skipped,
                             g_strdup_printf("%s on %s: %s", settings->methods[method], case_name,
                                             cause.message));
-        else if (run->drawn)
+        if (!is_refusal && run->drawn)
             run->filled[method] = label_runs_of(&filled);
+        if (!is_refusal && has_curves(settings)) {
+            thinning_count(thinned, &filled);
+            add_wholes(results, run, thinned, method);
+        }
     }
-    gallery_add(results, run);
+    if (run->scored)
+        gallery_add(results, run);
     return true;
 }
 
@@ -129,16 +156,20 @@ bool trial_run(slicefill_context *context, const study *pair, const char *case_n
     const volume_file *labels = pair->labels;
     if (labels->type >= SLICEFILL_UINT64 && !check_labels(context, pair, error))
         return false;
-    const guint before = results->gaps->len;
-    bar->span /= (double)labels->frames * results->settings.method_count;
-    for (int frame = 0; frame < labels->frames; frame++) {
-        g_auto(trial) run = {.pair = pair, .frame = frame, .truth = volume_frame(labels, frame)};
-        if (!run_frame(context, &run, case_name, results, bar, error)) {
-            g_array_set_size(results->gaps, before);
-            return false;
+    const guint gaps = results->gaps->len, wholes = results->wholes->len;
+    const int paces = results->settings.pace_count;
+    bar->span /= (double)labels->frames * paces * results->settings.method_count;
+    for (int frame = 0; frame < labels->frames; frame++)
+        for (int pace = 0; pace < paces; pace++) {
+            g_auto(trial) run = {
+                .pair = pair, .frame = frame, .pace = pace, .truth = volume_frame(labels, frame)};
+            if (!run_frame(context, &run, case_name, results, bar, error)) {
+                g_array_set_size(results->gaps, gaps);
+                g_array_set_size(results->wholes, wholes);
+                return false;
+            }
         }
-    }
-    if (results->gaps->len == before)
+    if (results->gaps->len == gaps && results->wholes->len == wholes)
         return FAIL(error, "%s: no %slabel covers three slices in a row along %c", labels->path,
                     results->settings.labels->len ? "chosen " : "", "xyz"[results->settings.axis]);
     results->case_count++;

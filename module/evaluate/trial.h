@@ -6,13 +6,13 @@
 #include "fill/filling.h"
 #include "pictures/label_runs.h"
 
-/* One frame of a case, while its volumes are in memory. */
+/* One frame of a case at one pace, while its volumes are in memory. */
 typedef struct {
     const study *pair;
-    int frame;
+    int frame, pace;
     slicefill_volume truth;
     GArray *gaps;             /* of slicefill_gap */
-    const scored_gap *scored; /* one for each gap */
+    const scored_gap *scored; /* one for each gap; NULL where only whole labels are scored */
 
     /* Only for pictures. */
     label_runs *truth_runs, *drawn;

@@ -19,6 +19,7 @@ typedef struct {
     const GArray *slices;            /* of int64_t */
     const double *intensity_range;   /* NULL for no limit */
     bool is_refill;
+    bool extends;
     bool redoes_erased, has_new_options; /* in a refill */
     const char *refill_path; /* labels, a record or a report; NULL takes the labels' own record */
     const volume_file *uncertainty; /* to be set, or NULL */

@@ -126,6 +126,8 @@ static const struct {
     {"join", "if it is one structure, draw a slice in between and fill again",
      "if it is one structure, add --join LABEL", "if it is one structure, enter LABEL under Join"},
     {"draw", "draw it there and fill again", "draw it there, and fill again with --refill", NULL},
+    {"extend", "draw its tip and fill again", "draw its tip, or add --extend",
+     "draw its tip, or tick Extend"},
     {"erase", "erase it, unless it is meant", NULL, NULL},
     {"scan", "give the scan too", "give it with --image", "choose it under Scan"},
     {"over", "erase LABEL there and fill again", "allow painting over it with --over LABEL",

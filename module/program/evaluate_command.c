@@ -11,20 +11,34 @@
 typedef struct {
     shared_arguments shared;
     evaluation_settings settings;
-    const char *csv_path, *gap_csv_path, *html_path;
+    const char *csv_path, *gap_csv_path, *curve_csv_path, *html_path;
     bool wants_every_label;
 } evaluate_arguments;
 
-enum { EVERY = FIRST_COMMAND_KEY, TOLERANCE, CSV, GAP_CSV, HTML, PER_LABEL };
+enum {
+    EVERY = FIRST_COMMAND_KEY,
+    NO_TIPS,
+    EXTEND,
+    TOLERANCE,
+    CSV,
+    GAP_CSV,
+    CURVE_CSV,
+    HTML,
+    PER_LABEL
+};
 
 static const command_option options[] = {
     {"method", 'm', "NAMES",
      "Methods to compare, as a list or repeated; sbi is always added. The first by default: "},
-    {"every", EVERY, "N", "Keep slices at most N apart (default: 4)"},
+    {"every", EVERY, "N",
+     "Keep slices at most N apart (default: 4). Several, such as 2,4,8, show how few are enough"},
+    {"no-tips", NO_TIPS, NULL, "Do not keep each structure's first and last slices"},
+    {"extend", EXTEND, NULL, "Fill with --extend"},
     {"tolerance", TOLERANCE, "MM", "For surface Dice and added path length (default: 2)"},
     {"per-label", PER_LABEL, NULL, "Print every metric for every label"},
     {"csv", CSV, "FILE", "Write a row for each label and method"},
     {"gap-csv", GAP_CSV, "FILE", "Write a row for each gap and method"},
+    {"curve-csv", CURVE_CSV, "FILE", "Write a row for each whole label, --every and method"},
     {"html", HTML, "FILE", "Write one page with tables, plots and the worst gaps"},
     {0}};
 
@@ -37,6 +51,7 @@ static const char help[] =
     "Examples:\n"
     "  slicefill evaluate liver.nii.gz --image ct.nii.gz --preview check.png\n"
     "  slicefill evaluate labelsTr --image imagesTr --every 6 --html check.html\n"
+    "  slicefill evaluate cases --every 2,4,8 --no-tips --extend --html few.html\n"
     "  slicefill evaluate cases --method deep,smooth,mbi --csv scores.csv";
 
 /* Returns the method's index. */
@@ -55,11 +70,23 @@ static void parse_methods(const char *text, evaluation_settings *settings) {
         add_method(settings, argument_as_method(g_strstrip(*name)));
 }
 
+static void parse_paces(const char *text, evaluation_settings *settings) {
+    g_auto(GStrv) words = g_strsplit(*text ? text : ",", ",", -1);
+    for (char **word = words; *word; word++) {
+        if (settings->pace_count == MOST_PACES)
+            wrong_usage("--every takes at most %d values", MOST_PACES);
+        settings->paces[settings->pace_count++] =
+            argument_as_count("--every", g_strstrip(*word), 2);
+    }
+}
+
 static void finish_settings(evaluate_arguments *arguments) {
     const shared_arguments *shared = &arguments->shared;
     evaluation_settings *settings = &arguments->settings;
     if (!settings->method_count)
         add_method(settings, slicefill_method_name(0));
+    if (!settings->pace_count)
+        settings->paces[settings->pace_count++] = 4;
     settings->baseline = add_method(settings, "sbi");
     settings->model = shared->model;
     settings->device = shared->processor.device;
@@ -67,6 +94,7 @@ static void finish_settings(evaluate_arguments *arguments) {
     settings->labels = shared->labels;
     settings->wants_preview = shared->preview_path != NULL;
     settings->wants_worst_gaps = arguments->html_path != NULL;
+    settings->wants_curves = arguments->curve_csv_path != NULL;
 }
 
 static void parse(void *target, int key, char *text) {
@@ -74,13 +102,22 @@ static void parse(void *target, int key, char *text) {
     evaluation_settings *settings = &arguments->settings;
     switch (key) {
     case OPTIONS_START:
-        *settings = (evaluation_settings){.every = 4, .tolerance = 2};
+        *settings = (evaluation_settings){.tolerance = 2};
         break;
     case 'm':
         parse_methods(text, settings);
         break;
     case EVERY:
-        settings->every = argument_as_count("--every", text, 2);
+        parse_paces(text, settings);
+        break;
+    case NO_TIPS:
+        settings->omits_tips = true;
+        break;
+    case EXTEND:
+        settings->extends = true;
+        break;
+    case CURVE_CSV:
+        arguments->curve_csv_path = text;
         break;
     case TOLERANCE:
         if (!parse_finite(text, &settings->tolerance) || settings->tolerance < 0)
@@ -113,6 +150,7 @@ static bool check_outputs(const evaluate_arguments *arguments, const GArray *cas
     }
     return outputs_check(outputs, arguments->csv_path, error) &&
            outputs_check(outputs, arguments->gap_csv_path, error) &&
+           outputs_check(outputs, arguments->curve_csv_path, error) &&
            outputs_check(outputs, arguments->html_path, error) &&
            outputs_check(outputs, arguments->shared.preview_path, error);
 }
@@ -167,6 +205,9 @@ static bool run(const evaluate_arguments *arguments, GError **error) {
     if (!cases || !check_outputs(arguments, cases, outputs, error) ||
         !run_cases(context, shared, cases, results, outputs, error))
         return false;
+    if (shared->preview_path && !results->preview)
+        return FAIL(error, "--preview needs a gap, and every label is thinned to one slice");
+    g_autoptr(GArray) curves = curves_of(results);
     evaluation_mark_difficult(results);
     g_autoptr(GArray) groups = groups_summarise(results);
     g_autofree char *source = g_path_get_basename(shared->labels_path);
@@ -174,8 +215,10 @@ static bool run(const evaluate_arguments *arguments, GError **error) {
         add_text(outputs, arguments->csv_path, csv_of_groups(results, groups));
     if (arguments->gap_csv_path)
         add_text(outputs, arguments->gap_csv_path, csv_of_gaps(results));
+    if (arguments->curve_csv_path)
+        add_text(outputs, arguments->curve_csv_path, csv_of_curves(&results->settings, curves));
     if (arguments->html_path) {
-        g_autoptr(GBytes) page = page_of(results, groups, source);
+        g_autoptr(GBytes) page = page_of(results, groups, curves, source);
         outputs_add(outputs, arguments->html_path, page, NULL);
     }
     if (shared->preview_path) {
@@ -184,8 +227,10 @@ static bool run(const evaluate_arguments *arguments, GError **error) {
     }
     if (!outputs_commit(outputs, error))
         return false;
-    if (!shared->is_quiet)
+    if (!shared->is_quiet) {
         table_print(stdout, results, groups, arguments->wants_every_label);
+        table_print_curves(stdout, &results->settings, curves);
+    }
     for (guint n = 0; n < results->skipped->len; n++)
         print_line(shared->is_quiet ? stderr : stdout, "Skipped %s",
                    (const char *)results->skipped->pdata[n]);

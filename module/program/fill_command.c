@@ -7,6 +7,7 @@ enum {
     SLICES = FIRST_COMMAND_KEY,
     JOIN,
     EXCLUDE,
+    EXTEND,
     OVER,
     INTENSITY_RANGE,
     REFILL,
@@ -29,6 +30,7 @@ static const command_option setting_options[] = {
     {"join", JOIN, "LABELS",
      "Fill every gap of these labels, even one that seems to part two things. As for --label"},
     {"exclude", EXCLUDE, "LABELS", "Leave these labels as they are. As for --label"},
+    {"extend", EXTEND, NULL, "Carry each part beyond its outermost drawn slices, until it ends"},
     {"over", OVER, "LABELS", "Labels that may be painted over, given as for --label"},
     {"intensity-range", INTENSITY_RANGE, "LOW,HIGH", "Fill only where the scan is within"},
     {"refill", REFILL, NULL,
@@ -114,6 +116,9 @@ static void parse_setting(void *target, int key, char *text) {
         break;
     case EXCLUDE:
         g_ptr_array_add(arguments->exclude, text);
+        break;
+    case EXTEND:
+        arguments->extends = true;
         break;
     case OVER:
         g_ptr_array_add(arguments->over, text);

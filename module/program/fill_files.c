@@ -82,6 +82,7 @@ fill_settings fill_settings_of(const fill_arguments *arguments) {
                            .intensity_range =
                                arguments->has_intensity_range ? arguments->intensity_range : NULL,
                            .is_refill = arguments->is_refill,
+                           .extends = arguments->extends,
                            .redoes_erased = arguments->redoes_erased,
                            .has_new_options = arguments->has_new_options,
                            .refill_path = arguments->refill_path};

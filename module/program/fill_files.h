@@ -15,7 +15,7 @@ typedef struct {
     GPtrArray *join, *exclude, *over;
     double intensity_range[2];
     bool is_refill, is_forced, has_intensity_range, wants_progress_tags;
-    bool redoes_erased, has_new_options;
+    bool extends, redoes_erased, has_new_options;
     FILE *summary;
     const wording *words; /* of the summary; NULL for the command line's */
     int64_t started;      /* monotonic microseconds */

@@ -23,7 +23,7 @@ static void print_parameter(const slicer_parameter *own) {
     g_auto(GStrv) choices = g_strsplit(own->choices ? own->choices : "", "|", -1);
     if (*choices)
         print_element("default", *choices);
-    for (char **choice = choices; *choice; choice++)
+    for (char **choice = choices; *choice && g_str_has_suffix(own->tag, "enumeration"); choice++)
         print_element("element", *choice);
     printf("    </%s>\n", own->tag);
 }

@@ -10,7 +10,7 @@ typedef struct {
     const char *option; /* of the command, without its dashes; NULL for its one argument */
     const char *label, *description;
     const char *attributes; /* of an image, a geometry or a file */
-    const char *choices;    /* of an enumeration, as "default|other" */
+    const char *choices;    /* of an enumeration, as "default|other"; or a boolean's default */
     bool is_output;
 } slicer_parameter;
 

@@ -3,7 +3,12 @@
 import argparse
 from importlib import import_module
 
-COMMANDS = {"deep": ".deep.command", "deep-paper": ".paper", "ducts": ".ducts.command"}
+COMMANDS = {
+    "deep": ".deep.command",
+    "deep-paper": ".paper",
+    "ducts": ".ducts.command",
+    "extend": ".extend.command",
+}
 
 
 def main(arguments: list[str] | None = None) -> None:

@@ -3,6 +3,7 @@
 import json
 import sys
 from dataclasses import dataclass
+from itertools import groupby
 from pathlib import Path
 
 import numpy as np
@@ -96,6 +97,12 @@ def _own_folders(corpus: Path, split: str) -> list[Path] | None:
     if unused := [folder.name for folder in sorted(set(folders) - set(used))]:
         print(f"left out, having no {lack}: {', '.join(unused)}", file=sys.stderr)
     return cases
+
+
+def held_out(folders: list[CaseFolder], every: int) -> list[CaseFolder]:
+    """Every so-manyth case of each source; none for 0."""
+    sources = (list(cases) for _, cases in groupby(folders, lambda folder: folder.parent))
+    return [case for cases in sources for case in cases[every - 1 :: every]] if every else []
 
 
 def _read_folder(

@@ -16,7 +16,8 @@ def _orthogonalised(matrices: torch.Tensor) -> torch.Tensor:
     if matrices.shape[1] > matrices.shape[2]:
         return _orthogonalised(matrices.mT).mT
     linear, cubic, quintic = NEWTON_SCHULZ
-    x = (matrices / matrices.norm(dim=(1, 2), keepdim=True).clamp(min=1e-7)).bfloat16()
+    x = matrices / matrices.norm(dim=(1, 2), keepdim=True).clamp(min=1e-7)
+    x = x.bfloat16() if x.is_cuda else x  # which most CPUs only emulate
     for _ in range(5):
         gram = x @ x.mT
         x = torch.baddbmm(

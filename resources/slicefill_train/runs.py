@@ -69,13 +69,15 @@ def add_common_arguments(parser: argparse.ArgumentParser) -> None:
     add("--seed", type=int, default=0, help="of the first weights and the examples")
 
 
+def shipped_model(method: str) -> Path:
+    return Path(library()._name).parent / "slicefill-models" / f"{method}.safetensors"
+
+
 def starting_model(options: argparse.Namespace, method: str) -> Path | None:
     """The file that --from names, if any."""
     if options.start is None:
         return None
-    path = Path(options.start)
-    if options.start == "shipped":
-        path = Path(library()._name).parent / "slicefill-models" / f"{method}.safetensors"
+    path = shipped_model(method) if options.start == "shipped" else Path(options.start)
     if not path.is_file():
         raise SystemExit(f"{path}: there is no such model file")
     if path.resolve() == options.output.resolve():

@@ -3,6 +3,7 @@
 import base64
 import csv
 import io
+import re
 from html.parser import HTMLParser
 from itertools import pairwise
 
@@ -11,9 +12,10 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from PIL import Image
-from program_support import columns, fail, load, save, succeed
+from program_support import columns, fail, load, run, save, succeed
 from reference_metrics import blobs, gap_metrics
 from scipy import stats
+from shapes import dice, ellipsoid, keep_slices
 
 DISTANCES = [f"dta{kind}_{part}_mm" for kind in ("2d", "3d") for part in ("mean", "p95", "max")]
 METRICS = ["dice", *DISTANCES, "surface_dice", "added_path_mm", "overlap"]
@@ -184,3 +186,47 @@ def test_the_page_stands_alone_and_names_stay_text(tmp_path):
         assert Image.open(io.BytesIO(base64.b64decode(encoded))).width == Image.open(preview).width
     assert {row["label"] for row in rows_of(scores)} == {names[0], "'" + names[1]}
     assert {row["case"] for row in rows_of(scores)} == {"'" + source.name}
+
+
+@pytest.mark.parametrize("more", [(), ("--no-tips",), ("--no-tips", "--extend")])
+def test_curves_are_those_of_filling_the_kept_slices(more, tmp_path):
+    truth = ellipsoid((30, 32, 32), (14, 16, 16), (10.5, 9, 12)).astype(np.uint8)  # slices 4 to 24
+    source, curves = save(tmp_path / "truth.nii", truth.T), tmp_path / "curves.csv"
+    page = tmp_path / "page.html"
+    options = "--every", "4,10", "--every", 30, "--curve-csv", curves, "--html", page
+    table = succeed("evaluate", source, "-m", "smooth", *options, *more)
+    kept = {4: range(4, 25, 4), 10: [4, 14, 24], 30: [4, 24]}
+    if more:
+        kept = {4: range(6, 23, 4), 10: [9, 19], 30: [14]}
+    rows = rows_of(curves, method="smooth")
+    for row, (every, slices) in zip(rows, kept.items(), strict=True):
+        sparse = save(tmp_path / "drawn.nii", keep_slices(truth, slices).T)
+        run(
+            "fill",
+            sparse,
+            "-o",
+            tmp_path / f"{every}.nii",
+            "-m",
+            "smooth",
+            "--axis",
+            "z",
+            *more[1:],
+        )
+        filled = load(tmp_path / f"{every}.nii")[0].T
+        got = [float(row[key]) for key in ("every", "slices", "drawn", "dice", "volume_ratio")]
+        assert_allclose(
+            got, [every, 21, len(slices), dice(filled, truth), filled.sum() / truth.sum()], 1e-5
+        )
+        assert re.search(rf"every {every}: {len(slices)} drawn +{dice(filled, truth):.3f}", table)
+    (line,) = re.findall(r"<polyline class='m0' points='([^']*)'", page.read_text())
+    across, down = np.array([point.split(",") for point in line.split()], float).T
+    assert np.corrcoef(across, column(rows, "drawn")[::-1])[0, 1] > 0.999
+    assert np.corrcoef(down, column(rows, "dice")[::-1])[0, 1] < -0.999
+
+
+def test_single_contours_give_curves_but_no_gaps(tmp_path):
+    source = save(tmp_path / "in.nii", columns())
+    options = "evaluate", source, "--every", 20, "--no-tips", "-m", "smooth"
+    table = succeed(*options, "--html", tmp_path / "page.html", "--csv", tmp_path / "a.csv")
+    assert "0 gaps" in table and table.count("every 20: 1 drawn") == 2 and "0.200" in table
+    assert "needs a gap" in fail(*options, "--preview", tmp_path / "a.png")

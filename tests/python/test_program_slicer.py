@@ -49,6 +49,8 @@ def apply(parameters, values, module="slicefill"):
         value = values.get(name, element.findtext("default"))
         if element.findtext("index"):
             indexed.append(value)
+        elif element.tag == "boolean":
+            flagged += ["--" + element.findtext("longflag")] * (value == "true")
         elif element.findtext("longflag") and value:
             flagged += ["--" + element.findtext("longflag"), value]
     return call(module, "--returnparameterfile", returned, *flagged, *indexed), returned
@@ -91,11 +93,14 @@ def test_every_parameter_reaches_the_fill(parameters, files, tmp_path):
     save(files["contours"], drawn)
     files["scan"] = save(tmp_path / "scan.nrrd", columns(np.int16))
     files |= {"over": "3", "axis": "z", "slices": "1,5", "device": "cpu"}
-    files |= {"labels": "1,7", "exclude": "7", "join": "1"}
+    files |= {"labels": "1,7", "exclude": "7", "join": "1", "extend": "false"}
     assert set(parameters) - set(files) == {"summary"}
     assert apply(parameters, files)[0].returncode == 0
     drawn[:, :, 2:5] = columns()[:, :, 2:5] == 1
     assert_array_equal(load(files["filled"])[0], drawn)
+    files |= {"extend": "true", "filled": tmp_path / "extended.nrrd"}
+    assert apply(parameters, files)[0].returncode == 0
+    assert (load(files["filled"])[0][:, :, 6] == 1).any()
 
 
 def test_a_segment_named_like_a_tag_stays_text(parameters, files):

@@ -55,7 +55,8 @@ def _recalled(given: SimpleNamespace, source: Voxels, options: _library.Options)
 
 def _is_brief(labels: np.ndarray, options: _library.Options) -> bool:
     """Over within a tenth of a second, so that Ctrl-C can wait and need not be relayed."""
-    return labels.size < 2**21 and not _library.library().slicefill_method_features(options.method)
+    has_network = options.extend or _library.library().slicefill_method_features(options.method)
+    return labels.size < 2**21 and not has_network
 
 
 @dataclass
@@ -104,6 +105,7 @@ def fill(
     label: int | Iterable[int] | None = None,
     exclude: int | Iterable[int] | None = None,
     join: int | Iterable[int] | None = None,
+    extend: bool = False,
     slices: Iterable[int] | None = None,
     only: Callable[[int, int, int], bool] | None = None,
     over: int | Iterable[int] | None = None,
@@ -132,6 +134,7 @@ def fill(
     method: one of `METHODS`; "deep" by default.
     label, exclude: fill only these labels, or all but these.
     join: labels whose gaps are all filled, even one that seems to part two things.
+    extend: carry each part beyond its outermost drawn slices, until it ends.
     slices: the drawn slices; successive ones are always joined.
     only: called with each gap's label and two drawn slices; False leaves the gap out.
     over: labels that may be painted over.
@@ -179,6 +182,7 @@ def start(given: SimpleNamespace) -> Run:
     options = make_options(given.method, spacing, axis, **lists)
     if (scan_view := view(scan)) is not None:
         options.scan = c.pointer(scan_view)
+    options.extend = bool(given.extend)
     options.redo_erased, options.conditions = given.redo_erased, given.conditions.encode()
     if given.intensity_range is not None:
         lowest, highest = given.intensity_range

@@ -62,6 +62,7 @@ class Options(c.Structure):
         ("conditions", c.c_char_p),
         ("slice_positions", c.POINTER(c.c_double)),
         ("uneven_axis", c.c_int),
+        ("extend", c.c_int),
     )
 
 

@@ -48,6 +48,7 @@ class Wording:
     remedies: ClassVar[Mapping[str, str]] = {
         "join": "if it is one structure, give join={label}",
         "draw": "draw it there and fill again",
+        "extend": "draw its tip, or give extend=True",
         "erase": "erase it, unless it is meant",
         "scan": "give the scan as image",
         "over": "allow painting over it with over={other_label}",

@@ -23,6 +23,17 @@ class Gap:
 
 
 @dataclass(frozen=True)
+class Tip:
+    """A part was extended from slice `drawn` as far as `to`, and was allowed as far as `reach`."""
+
+    axis: int
+    drawn: int
+    to: int
+    reach: int
+    filled_voxels: int
+
+
+@dataclass(frozen=True)
 class NextSlice:
     """The slice that is most worth drawing, and the Dice that its label should gain by it."""
 
@@ -69,6 +80,7 @@ class LabelReport:
     edits: Edits | None  # None unless it was refilled
     drawn_cc: float | None
     filled_cc: float | None
+    tips: list[Tip]  # none without `extend`
 
     @property
     def axis(self) -> int:
@@ -126,6 +138,11 @@ class Report:
                 Edits.from_json(label["edits"], reverse_axes) if "edits" in label else None,
                 label.get("drawn_cc"),
                 label.get("filled_cc"),
+                [
+                    Tip(**_known(Tip, tip), axis=axis)
+                    for axis, entry in axes.items()
+                    for tip in entry.get("tips", [])
+                ],
             )
 
     def __str__(self) -> str:

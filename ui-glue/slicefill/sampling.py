@@ -55,8 +55,9 @@ def samples(
     spacing: Sequence[float],
     method: str,
     slices: Iterable[int] | None = None,
+    extend: bool = False,
 ) -> list[Sample]:
-    """Every network input for filling these arrays across their first axis."""
+    """Every network input for filling these arrays across their first axis, or for extending."""
     found = []
 
     def keep(_user: None, pointer: Any) -> None:
@@ -69,6 +70,7 @@ def samples(
         )
 
     options = make_options(method, spacing, 0, slices=slices)
+    options.extend = extend
     scan = None if image is None else readable(image, "image")
     with planned(readable(labels, "labels"), options, threads=1) as (context, plan):
         call("plan_sample", context, plan, view(scan), options, _library.SampleSink(keep), None)

@@ -5,18 +5,23 @@
 
 #include <stdlib.h>
 
+static size_t doubted_slices(const sf_gap_place *place, bool has_network) {
+    return has_network || place->gap->tip ? (size_t)sf_gap_hidden_slices(place->gap) : 0;
+}
+
 slicefill_status sf_doubts_reset(slicefill_plan *plan, bool has_network, slicefill_error *error) {
     size_t slices = 1;
     for (size_t i = 0; i < plan->gap_count; i++)
-        slices += (size_t)sf_gap_hidden_slices(plan->places[i].gap);
+        slices += doubted_slices(&plan->places[i], has_network);
     free(plan->doubts);
-    sf_doubt *next = plan->doubts = has_network ? calloc(slices, sizeof *next) : NULL;
+    sf_doubt *next = plan->doubts = calloc(slices, sizeof *next);
     for (size_t i = 0; i < plan->gap_count; i++) {
-        plan->places[i].doubts = next;
-        if (next)
-            next += sf_gap_hidden_slices(plan->places[i].gap);
+        const size_t own = next ? doubted_slices(&plan->places[i], has_network) : 0;
+        plan->places[i].doubts = own ? next : NULL;
+        if (own)
+            next += own;
     }
-    return has_network && !next ? SF_NO_MEMORY(error) : SLICEFILL_OK;
+    return plan->doubts ? SLICEFILL_OK : SF_NO_MEMORY(error);
 }
 
 static void raise_uncertainty(sf_merger *merger, int axis, int slice, sf_field scores, sf_box box) {

@@ -3,11 +3,13 @@
 #include "base/status.h"
 #include "base/volume.h"
 #include "context.h"
+#include "extend/extend.h"
 #include "fill/device_choice.h"
 #include "fill/doubt.h"
 #include "fill/fuse.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 typedef struct {
     size_t gap;
@@ -32,8 +34,9 @@ static double gap_voxels(const slicefill_plan *plan, size_t gap) {
     const size_t overhead = 256; /* so that specks count for something */
     if (plan->gaps[gap].verdict != SLICEFILL_GAP_FILL || place->is_kept)
         return 0;
+    const int hidden = sf_gap_hidden_slices(place->gap), usual_tip = 3;
     return (double)(sf_box_area(sf_gap_box(place->gap)) + overhead) *
-           sf_gap_hidden_slices(place->gap);
+           (place->gap->tip ? sf_min(hidden, usual_tip) : hidden);
 }
 
 static void emit(const sf_job *job, int slice, sf_field scores) {
@@ -58,7 +61,7 @@ static slicefill_status run_task(void *shared, size_t task, sf_worker *worker) {
         job->queue = predictions;
         if (predictions)
             predictions->more_jobs_follow = i + 1 < filling->task_ends[task];
-        SF_TRY(filling->inputs.method->fill(job));
+        SF_TRY((job->tip ? &sf_extend : filling->inputs.method)->fill(job));
         voxels += next->voxels;
     }
     return sf_progress_add(&filling->progress, voxels, worker->index == 0, &worker->error);
@@ -102,7 +105,8 @@ static slicefill_status fill_gaps(sf_team team, fill_state *filling, slicefill_e
             filling->queue[count++] = (queued){gap, voxels};
     }
     qsort(filling->queue, count, sizeof *filling->queue, largest_first);
-    team = sf_team_for(team, total * (filling->inputs.network ? 300 : 2));
+    team = sf_team_for(team,
+                       total * (filling->inputs.network || filling->inputs.tip_network ? 300 : 2));
     SF_TRY(sf_progress_stage(&filling->progress, 1, total, error));
     SF_TRY(sf_parallel_for(team, divide_into_tasks(filling, count), run_task, filling, error));
 
@@ -169,10 +173,14 @@ slicefill_status slicefill_plan_run(slicefill_context *context, slicefill_plan *
     SF_TRY(check_run(inputs, output, &options, error));
     if (inputs->method->features)
         SF_TRY(sf_context_network(context, inputs->method, options.model, &inputs->network, error));
+    for (size_t gap = 0; gap < plan->gap_count && !inputs->tip_network; gap++)
+        if (plan->places[gap].gap->tip)
+            SF_TRY(sf_context_network(context, &sf_extend, NULL, &inputs->tip_network, error));
     SF_TRY(sf_refill_choose(team, plan, inputs->method->name, image, &options, error));
     double pixels = 0;
     for (size_t gap = 0; inputs->network && gap < plan->gap_count; gap++)
-        pixels += network_pixels(inputs, gap_voxels(plan, gap));
+        if (!plan->places[gap].gap->tip)
+            pixels += network_pixels(inputs, gap_voxels(plan, gap));
     sf_gpu_use gpu = {0};
     SF_TRY(sf_device_choose(context, options.device, inputs->method, pixels, &gpu, error));
     inputs->gpu = gpu.runner.model ? &gpu : NULL;
@@ -219,13 +227,17 @@ slicefill_status slicefill_fill(slicefill_context *context, const slicefill_volu
 typedef struct {
     sf_run_inputs inputs;
     sf_sample_taker taker;
+    bool takes_tips;
 } sample_state;
 
 static slicefill_status sample_gap(void *shared, size_t gap, sf_worker *worker) {
     const sample_state *sampling = shared;
     if (sampling->inputs.plan->gaps[gap].verdict == SLICEFILL_GAP_FILL) {
         sf_job job = sf_job_create(&sampling->inputs, gap, worker);
-        sampling->inputs.method->sample(&job, sampling->taker);
+        if (job.tip)
+            sf_extend.sample(&job, sampling->taker);
+        else if (!sampling->takes_tips)
+            sampling->inputs.method->sample(&job, sampling->taker);
     }
     return SLICEFILL_OK;
 }
@@ -238,9 +250,17 @@ slicefill_status slicefill_plan_sample(slicefill_context *context, slicefill_pla
     sample_state sampling = {.taker = {sink, user}};
     SF_TRY(sf_options_read(given, &options, error));
     SF_TRY(read_inputs(plan, image, &options, &sampling.inputs, error));
+    sampling.takes_tips = options.extend;
     if (!sampling.inputs.method->sample)
         return SF_FAIL(error, SLICEFILL_BAD_OPTION, "the method %s has no network",
                        sampling.inputs.method->name);
     const sf_team alone = {sf_context_team(context).workers, 1};
     return sf_parallel_for(alone, plan->gap_count, sample_gap, &sampling, error);
+}
+
+int slicefill_method_features(const char *name) {
+    const sf_method *method = &sf_extend;
+    if (name && !strcmp(name, method->name))
+        return method->features;
+    return sf_method_find(name, &method, NULL) == SLICEFILL_OK ? method->features : 0;
 }

@@ -10,7 +10,8 @@ typedef struct {
     const sf_method *method;
     const slicefill_volume *image;
     sf_network *network;
-    sf_gpu_use *gpu; /* NULL if the run has none */
+    sf_network *tip_network; /* NULL if the plan has no tips */
+    sf_gpu_use *gpu;         /* NULL if the run has none */
 } sf_run_inputs;
 
 /* The job for one gap, in the worker's scratch memory, with `emit` left for the caller to set. */

@@ -27,8 +27,3 @@ slicefill_status sf_method_find(const char *name, const sf_method **method,
     return SF_FAIL(error, SLICEFILL_BAD_OPTION, "there is no method \"%.64s\"; choose from %s",
                    name, known);
 }
-
-int slicefill_method_features(const char *name) {
-    const sf_method *method = NULL;
-    return sf_method_find(name, &method, NULL) == SLICEFILL_OK ? method->features : 0;
-}

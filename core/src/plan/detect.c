@@ -4,6 +4,7 @@
 #include "plan/crossing.h"
 #include "plan/drawing_checks.h"
 #include "plan/tilt.h"
+#include "plan/tips.h"
 #include "plan/tuning.h"
 
 typedef struct {
@@ -80,7 +81,9 @@ static bool add_stack(detection *found, int axis) {
     const int slices = (int)hints->plan->size[axis];
     const bool is_done =
         sf_stack_build(arena, &parts, settled.is_final, slices, stack) &&
-        (found->crossing || sf_check_drawing(arena, &parts, slices, hints->scan, stack));
+        (found->crossing || sf_check_drawing(arena, &parts, slices, hints->scan, stack)) &&
+        (found->crossing || label->tilt || !hints->extends ||
+         sf_tips_add(arena, &parts, settled.is_final, slices, stack));
     arena->top = mark;
     return is_done;
 }
@@ -97,7 +100,7 @@ static bool add_refused_stack(detection *found, int axis, slicefill_verdict verd
     sf_stack *stack = &found->label->stacks[0];
     stack->findings.count = 0;
     for (int i = 0; i < stack->gap_count; i++) {
-        stack->gaps[i].verdict = verdict;
+        stack->gaps[i].verdict = stack->gaps[i].tip ? SLICEFILL_GAP_FILL : verdict;
         stack->gaps[i].logit = -INFINITY;
     }
     return true;
@@ -105,7 +108,7 @@ static bool add_refused_stack(detection *found, int axis, slicefill_verdict verd
 
 static bool fills_something(const sf_stack *stack) {
     for (int i = 0; i < stack->gap_count; i++)
-        if (stack->gaps[i].verdict == SLICEFILL_GAP_FILL)
+        if (stack->gaps[i].verdict == SLICEFILL_GAP_FILL && !stack->gaps[i].tip)
             return true;
     return false;
 }

@@ -9,7 +9,7 @@ typedef struct {
     const slicefill_plan *plan;
     int axis;           /* or SLICEFILL_FIND_AXIS */
     const bool *listed; /* by slice, or NULL */
-    bool joined;
+    bool joined, extends;
     const slicefill_volume *scan; /* or NULL */
     sf_history history;
     slicefill_link_sink sink; /* or NULL */

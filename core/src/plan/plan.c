@@ -108,6 +108,7 @@ static slicefill_status plan_label(void *shared, size_t index, sf_worker *worker
                       .axis = planning->options->axis,
                       .listed = planning->listed,
                       .joined = wishes & JOINED,
+                      .extends = planning->options->extend,
                       .scan = planning->options->scan,
                       .sink = planning->sink,
                       .sink_user = planning->sink_user};

@@ -80,19 +80,22 @@ static bool is_within_stroke(const building *state, const group *own, int side) 
     return step_of(own) == 1;
 }
 
+void sf_drawn_add(sf_drawn *drawn, const sf_sections *cut, const sf_section *section) {
+    if (drawn->stripes)
+        memcpy(drawn->stripes + drawn->stripe_count, section->stripes,
+               (size_t)section->stripe_count * sizeof *drawn->stripes);
+    drawn->stripe_count += (size_t)section->stripe_count;
+    drawn->area += section->area;
+    drawn->box = sf_box_union(drawn->box, sf_sections_box(cut, section->box));
+}
+
 static sf_drawn take_contour(building *state, const group *own, int side) {
     sf_drawn drawn = {own->slices[side],
                       .stripes = state->storage ? state->storage + state->stripes : NULL};
     for (int i = own->starts[side]; i < own->starts[side + 1]; i++) {
-        if (state->parts->members[i].section < 0)
-            continue;
-        const sf_section *section = &state->cut->sections[state->parts->members[i].section];
-        if (state->storage)
-            memcpy(drawn.stripes + drawn.stripe_count, section->stripes,
-                   (size_t)section->stripe_count * sizeof *drawn.stripes);
-        drawn.stripe_count += (size_t)section->stripe_count;
-        drawn.area += section->area;
-        drawn.box = sf_box_union(drawn.box, sf_sections_box(state->cut, section->box));
+        const int section = state->parts->members[i].section;
+        if (section >= 0)
+            sf_drawn_add(&drawn, state->cut, &state->cut->sections[section]);
     }
     state->stripes += drawn.stripe_count;
     return drawn;
@@ -210,6 +213,7 @@ void sf_stack_free(sf_stack *stack) {
     free(stack->slices);
     free(stack->gaps);
     free(stack->storage);
+    free(stack->tips);
     free(stack->anchors);
     free(stack->findings.items);
     *stack = (sf_stack){0};

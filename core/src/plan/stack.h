@@ -14,6 +14,9 @@ typedef struct {
     size_t stripe_count;
 } sf_drawn;
 
+/* Its stripes are only counted if `drawn` has nowhere to put them. */
+void sf_drawn_add(sf_drawn *drawn, const sf_sections *cut, const sf_section *section);
+
 typedef struct {
     sf_drawn ends[2];  /* low and high */
     sf_drawn outer[2]; /* the next contours below and above */
@@ -22,6 +25,10 @@ typedef struct {
     /* Of a gap that is left. */
     float logit; /* of its best link */
     bool is_between_finished;
+
+    /* NULL, unless it is the reach beyond a part's last contour. Its far end is then empty, and may
+     * be one slice outside the volume. */
+    const struct sf_tip *tip;
 } sf_stack_gap;
 
 /* One voxel of a drawn section. */
@@ -39,6 +46,7 @@ typedef struct {
     sf_stack_gap *gaps; /* by low and high slice */
     int gap_count;
     sf_stripe *storage;
+    struct sf_tip *tips;  /* with their stripes after them */
     sf_findings findings; /* of the drawing */
     sf_anchor *anchors;   /* by slice; NULL if it has no gap to fill */
     int anchor_count;

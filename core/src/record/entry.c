@@ -36,6 +36,11 @@ static bool is_sound_axis(const json_t *across, int64_t end, bool needs_checksum
             !is_below(json_object_get(item, "low"), sf_json_number(item, "high")))
             return false;
     }
+    json_array_foreach(json_object_get(across, "tips"), index, item) {
+        if (!is_below(json_object_get(item, "drawn"), end) ||
+            !is_below(json_object_get(item, "reach"), end))
+            return false;
+    }
     return json_is_array(json_object_get(across, "generated"));
 }
 
@@ -104,6 +109,9 @@ static sf_notes read_notes(sf_arena *arena, const json_t *across, const slicefil
         json_array_foreach(json_object_get(across, lists[list].key), index, item) {
             widen(range, sf_map_slice(map, axis, sf_listed_slice(item)));
         }
+    json_array_foreach(json_object_get(across, "tips"), index, item) {
+        widen(range, sf_map_slice(map, axis, sf_json_number(item, "reach")));
+    }
     const int first = (int)(range[0] > 0 ? range[0] : 0);
     const int end = (int)(range[1] < size ? range[1] + 1 : size);
     const sf_notes slices = blank_notes(arena, first, sf_max(first, end));
@@ -139,7 +147,23 @@ static void read_gaps(const json_t *across, const slicefill_grid_map *map, sf_en
             (!verdict || !strcmp(verdict, "fill")))
             entry->gaps[entry->gap_count++] =
                 (sf_filled_gap){map->axis[axis], sf_min((int)a, (int)b), sf_max((int)a, (int)b),
-                                sf_json_number(gap, "contacts")};
+                                sf_json_number(gap, "contacts"), 0};
+    }
+}
+
+static void read_tips(const json_t *across, const slicefill_grid_map *map, sf_entry *entry) {
+    const int axis = (int)sf_json_number(across, "axis");
+    const sf_notes *slices = &entry->slices[map->axis[axis]];
+    size_t index;
+    const json_t *tip;
+    json_array_foreach(json_object_get(across, "tips"), index, tip) {
+        const int64_t from = sf_map_slice(map, axis, sf_json_number(tip, "drawn"));
+        const int64_t reach = sf_map_slice(map, axis, sf_json_number(tip, "reach"));
+        if (sf_note_at(slices, from) && sf_note_at(slices, reach) && from != reach)
+            entry->gaps[entry->gap_count++] =
+                (sf_filled_gap){map->axis[axis], (int)(from < reach ? from : reach - 1),
+                                (int)(from < reach ? reach + 1 : from),
+                                sf_json_number(tip, "contacts"), from < reach ? 1 : -1};
     }
 }
 
@@ -156,7 +180,8 @@ void sf_entry_place(sf_arena *arena, const json_t *json, const slicefill_grid_ma
     }
     size_t index, gaps = 1;
     json_array_foreach(axes, index, across) {
-        gaps += json_array_size(json_object_get(across, "gaps"));
+        gaps += json_array_size(json_object_get(across, "gaps")) +
+                json_array_size(json_object_get(across, "tips"));
     }
     entry->gaps = SF_NEW(arena, sf_filled_gap, gaps);
     json_array_foreach(axes, index, across) {
@@ -169,6 +194,7 @@ void sf_entry_place(sf_arena *arena, const json_t *json, const slicefill_grid_ma
             }
         entry->slices[axis] = read_notes(arena, across, map, size[axis], range);
         read_gaps(across, map, entry);
+        read_tips(across, map, entry);
     }
     qsort(entry->gaps, entry->gap_count, sizeof *entry->gaps, sf_compare_gaps);
 }
@@ -191,6 +217,20 @@ json_t *sf_notes_list(const sf_notes *slices, uint8_t marks, bool as_objects) {
     return list;
 }
 
+static bool write_gap(const sf_filled_gap *gap, json_t *across) {
+    const char *key = gap->way ? "tips" : "gaps";
+    if (!json_object_get(across, key) && json_object_set_new(across, key, json_array()))
+        return false;
+    json_t *contacts = gap->contacts ? json_integer(gap->contacts) : NULL;
+    const int from = gap->way > 0 ? gap->low : gap->high;
+    const int reach = gap->way > 0 ? gap->high - 1 : gap->low + 1;
+    return !json_array_append_new(
+        json_object_get(across, key),
+        gap->way ? json_pack("{s:i,s:i,s:o*}", "drawn", from, "reach", reach, "contacts", contacts)
+                 : json_pack("{s:i,s:i,s:o*}", "low", gap->low, "high", gap->high, "contacts",
+                             contacts));
+}
+
 static json_t *write_axis(const sf_entry *entry, int axis) {
     json_t *across = json_pack("{s:i,s:[]}", "axis", axis, "gaps");
     bool failed = !across;
@@ -203,10 +243,7 @@ static json_t *write_axis(const sf_entry *entry, int axis) {
     }
     for (const sf_filled_gap *gap = entry->gaps; gap < entry->gaps + entry->gap_count; gap++)
         if (gap->axis == axis)
-            failed |= json_array_append_new(json_object_get(across, "gaps"),
-                                            json_pack(gap->contacts ? "{s:i,s:i,s:I}" : "{s:i,s:i}",
-                                                      "low", gap->low, "high", gap->high,
-                                                      "contacts", (json_int_t)gap->contacts)) != 0;
+            failed |= !write_gap(gap, across);
     if (failed)
         json_decref(across);
     return failed ? NULL : across;

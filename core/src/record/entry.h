@@ -31,6 +31,7 @@ typedef struct {
 typedef struct {
     int axis, low, high;
     int64_t contacts; /* faces that its generated voxels share with other labels, within slices */
+    int way; /* 0, or 1 or -1 for the reach beyond a tip, whose far end may be outside the volume */
 } sf_filled_gap;
 
 typedef struct {

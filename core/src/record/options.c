@@ -28,6 +28,7 @@ bool sf_note_planning_options(slicefill_record *record, const slicefill_record *
     bool failed = (is_selective && json_object_set_new(noted, "only_recorded", json_true())) ||
                   (options->axis != SLICEFILL_FIND_AXIS &&
                    json_object_set_new(noted, "axis", json_integer(options->axis))) ||
+                  (options->extend && json_object_set_new(noted, "extend", json_true())) ||
                   (options->slice_count && json_object_set_new(noted, "slices", json_array()));
     for (size_t i = 0; i < options->slice_count; i++)
         failed |= json_array_append_new(json_object_get(noted, "slices"),
@@ -134,6 +135,7 @@ static void recall_settings(slicefill_record *record, slicefill_options *options
             record->intensity_range[end] = json_number_value(json_array_get(range, end));
         options->intensity_range = record->intensity_range;
     }
+    options->extend |= json_is_true(json_object_get(record->options, "extend"));
     if (options->axis == SLICEFILL_FIND_AXIS && json_is_integer(axis))
         options->axis = (int)json_integer_value(axis);
     size_t index;

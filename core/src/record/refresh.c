@@ -50,6 +50,8 @@ static bool any_slice_has(const sf_entry *entry, uint8_t mark) {
 
 /* What emptied a slice may be gone, and there are no contacts to tell by. */
 static bool has_empty_slice(const sf_entry *entry, const sf_filled_gap *gap) {
+    if (gap->way) /* a tip is empty beyond its end */
+        return !sf_set_slice(entry->generated, gap->way > 0 ? gap->low + 1 : gap->high - 1).count;
     for (int slice = gap->low + 1; !entry->is_crossing && slice < gap->high; slice++)
         if (!sf_set_slice(entry->generated, slice).count)
             return true;
@@ -75,12 +77,14 @@ static slicefill_status find_changed_gaps(void *shared, size_t index, sf_worker 
                         (refill->scan && stated_hash(earlier->json, "scan") != refill->scan);
     mark_every_slice(entry, earlier->is_stale);
 
+    /* A tip depends on how the whole of its part is drawn. */
+    const bool is_edited = any_slice_has(entry, SF_NOTE_CHANGED);
     size_t count = state->refresh->gap_count, planned = 0;
     const slicefill_gap *gaps = sf_gaps_of(state->refresh->gaps, &count, earlier->label);
     sf_filled_gap *now = SF_NEW(&worker->scratch, sf_filled_gap, count + 1);
     for (size_t i = 0; i < count; i++)
         if (gaps[i].verdict == SLICEFILL_GAP_FILL)
-            now[planned++] = (sf_filled_gap){gaps[i].axis, gaps[i].low, gaps[i].high, 0};
+            now[planned++] = (sf_filled_gap){gaps[i].axis, gaps[i].low, gaps[i].high, 0, 0};
     qsort(now, planned, sizeof *now, sf_compare_gaps);
     for (size_t i = 0, j = 0; i < planned || j < entry->gap_count;) {
         const int order = i == planned            ? 1
@@ -89,12 +93,13 @@ static slicefill_status find_changed_gaps(void *shared, size_t index, sf_worker 
         const sf_filled_gap *gap = order < 0 ? &now[i] : &entry->gaps[j];
         earlier->is_stale |= order || gap->contacts < 0;
         if (order || gap->contacts < 0 || has_empty_slice(entry, gap) ||
-            has_mark(entry, gap->axis, gap->low, gap->high, SF_NOTE_CHANGED))
+            has_mark(entry, gap->axis, gap->low, gap->high, SF_NOTE_CHANGED) ||
+            (gap->way && is_edited))
             redo(entry, gap);
         i += order <= 0;
         j += order >= 0;
     }
-    if (entry->is_crossing && (earlier->is_stale || any_slice_has(entry, SF_NOTE_CHANGED)))
+    if (entry->is_crossing && (earlier->is_stale || is_edited))
         mark_every_slice(entry, true);
     return SLICEFILL_OK;
 }
@@ -169,7 +174,7 @@ void sf_refresh_restore(const sf_refresh *refresh) {
         const sf_entry *entry = &earlier->entry;
         if (entry->is_crossing && entry->gap_count && !any_slice_has(entry, SF_NOTE_REDONE))
             sf_set_paint(entry->generated, refresh->output, earlier->label);
-        int painted = 0; /* up to this slice */
+        int painted = -1; /* up to this slice */
         for (size_t i = 0; !entry->is_crossing && i < entry->gap_count; i++)
             for (int slice = sf_max(entry->gaps[i].low, painted) + 1; slice < entry->gaps[i].high;
                  painted = slice++)

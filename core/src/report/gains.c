@@ -4,6 +4,12 @@ static double claim_of(const sf_gap_place *place) {
     return (double)sf_gap_area(place) + 1;
 }
 
+bool sf_gap_reaches(const sf_gains *gains, const slicefill_gap *gap, const sf_gap_place *place,
+                    int slice) {
+    return !place->gap->tip || (place->doubts && place->doubts[slice - gap->low - 1].sizes > 0 &&
+                                gains->slices[slice - gains->first].voxels > 0);
+}
+
 sf_gains sf_gains_of(sf_arena *arena, const slicefill_plan *plan, size_t first_gap, int gap_count,
                      const sf_profile *drawn, const sf_profile *filled) {
     const slicefill_gap *gaps = plan->gaps + first_gap;
@@ -21,7 +27,9 @@ sf_gains sf_gains_of(sf_arena *arena, const slicefill_plan *plan, size_t first_g
              gaps[i].verdict == SLICEFILL_GAP_FILL && slice < gaps[i].high; slice++) {
             sf_slice_gain *own = &gains.slices[slice - gains.first];
             const int64_t gain = sf_profile_area(filled, slice) - sf_profile_area(drawn, slice);
-            left[slice - gains.first] = gain > 0 ? gain : 0;
+            left[slice - gains.first] = own->voxels = gain > 0 ? gain : 0;
+            if (!sf_gap_reaches(&gains, &gaps[i], &places[i], slice))
+                continue;
             claims[slice - gains.first] += claim_of(&places[i]);
             own->gaps++;
             if (places[i].doubts) {
@@ -33,6 +41,8 @@ sf_gains sf_gains_of(sf_arena *arena, const slicefill_plan *plan, size_t first_g
     for (int i = 0; i < gap_count; i++)
         for (int slice = gaps[i].low + 1;
              gaps[i].verdict == SLICEFILL_GAP_FILL && slice < gaps[i].high; slice++) {
+            if (!sf_gap_reaches(&gains, &gaps[i], &places[i], slice))
+                continue;
             const int n = slice - gains.first;
             const int64_t share = llround((double)left[n] * (claim_of(&places[i]) / claims[n]));
             gains.by_gap[i] += share;

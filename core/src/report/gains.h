@@ -6,6 +6,7 @@
 
 typedef struct {
     int gaps; /* that were filled, and hide the slice */
+    int64_t voxels;
     bool has_doubt;
     sf_doubt doubt; /* of them together */
 } sf_slice_gain;
@@ -19,5 +20,9 @@ typedef struct {
 /* The profiles are those of the label as it was drawn, and as it came out. */
 sf_gains sf_gains_of(sf_arena *arena, const slicefill_plan *plan, size_t first_gap, int gap_count,
                      const sf_profile *drawn, const sf_profile *filled);
+
+/* A filled gap has a share in each slice that it hides, but a tip only in those that it got to. */
+bool sf_gap_reaches(const sf_gains *gains, const slicefill_gap *gap, const sf_gap_place *place,
+                    int slice);
 
 #endif

@@ -4,6 +4,7 @@
 #include "context.h"
 #include "plan/places.h"
 #include "plan/plan.h"
+#include "plan/tips.h"
 #include "record/making.h"
 #include "report/findings.h"
 #include "report/gains.h"
@@ -138,6 +139,28 @@ static void describe_gap(report_state *report, size_t index, int64_t gained, jso
     }
 }
 
+static void describe_tip(report_state *report, size_t index, const sf_gains *gains, int64_t gained,
+                         json_t *axis) {
+    const slicefill_gap *gap = &report->plan->gaps[index];
+    const sf_gap_place *place = &report->plan->places[index];
+    const sf_tip *tip = place->gap->tip;
+    if (gap->verdict != SLICEFILL_GAP_FILL)
+        return;
+    const int way = tip->side ? -1 : 1, from = tip->side ? gap->high : gap->low;
+    const int reach = from + way * sf_gap_hidden_slices(place->gap);
+    json_t *tips = json_object_get(axis, "tips");
+    json_t *entry = append(report, tips ? tips : set(report, axis, "tips", json_array()),
+                           json_pack("{s:i,s:i}", "drawn", from, "reach", reach));
+    if (!report->output)
+        return;
+    int to = reach;
+    while (to != from && !sf_gap_reaches(gains, gap, place, to))
+        to -= way;
+    set(report, entry, "to", json_integer(to));
+    set(report, entry, "filled_voxels", json_integer(gained));
+    sf_check_tip(place, to, gained, &report->findings);
+}
+
 static void list_findings(report_state *report, int64_t label) {
     for (int i = 0; i < report->findings.count; i++)
         append(report, json_object_get(report->root, "findings"),
@@ -146,7 +169,17 @@ static void list_findings(report_state *report, int64_t label) {
     report->findings.count = 0;
 }
 
+static bool has_only_tips(const sf_label_plan *label) {
+    const sf_stack *stack = &label->stacks[0];
+    for (int i = 0; i < stack->gap_count; i++)
+        if (!stack->gaps[i].tip)
+            return false;
+    return label->stack_count == 1;
+}
+
 static const char *why_no_gaps(const slicefill_plan *plan, const sf_label_plan *label) {
+    if (label->gap_count)
+        return "no gaps, and it was not found to go on beyond what is drawn";
     if (label->stack_count > 1)
         return "no gaps: it needs two slices drawn across one axis";
     if (label->stacks[0].count > 1)
@@ -220,7 +253,7 @@ static int64_t describe_label(report_state *report, const sf_label_plan *label, 
                  (int)ceil(label->tilt));
         note(report, entry, "tilted-planes", what,
              "; align the view with the grid, or resample the scan, and draw again");
-    } else if (!label->gap_count) {
+    } else if (!label->gap_count || (report->output && !gained && has_only_tips(label))) {
         note(report, entry, "no-gaps", why_no_gaps(report->plan, label), "");
     }
 
@@ -241,8 +274,11 @@ static int64_t describe_label(report_state *report, const sf_label_plan *label, 
         }
         const sf_gains gains =
             sf_gains_of(arena, report->plan, gap, stack->gap_count, &before, &after);
-        for (int i = 0; i < stack->gap_count; i++)
-            describe_gap(report, gap++, gains.by_gap[i], axis, entry);
+        for (int i = 0; i < stack->gap_count; i++, gap++)
+            if (stack->gaps[i].tip)
+                describe_tip(report, gap, &gains, gains.by_gap[i], axis);
+            else
+                describe_gap(report, gap, gains.by_gap[i], axis, entry);
         if (report->output)
             describe_generated(report, &gains, &before, &after, axis);
         if (report->output && label->stack_count > 1)

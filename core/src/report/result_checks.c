@@ -1,6 +1,7 @@
 #include "report/result_checks.h"
 
 #include "methods/morphology/holes.h"
+#include "plan/tips.h"
 #include "plan/tuning.h"
 #include "shapes/regions.h"
 
@@ -188,6 +189,28 @@ static void check_doubt(const checking *state, const sf_gap_place *place, double
                                                         (float)(sum.wrong / sum.sizes)));
 }
 
+void sf_check_tip(const sf_gap_place *place, int to, int64_t gained, sf_findings *findings) {
+    const sf_tip *tip = place->gap->tip;
+    const int hidden = sf_gap_hidden_slices(place->gap), from = place->gap->ends[tip->side].slice;
+    sf_doubt sum = {0};
+    for (int i = 0; i < hidden; i++) {
+        sum.wrong += place->doubts[i].wrong;
+        sum.sizes += place->doubts[i].sizes;
+    }
+    const bool goes_on = tip->is_open && abs(to - from) == hidden;
+    const double part = (double)tip->largest * (tip->length + 1) / 2;
+    if (to == from || (double)gained < SF_NOTABLE_SHARE * part ||
+        (!goes_on && sum.wrong <= SF_GREAT_DOUBT * sum.sizes))
+        return;
+    sf_finding finding =
+        sf_gap_finding(place->stack, place->gap, goes_on ? SF_FOUND_OUT_OF_REACH : SF_FOUND_DOUBT,
+                       goes_on ? 0.5f : (float)(sum.wrong / sum.sizes));
+    finding.first = goes_on || tip->side ? to : from + 1;
+    finding.last = goes_on || !tip->side ? to : from - 1;
+    finding.at[finding.axis] = (finding.first + finding.last) / 2;
+    sf_findings_add(findings, finding);
+}
+
 void sf_check_result(sf_arena *arena, const slicefill_plan *plan, const sf_label_plan *label,
                      const sf_label_runs *filled, sf_findings *findings) {
     const sf_stack *stack = &label->stacks[0];
@@ -205,6 +228,8 @@ void sf_check_result(sf_arena *arena, const slicefill_plan *plan, const sf_label
     const double all_sizes = 2 * (double)(extent.voxels - label->extent.voxels);
     for (size_t i = label->first_gap; i < label->first_gap + label->gap_count; i++) {
         const sf_gap_place *place = &plan->places[i];
+        if (place->gap->tip)
+            continue;
         const sf_arena_mark mark = arena->top;
         is_whole &= plan->gaps[i].verdict == place->gap->verdict && place->gap->ends[0].area &&
                     place->gap->ends[1].area;

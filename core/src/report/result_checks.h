@@ -8,4 +8,7 @@
 void sf_check_result(sf_arena *arena, const slicefill_plan *plan, const sf_label_plan *label,
                      const sf_label_runs *filled, sf_findings *findings);
 
+/* Of a tip that got as far as slice `to`, with `gained` voxels. */
+void sf_check_tip(const sf_gap_place *place, int to, int64_t gained, sf_findings *findings);
+
 #endif

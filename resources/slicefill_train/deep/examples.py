@@ -11,7 +11,7 @@ from slicefill.sampling import Sample, samples
 
 from .fields import Random
 from .network import FAR_CONTOUR, NEAR_CONTOUR, PRIOR
-from .scenes import Scene, scene_of, swept_scene
+from .scenes import Scene, resliced, scene_of, swept_scene
 from .structures import Structures
 
 SIZES = (16, 24, 32, 48, 64, 96)
@@ -36,7 +36,7 @@ NEAR_EDGE = 0.4  # of PRIOR
 Parcel = dict[int, torch.Tensor]  # by size: [crop, row, column, the features and then the target]
 
 
-def _target(truth: np.ndarray, sample: Sample) -> np.ndarray:
+def target_of(truth: np.ndarray, sample: Sample) -> np.ndarray:
     (height, width), (down, across) = sample.values.shape[1:3], map(int, sample.step)
     voxels = np.zeros((height * down, width * across), np.float32)
     start = np.array(sample.origin, int)
@@ -80,7 +80,7 @@ def examples_of(random: Random, scene: Scene) -> list[np.ndarray]:
         if sample.slice in scene.wanted
         # A long gap has many slices that are much alike.
         and random.random() < 5 / (sample.high - sample.low - 1)
-        for crop in _crops(random, sample, _target(scene.truth, sample))
+        for crop in _crops(random, sample, target_of(scene.truth, sample))
     ]
 
 
@@ -98,10 +98,7 @@ class Examples(IterableDataset):
             return swept_scene(random)
         if not (structure := self.structures.choose(random, source)):
             return None
-        # Slices that were not the drawn ones look like terraces, unless they are thin.
-        thin = structure.spacing[0] < 2.1 * min(structure.spacing[1:])
-        resliced = random.random() < (0.25 if thin else 0.05)
-        return scene_of(random, structure, int(random.integers(1, 3)) if resliced else 0)
+        return scene_of(random, resliced(random, structure))
 
     def __iter__(self) -> Iterator[Parcel]:
         torch.set_flush_denormal(True)

@@ -72,10 +72,48 @@ def _placement(random: Random, shape: tuple[int, ...], spacing: np.ndarray) -> t
     return grid @ torch.from_numpy(np.linalg.inv(forward).T).float()
 
 
-def scene_of(random: Random, structure: Structure, across: int = 0) -> Scene | None:
+def resliced(random: Random, structure: Structure) -> Structure:
+    """Sometimes across another axis. That looks like terraces, unless the slices are thin."""
+    thin = structure.spacing[0] < 2.1 * min(structure.spacing[1:])
+    if random.random() >= (0.25 if thin else 0.05):
+        return structure
+    order = [(1, 0, 2), (2, 0, 1)][random.integers(2)]
+    image = None if structure.image is None else structure.image.transpose(order)
+    spacing = tuple(structure.spacing[axis] for axis in order)
+    return Structure(structure.labels.transpose(order), structure.label, image, spacing)
+
+
+def slab_of(
+    random: Random,
+    structure: Structure,
+    slices: np.ndarray,
+    stride: int,
+    spacing: np.ndarray,
+    blank: bool,
+) -> tuple[np.ndarray, np.ndarray | None]:
+    """The mask and the scan on slices that are `stride` thick. It sets the pixels' `spacing`."""
+    slab = torch.from_numpy(structure.labels[slices].astype(np.float32))
+    mask, image = slab == structure.label, None
+    if structure.image is not None and not blank:
+        around = slices[:, None] + np.arange(stride) - (stride - 1) // 2
+        around = around.clip(0, len(structure.image) - 1)
+        image = torch.from_numpy(structure.image[around].mean(1, np.float32))
+    if (grid := _placement(random, mask.shape, spacing)) is not None:
+        mask = warp(blur(mask.float(), 0, 0.45), grid) > 0.47
+        if image is not None:
+            image = warp(image, grid)
+        elif not blank:
+            slab = warp(slab, grid, "nearest")
+    if image is not None:
+        image = restyle(random, image)
+    elif not blank:
+        image = paint(random, mask, slab, spacing[0] / spacing[1:].min())
+    return mask.numpy(), None if image is None else image.numpy()
+
+
+def scene_of(random: Random, structure: Structure) -> Scene | None:
     """None when the chosen slicing leaves no gap."""
-    order = [across, *(axis for axis in range(3) if axis != across)]
-    labels, spacing = structure.labels.transpose(order), np.take(structure.spacing, order) * 1.0
+    labels, spacing = structure.labels, np.array(structure.spacing, float)
     present = np.flatnonzero((labels == structure.label).any(axis=(1, 2)))
     step = int(random.choice(STEPS, p=STEP_ODDS))
     # Thicker slices: every so many, with the image averaged over those left out.
@@ -93,28 +131,12 @@ def scene_of(random: Random, structure: Structure, across: int = 0) -> Scene | N
     slices = np.arange(drawn[0], drawn[-1] + 1) * stride + phase
     spacing[0] *= stride
 
-    slab = torch.from_numpy(labels[slices].astype(np.float32))
-    mask, image = slab == structure.label, None
     blank = random.random() < (0.1 if structure.image is not None else 0.4)
-    if structure.image is not None and not blank:
-        around = np.clip(
-            slices[:, None] + np.arange(stride) - (stride - 1) // 2, 0, len(labels) - 1
-        )
-        image = torch.from_numpy(structure.image.transpose(order)[around].mean(1, np.float32))
-    if (grid := _placement(random, mask.shape, spacing)) is not None:
-        mask = warp(blur(mask.float(), 0, 0.45), grid) > 0.47
-        if image is not None:
-            image = warp(image, grid)
-        elif not blank:
-            slab = warp(slab, grid, "nearest")
-    if image is not None:
-        image = restyle(random, image)
-    elif not blank:
-        image = paint(random, mask, slab, spacing[0] / spacing[1:].min())
+    mask, image = slab_of(random, structure, slices, stride, spacing, blank)
     first = drawn[0]
     return Scene(
-        mask.numpy(),
-        None if image is None else image.numpy(),
+        mask,
+        image,
         tuple(spacing),
         [index - first for index in drawn],
         range(wanted.start - first, wanted.stop - first),

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from scipy import ndimage
 
-from ..corpus import Case, CaseFolder, Corpus, case_folders, read_case
+from ..corpus import Case, CaseFolder, Corpus, case_folders, held_out, read_case
 from . import shapes
 from .fields import Random, blur, log_uniform, smooth_noise
 
@@ -98,11 +98,15 @@ def _read_cropped(folder: CaseFolder) -> tuple[Case, list[Structure]]:
 class Structures:
     """Those of a corpus's train splits, by source, and the latest `extra` of each made kind."""
 
-    def __init__(self, corpus: Corpus, extra: int, threads: int) -> None:
+    def __init__(self, corpus: Corpus, extra: int, threads: int, hold_out: int = 0) -> None:
+        """With `hold_out`, each source keeps back every so-manyth case."""
         self.drawn: dict[str, list[Structure]] = {}
         scans = defaultdict(list)
+        folders = case_folders(corpus, "train")
+        kept_back = held_out(folders, hold_out)
+        folders = [folder for folder in folders if folder not in kept_back]
         with ThreadPoolExecutor(threads) as readers:
-            for case, found in readers.map(_read_cropped, case_folders(corpus, "train")):
+            for case, found in readers.map(_read_cropped, folders):
                 if found:
                     self.drawn.setdefault(case.source, []).extend(found)
                 if case.image is not None and min(case.image.shape[1:]) >= 64:

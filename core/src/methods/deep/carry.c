@@ -80,3 +80,18 @@ void sf_carry(const sf_carry_planes *planes, int width, int height) {
             count_votes(boxes, planes->carried, start, width, count);
         }
 }
+
+sf_carry_planes sf_carry_contours(sf_arena *arena, float *const images[2], float *const contours[2],
+                                  const float *hidden, int width, int height) {
+    const size_t count = (size_t)width * (size_t)height;
+    sf_carry_planes planes = {{images[0], images[1]}, .hidden = hidden};
+    for (int side = 0; side < 2; side++) {
+        float *values = SF_NEW(arena, float, count);
+        sf_carry_values(contours[side], count, values);
+        planes.values[side] = values;
+    }
+    for (int i = 0; i < 3; i++)
+        planes.carried[i] = SF_NEW(arena, float, count);
+    sf_carry(&planes, width, height);
+    return planes;
+}

@@ -1,71 +1,14 @@
 #include "methods/deep/features.h"
 
 #include "methods/deep/carry.h"
-#include "shapes/distance.h"
+#include "methods/deep/planes.h"
 
 #include <assert.h>
 #include <stdlib.h>
 #include <string.h>
 
 /* In the window's pixels: distances saturate here, and the prior's a little sooner. */
-enum { FARTHEST = 16, PRIOR_FARTHEST = 8, PAD = SF_CARRY_BORDER };
-
-static size_t pixel_count(const sf_window *window) {
-    return (size_t)window->width * (size_t)window->height;
-}
-
-/* The mean over each of the window's pixels, times `gain`. The field must cover the window, and its
- * values may serve as the result. */
-static SF_VECTORISED(float *, reduce,
-                     (sf_arena * arena, sf_field field, const sf_window *window, float gain),
-                     (arena, field, window, gain)) {
-    const int step_u = window->step[0], step_v = window->step[1];
-    if (step_u == 1 && step_v == 1 && gain == 1 &&
-        !memcmp(&field.box, &window->box, sizeof field.box))
-        return field.values;
-    float *plane = SF_ZEROED(arena, float, pixel_count(window));
-    gain /= (float)(step_u * step_v);
-    for (int v = 0; v < window->height * step_v; v++) {
-        const float *from =
-            field.values + sf_box_index(field.box, window->box.u0, window->box.v0 + v);
-        float *to = plane + (size_t)(v / step_v) * (size_t)window->width;
-        for (int u = 0; step_u == 1 && u < window->width; u++)
-            to[u] += gain * from[u];
-        for (int u = 0; step_u == 2 && u < window->width; u++)
-            to[u] = to[u] + gain * from[2 * u] + gain * from[2 * u + 1];
-        for (int i = 0; step_u > 2 && i < step_u; i++)
-            for (int u = 0; u < window->width; u++)
-                to[u] += gain * from[u * step_u + i];
-    }
-    return plane;
-}
-
-/* Keeps the fine scale near the outline. */
-static SF_VECTORISED(void, squash,
-                     (const float *distances, size_t count, float farthest, float *squashed),
-                     (distances, count, farthest, squashed)) {
-    for (size_t i = 0; i < count; i++) {
-        float distance = sf_clampf(distances[i], -farthest, farthest);
-        squashed[i] = 0.7f * distance / sqrtf(1 + fabsf(distance));
-    }
-}
-
-static float *contour_distances(const sf_scene *scene, sf_mask mask) {
-    const sf_job *job = scene->job;
-    const sf_window *window = &scene->window;
-    /* Cutting the mask this far out changes no distance short of saturation. */
-    const sf_box box =
-        sf_box_grow(window->box, FARTHEST * window->step[0], FARTHEST * window->step[1]);
-    mask = sf_mask_crop(job->scratch, mask, sf_box_intersection(mask.box, box));
-    const sf_field field = sf_outline_distance(
-        job->scratch, mask, sf_box_union(mask.box, scene->padded.box), job->pixel);
-    return reduce(job->scratch, field, &scene->padded, 1 / window->scale);
-}
-
-static float *read_image(const sf_scene *scene, int slice) {
-    const sf_job *job = scene->job;
-    return reduce(job->scratch, sf_job_image(job, slice, scene->padded.box), &scene->padded, 1);
-}
+enum { FARTHEST = SF_FARTHEST, PRIOR_FARTHEST = 8, PAD = SF_CARRY_BORDER };
 
 static void add_morphs(sf_scene *scene, const sf_clusters *clusters) {
     const sf_job *job = scene->job;
@@ -96,27 +39,25 @@ static SF_VECTORISED(float, log_size, (const float *distances, size_t count), (d
 sf_scene sf_scene_create(const sf_clusters *clusters, int index) {
     const sf_job *job = clusters->shapes.job;
     const sf_window window = sf_cluster_window(clusters, index);
-    sf_scene scene = {.job = job, .window = window, .padded = window};
-    scene.padded.box = sf_box_grow(window.box, PAD * window.step[0], PAD * window.step[1]);
-    scene.padded.width += 2 * PAD;
-    scene.padded.height += 2 * PAD;
+    sf_scene scene = {.job = job, .window = window, .padded = sf_window_grow(window, PAD)};
     add_morphs(&scene, clusters);
 
-    const size_t count = pixel_count(&scene.padded);
+    const size_t count = sf_window_pixels(&scene.padded);
     const sf_contour *inner[2] = {&job->low, &job->high}, *outer[2] = {job->before, job->after};
     for (int side = 0; side < 2; side++) {
-        scene.contours[side] = contour_distances(&scene, inner[side]->mask);
-        scene.images[side] = job->image ? read_image(&scene, inner[side]->slice) : NULL;
+        scene.contours[side] = sf_window_distances(job, &scene.padded, inner[side]->mask);
+        scene.images[side] =
+            job->image ? sf_window_image(job, &scene.padded, inner[side]->slice) : NULL;
     }
     if (job->image)
         scene.tones = sf_tones_fit(job->scratch, scene.images,
                                    (const float *[]){scene.contours[0], scene.contours[1]}, count);
     for (int side = 0; side < 2; side++) {
-        squash(scene.contours[side], count, FARTHEST, scene.contours[side]);
+        sf_squash(scene.contours[side], count, FARTHEST, scene.contours[side]);
         scene.outer_contours[side] = scene.contours[side];
         if (outer[side]) {
-            scene.outer_contours[side] = contour_distances(&scene, outer[side]->mask);
-            squash(scene.outer_contours[side], count, FARTHEST, scene.outer_contours[side]);
+            scene.outer_contours[side] = sf_window_distances(job, &scene.padded, outer[side]->mask);
+            sf_squash(scene.outer_contours[side], count, FARTHEST, scene.outer_contours[side]);
         }
         const float size = log_size(scene.contours[side], count);
         scene.sizes[side] = sf_minf(size, 5) - 2.5f;
@@ -139,9 +80,9 @@ static void add_prior(sf_features *features, int slice) {
         sf_field_lower(features->prior, sf_morph_at(scene->job, &scene->morphs[i], slice));
         arena->top = mark;
     }
-    float *plane = SF_NEW(arena, float, pixel_count(&scene->padded));
-    squash(reduce(arena, features->prior, &scene->padded, 1 / scene->window.scale),
-           pixel_count(&scene->padded), PRIOR_FARTHEST, plane);
+    float *plane = SF_NEW(arena, float, sf_window_pixels(&scene->padded));
+    sf_squash(sf_window_reduce(arena, features->prior, &scene->padded, 1 / scene->window.scale),
+              sf_window_pixels(&scene->padded), PRIOR_FARTHEST, plane);
     features->planes[SF_PRIOR] = plane;
 }
 
@@ -149,9 +90,9 @@ static void add_prior(sf_features *features, int slice) {
 static const float *image_at(const sf_scene *scene, int slice, bool raw) {
     if (slice == scene->job->low.slice || slice == scene->job->high.slice)
         return scene->images[slice == scene->job->high.slice];
-    float *image = read_image(scene, slice);
+    float *image = sf_window_image(scene->job, &scene->padded, slice);
     if (!raw)
-        sf_tones_normalise(&scene->tones, image, pixel_count(&scene->padded));
+        sf_tones_normalise(&scene->tones, image, sf_window_pixels(&scene->padded));
     return image;
 }
 
@@ -178,20 +119,11 @@ static void add_derived_planes(sf_features *features, int near) {
     const sf_scene *scene = features->scene;
     sf_arena *arena = scene->job->scratch;
     const int width = scene->padded.width, height = scene->padded.height;
-    const size_t count = pixel_count(&scene->padded), border = (size_t)PAD * (size_t)width;
+    const size_t count = sf_window_pixels(&scene->padded), border = (size_t)PAD * (size_t)width;
     const float **planes = features->planes, *image = planes[SF_IMAGE];
     static_assert(SF_WINDOW_MULTIPLE % SF_CARRY_ROWS == 0, "carrying takes whole blocks");
-    float *values[2];
-    for (int side = 0; side < 2; side++) {
-        values[side] = SF_NEW(arena, float, count);
-        sf_carry_values(scene->contours[side], count, values[side]);
-    }
-    const sf_carry_planes carry = {
-        {scene->images[0], scene->images[1]},
-        {values[0], values[1]},
-        image,
-        {SF_NEW(arena, float, count), SF_NEW(arena, float, count), SF_NEW(arena, float, count)}};
-    sf_carry(&carry, width, height);
+    const sf_carry_planes carry =
+        sf_carry_contours(arena, scene->images, scene->contours, image, width, height);
     float *evidence = SF_NEW(arena, float, count);
     for (size_t i = border; i < count - border; i++)
         evidence[i] = sf_evidence_feature(&scene->tones, image[i]);
@@ -245,7 +177,7 @@ sf_features sf_features_create(const sf_scene *scene, int slice) {
         add_images(&features, slice, false, NULL);
         add_derived_planes(&features, near_side(job, slice));
     } else {
-        const float *zeros = SF_ZEROED(job->scratch, float, pixel_count(&scene->padded));
+        const float *zeros = SF_ZEROED(job->scratch, float, sf_window_pixels(&scene->padded));
         for (int plane = SF_IMAGE; plane < SF_PLANE_COUNT; plane++)
             features.planes[plane] = zeros;
     }
@@ -298,7 +230,8 @@ sf_request sf_features_request(const sf_features *features, sf_box part) {
         .input = {1, sf_box_height(part), sf_box_width(part), SF_FEATURE_COUNT, NULL}};
     for (int i = 0; i < SF_GIVEN_PLANES; i++) {
         const float *plane = features->planes[i];
-        request.sources[1 + i] = (sf_source){plane, pixel_count(&scene->padded) * sizeof *plane};
+        request.sources[1 + i] =
+            (sf_source){plane, sf_window_pixels(&scene->padded) * sizeof *plane};
         recipe->raw[i] = i >= SF_IMAGE && plane != scene->images[0] && plane != scene->images[1];
     }
     return request;

@@ -1,0 +1,1 @@
+"""Trains the network that carries a part beyond its last contour."""
