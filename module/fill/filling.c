@@ -67,7 +67,7 @@ static slicefill_status fill_frame(slicefill_context *context, const study *pair
     options.join_count = join->len;
     options.exclude = (const int64_t *)exclude->data;
     options.exclude_count = exclude->len;
-    options.extend = settings->extends;
+    options.extend = settings->frame_extends ? settings->frame_extends[frame] : settings->extends;
     options.record = earlier;
     options.layer = frame;
     int is_wanted;

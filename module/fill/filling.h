@@ -20,6 +20,7 @@ typedef struct {
     const double *intensity_range;   /* NULL for no limit */
     bool is_refill;
     bool extends;
+    const bool *frame_extends;           /* one for each frame in place of `extends`, or NULL */
     bool redoes_erased, has_new_options; /* in a refill */
     const char *refill_path; /* labels, a record or a report; NULL takes the labels' own record */
     const volume_file *uncertainty; /* to be set, or NULL */

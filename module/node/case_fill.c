@@ -42,11 +42,13 @@ static bool fill_by_rules(filled_case *own, GError **error) {
     g_autoptr(GPtrArray) joined = g_ptr_array_new(), none = g_ptr_array_new();
     g_autoptr(GArray) no_slices = g_array_new(FALSE, FALSE, sizeof(int64_t));
     g_autofree const char **methods = g_new0(const char *, labels->frames);
+    g_autofree bool *extends = g_new0(bool, labels->frames);
     for (guint n = 0; n < labels->names->len; n++) {
         const named_label *named = &g_array_index(labels->names, named_label, n);
         const structure_rule *rule =
             rules_find(settings->rules, named->name, named->type ? named->type : "");
         methods[named->frame] = rule ? rule->method : settings->method;
+        extends[named->frame] = rule && rule->extends;
         own->is_left[named->frame] = rule && rule->action == ACTION_LEAVE;
         if (own->is_left[named->frame] || named->flaw)
             continue;
@@ -59,6 +61,7 @@ static bool fill_by_rules(filled_case *own, GError **error) {
         return (own->report = json_pack("{s:[]}", "frames")) != NULL;
     const fill_settings wanted = {.method = settings->method,
                                   .frame_methods = methods,
+                                  .frame_extends = extends,
                                   .device = settings->device,
                                   .axis = SLICEFILL_FIND_AXIS,
                                   .labels = chosen,

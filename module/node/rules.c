@@ -32,10 +32,13 @@ void rules_read_one(GArray *rules, settings_file *file, const char *default_meth
     rule.types = setting_list(file, "types", NULL);
     rule.action = setting_choice(file, "action", actions, ACTION_FILL);
     rule.method = setting_method(file, default_method);
+    rule.extends = setting_switch(file, "extend");
     g_array_append_val(rules, rule);
     section_end(file);
     if (!*rule.names && !*rule.types)
         section_complain(file, "needs names or types; names = * is every structure");
+    if (rule.extends && rule.action == ACTION_LEAVE)
+        section_complain(file, "cannot both leave and extend a structure");
 }
 
 static char *fold(const char *text) {

@@ -10,6 +10,7 @@ typedef struct {
     GStrv names, types; /* patterns; an empty list matches everything */
     rule_action action;
     const char *method;
+    bool extends;
 } structure_rule;
 
 /* An empty array of structure_rule. */

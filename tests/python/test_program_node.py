@@ -207,6 +207,22 @@ def test_a_rule_gives_a_structure_its_own_method(node, planning, tmp_path):
             assert is_same == (name == own)
 
 
+def test_a_rule_extends_only_its_own_structures(node, planning, tmp_path):
+    centres = {"Organ": 11, "Target": 33}
+    sizes = ((7, 4), (8, 6))
+    middles = {name: [circle(x, 19, *size) for size in sizes] for name, x in centres.items()}
+    images, drawn = make_patient(tmp_path, drawn=middles)
+    z, y, x = np.ogrid[: len(images), : images[0].Rows, : images[0].Columns]
+    bodies = np.hypot(np.hypot(abs(x - 22) - 11, y - 19), 2 * (z - 5.5)) < 8
+    for image, inside in zip(images, bodies, strict=True):
+        image.PixelData = (900 + 200 * inside).astype("<u2").tobytes()
+    node.configure(planning.start().port, more="[rule tips]\nnames = organ\nextend = yes")
+    node.start().send(drawn, *images)
+    result = planning.wait()
+    assert slices_of(result, "Target") == [4, 5, 6]
+    assert set(slices_of(result, "Organ")) > {3, 4, 5, 6, 7}
+
+
 def test_findings_show_in_the_set_and_on_its_page(running, planning, tmp_path):
     specked = [*DRAWN["Secretoma"], circle(40, 4, 0.6, 3)]
     images, drawn = make_patient(tmp_path, drawn=DRAWN | {"<Nodes>": specked, "Torn": APART})

@@ -45,6 +45,7 @@ def test_other_spellings_mean_the_same(tmp_path, text):
         ("[limits]", "[rule equipment]", "[rule equipment] is given twice"),
         ("[limits]", "[limit]", "is not one of"),
         ("ISOCENTER", "ISOCENTER # couch", "line of its own"),
+        ("= leave", "= leave\nextend = yes", "cannot both"),
         ("= leave", "= skip", "fill, join, leave"),
         ("#method = deep", "method = best", "smooth"),
         ("types = SUPPORT,", "# SUPPORT,", "needs names or types"),
