@@ -381,7 +381,7 @@ typedef struct {
     void *progress_user;
 
     /* Read by slicefill_ducts alone. */
-    const char *target; /* "ducts" (dark; also NULL) or "vessels" (filled with contrast agent) */
+    const char *target; /* "ducts" (also NULL), "vessels" (filled with contrast agent) or "both" */
     const slicefill_volume *mask; /* the liver, as non-zero voxels on the scan's grid, or NULL */
     const slicefill_volume *upsampled; /* the denser scan, to save generating its slices again */
     const slicefill_volume *liver;     /* receives the liver as 0 or 1, on the scan's grid */
@@ -405,21 +405,25 @@ SLICEFILL_API slicefill_status slicefill_denser_grid(const slicefill_volume *sca
                                                      const slicefill_denser_options *options,
                                                      slicefill_grid *grid, slicefill_error *error);
 
-/* Start from SLICEFILL_SUMMARY_INIT. Its texts last as long as the library is loaded. */
+/* Start from SLICEFILL_SUMMARY_INIT. Its texts, but for the report, last as long as the library is
+ * loaded. */
 typedef struct {
     size_t struct_size;
     const char *backend; /* what ran the networks; NULL if none ran */
     char notes[1024];    /* for the user: none or more lines, each ending in a newline */
 
     /* Set by slicefill_ducts alone. */
-    double tree_mm3;
-    int64_t pieces;   /* of the tree, whose voxels are joined by faces, edges or corners */
+    double tree_mm3;  /* of label 1 */
+    int64_t pieces;   /* of labels 1 to 4 together, joined by faces, edges or corners */
     double liver_mm3; /* 0 if no liver was found; the tree is then empty, and a note says so */
     const char *validation; /* one line on what the model has, and has not, been checked on */
+    /* The labels, findings and branches as JSON (docs/ducts.md). It lasts until the context's next
+     * slicefill_ducts, or its end. */
+    const char *report;
 } slicefill_summary;
 
 #define SLICEFILL_SUMMARY_INIT                                                                     \
-    { sizeof(slicefill_summary), NULL, {0}, 0, 0, 0, NULL }
+    { sizeof(slicefill_summary), NULL, {0}, 0, 0, 0, NULL, NULL }
 
 /* Writes the real slices, bit for bit, and generated ones between them to `output`, which has the
  * scan's type and the denser grid's size. `summary` may be NULL. */
@@ -427,7 +431,8 @@ SLICEFILL_API slicefill_status slicefill_upsample(
     slicefill_context *context, const slicefill_volume *scan, const slicefill_volume *output,
     const slicefill_denser_options *options, slicefill_summary *summary, slicefill_error *error);
 
-/* Likewise writes the tree, as 0 or 1, to an `output` of any type. */
+/* Likewise writes the tree to an `output` of any type: 1 where it is open, 2 for a stone, 3 for an
+ * interruption, 4 for a bridge, and 5 for the veins of the target "both". MR is refused. */
 SLICEFILL_API slicefill_status slicefill_ducts(slicefill_context *context,
                                                const slicefill_volume *scan,
                                                const slicefill_volume *output,

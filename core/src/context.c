@@ -22,6 +22,7 @@ typedef struct loaded {
 
 struct slicefill_context {
     loaded *networks;
+    char *report;
     sf_gpu gpu;
     int worker_count;
     sf_worker workers[];
@@ -59,6 +60,7 @@ void slicefill_context_free(slicefill_context *context) {
         unload(context, entry);
         free(entry);
     }
+    free(context->report);
     sf_gpu_free(&context->gpu);
     for (int i = 0; i < context->worker_count; i++)
         sf_arena_trim(&context->workers[i].scratch, 0);
@@ -71,6 +73,11 @@ sf_team sf_context_team(slicefill_context *context) {
 
 sf_gpu *sf_context_gpu(slicefill_context *context) {
     return &context->gpu;
+}
+
+const char *sf_context_keep_report(slicefill_context *context, char *report) {
+    free(context->report);
+    return context->report = report;
 }
 
 int slicefill_device_at(slicefill_context *context, size_t index, slicefill_device *device) {

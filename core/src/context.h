@@ -7,6 +7,9 @@
 sf_team sf_context_team(slicefill_context *context);
 sf_gpu *sf_context_gpu(slicefill_context *context);
 
+/* Takes over a tree's report, or NULL, in place of the last one, and returns it. */
+const char *sf_context_keep_report(slicefill_context *context, char *report);
+
 /* The method's network, from `path` or else the shipped model. The context owns it. */
 slicefill_status sf_context_network(slicefill_context *context, const sf_method *method,
                                     const char *path, sf_network **network, slicefill_error *error);

@@ -8,6 +8,8 @@ COMMANDS = {
     "deep-paper": ".paper",
     "ducts": ".ducts.command",
     "extend": ".extend.command",
+    "liver": ".ducts.liver_command",
+    "lumen": ".ducts.lumen_command",
 }
 
 

@@ -22,6 +22,7 @@ class Simulation:
     ducts: np.ndarray  # thin, stones included
     centreline: np.ndarray  # [point, 3], in thin voxels
     spacing: tuple[float, float, float]  # of the thick slices
+    stones: np.ndarray  # thin
 
 
 def _unit(vector):
@@ -95,4 +96,4 @@ def simulate(scan: np.ndarray, liver: np.ndarray, spacing: tuple, seed: int) -> 
         image += share * (value - tissue)
     centreline = np.unique(np.rint(points[:, :3] / fine).astype(int), axis=0)
     centreline = centreline[(centreline < inside.shape).all(1) & (centreline >= 0).all(1)]
-    return Simulation(image, inside[::factor], ducts, centreline, (THICK, *spacing[1:]))
+    return Simulation(image, inside[::factor], ducts, centreline, (THICK, *spacing[1:]), stones)

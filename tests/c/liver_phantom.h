@@ -47,13 +47,15 @@ static int write_phantom_model(void **state) {
     // clang-format off
     char header[] = "{'__metadata__':{'slicefill_format':'2','method':'ducts','features':'1',"
         "'graphs':'{" GRAPH("interpolate", "6", "i") "," GRAPH("segment_real", "8", "s") ","
-        GRAPH("segment_generated", "8", "s") "}'},"
+        GRAPH("segment_generated", "8", "s") "," GRAPH("find_liver", "1", "l") "}'},"
         "'i':{'dtype':'F32','shape':[1,1,1,6,1],'data_offsets':[0,24]},"
         "'i+':{'dtype':'F32','shape':[1],'data_offsets':[24,28]},"
         "'s':{'dtype':'F32','shape':[1,1,1,8,3],'data_offsets':[28,124]},"
-        "'s+':{'dtype':'F32','shape':[3],'data_offsets':[124,136]}}";
+        "'s+':{'dtype':'F32','shape':[3],'data_offsets':[124,136]},"
+        "'l':{'dtype':'F32','shape':[1,1,1,1,1],'data_offsets':[136,140]},"
+        "'l+':{'dtype':'F32','shape':[1],'data_offsets':[140,144]}}";
     const float values[] = {0.5f, 0.5f, 0, 0, 0, 0,  0,
-                            0, 0, 0,  -100, 0, 1,  [31] = -40, -40, 5};
+                            0, 0, 0,  -100, 0, 1,  [31] = -40, -40, 5,  4, 6};
     // clang-format on
     for (char *quote = header; (quote = strchr(quote, '\''));)
         *quote = '"';

@@ -20,9 +20,9 @@ def tuned(name):
     return float(re.search(rf"#define SF_{name} +([-.\de]+)", header.read_text())[1])
 
 
-def mix(rows, bias=None):
-    layer = nn.Conv2d(len(rows[0]), len(rows), 1).requires_grad_(False)
-    layer.weight.copy_(torch.tensor(rows)[..., None, None])
+def mix(rows, bias=None, kind=nn.Conv2d):
+    layer = kind(len(rows[0]), len(rows), 1).requires_grad_(False)
+    layer.weight.copy_(torch.tensor(rows).view_as(layer.weight))
     layer.bias.copy_(torch.tensor(bias or [0] * len(rows)))
     return nn.Sequential(layer)
 
@@ -33,14 +33,25 @@ def by_brightness():
     return nn.Sequential(parts, nn.ReLU(), mix([[200, 0], [0, 200], [-8, -8]], [-80, -80, 4]))
 
 
+def liver_by_brightness():
+    """Whatever is nearer to the liver's value than to fat's."""
+    return mix([[8]], [9], nn.Conv3d)
+
+
 def write_model(path, **graphs):
-    """Unless told otherwise, it generates the mean of two slices, and segments by brightness."""
+    """Unless told otherwise, it generates the mean of two slices, and segments by brightness.
+
+    A graph that is None is left out.
+    """
     plain = {
         "interpolate": mix([[0.5, 0.5, 0, 0, 0, 0]]),
         "segment_real": by_brightness(),
         "segment_generated": by_brightness(),
+        "find_liver": liver_by_brightness(),
     }
-    export(plain | graphs, path, METHOD, FEATURES_VERSION)
+    export(
+        {name: it for name, it in (plain | graphs).items() if it}, path, METHOD, FEATURES_VERSION
+    )
     return path
 
 

@@ -12,6 +12,7 @@ from denser_support import (
     FAT,
     LIVER,
     SPACING,
+    VESSEL,
     abdomen,
     ball,
     by_brightness,
@@ -26,8 +27,10 @@ from torch import nn
 
 import slicefill
 from slicefill import _calls
+from slicefill_train.ducts.lumen_examples import inputs_of
 from slicefill_train.ducts.network import WShapedNet
-from slicefill_train.ducts.segmenter import CHANNELS, DUCTS, UNIT, VESSELS
+from slicefill_train.ducts.segmenter import CHANNELS, UNIT, VESSELS
+from slicefill_train.ducts.volume_networks import LumenFinder
 from slicefill_train.layers import Previous
 
 ALL_NEIGHBOURS = np.ones((3, 3, 3))
@@ -62,11 +65,11 @@ def untrained(tmp_path_factory):
     return network, write_model(tmp_path_factory.mktemp("model") / "ducts", **network.parts())
 
 
-@pytest.mark.parametrize(("target", "factor"), [("ducts", 2), ("vessels", 4)])
-def test_the_tree_is_pytorchs_with_any_number_of_threads(untrained, target, factor):
+@pytest.mark.parametrize("factor", [2, 4])
+def test_the_tree_is_pytorchs_with_any_number_of_threads(untrained, factor):
     network, model = untrained
     scan, spacing = texture((5, 64, 96)).round(), (32, 3, 3)  # voxels too large to be specks
-    options = {"target": target, "factor": factor, "spacing": spacing}
+    options = {"target": "vessels", "factor": factor, "spacing": spacing}
     tree, _ = run(model, scan, np.ones_like(scan), threads=1, **options)
     assert np.array_equal(run(model, scan, np.ones_like(scan), threads=3, **options)[0], tree)
 
@@ -83,17 +86,19 @@ def test_the_tree_is_pytorchs_with_any_number_of_threads(untrained, target, fact
     constants = np.array([share > 0, position, 0 * at + np.log(32 / 3 / 6)], np.float32)
     planes = torch.tensor(constants)[..., None, None].expand(-1, *slices.shape)
     inputs = torch.cat([slices[torch.tensor(seen)], planes]).transpose(0, 1)
-    channel = DUCTS if target == "ducts" else VESSELS
-    forgetful = network.parts()["segment_generated"](inputs)[:, channel].numpy()
+    forgetful = network.parts()["segment_generated"](inputs)[:, VESSELS].numpy()
     logits = forgetful.copy()
-    logits[::factor] = network.parts()["segment_real"](inputs[::factor])[:, channel]
+    logits[::factor] = network.parts()["segment_real"](inputs[::factor])[:, VESSELS]
     clear = np.abs(logits) > 0.03 * logits.std()
-    assert np.array_equal(tree[clear], logits[clear] > 0)
-    assert not np.array_equal(tree[clear], forgetful[clear] > 0) and 0.1 < tree.mean() < 0.9
+    assert np.array_equal(tree[clear] == 1, logits[clear] > 0)
+    assert not np.array_equal(tree[clear] == 1, forgetful[clear] > 0) and 0.1 < tree.mean() < 0.9
 
 
 def test_a_sequence_is_led_in_by_the_slice_before_the_mask(untrained):
-    scan, options = texture((6, 64, 64)), {"factor": 1, "spacing": (50, 50, 50)}
+    scan, options = (
+        texture((6, 64, 64)),
+        {"factor": 1, "spacing": (50, 50, 50), "target": "vessels"},
+    )
     scan[:, ::2] = scan[:, :, ::2] = LIVER  # which fixes the median
     whole, _ = run(untrained[1], scan, np.ones_like(scan), **options)
     part, _ = run(untrained[1], scan, np.indices(scan.shape)[0] >= 3, **options)
@@ -114,14 +119,66 @@ def test_the_vessel_of_a_phantom(plain, factor):
     assert "never on real ducts" in summary.validation
 
 
-@pytest.mark.parametrize(
-    ("spacing", "doubted"),
-    [((50, 1.25, 0.5), ""), ((50, 2, 2), "pixels volume"), ((5, 1, 0.3), "pixels volume")],
-)
-def test_pixels_that_the_shipped_model_does_not_know_and_odd_livers_are_noted(spacing, doubted):
-    scan = texture((12, 48, 48))
-    notes = " ".join(run(None, scan, np.ones_like(scan), factor=1, spacing=spacing)[1].notes)
-    assert [word for word in ("pixels", "volume") if word in notes] == doubted.split()
+def test_the_lumen_finder_sees_what_it_was_trained_on(tmp_path):
+    torch.manual_seed(0)
+    finder = LumenFinder().eval().requires_grad_(False)
+    finder.direct.weight.copy_(torch.randn_like(finder.direct.weight))
+    finder.direct.weight[finder.VESSEL, finder.SHARE :] /= 4
+    finder.body.last.weight *= 10
+    model = write_model(tmp_path / "m", find_lumen=finder)
+    scan, spacing = texture((7, 32, 48)).round(), (6, 0.9, 0.9)
+    options = {"spacing": spacing, "factor": 4}
+    denser = torch.tensor(slicefill.upsample(scan, model=model, **options) - np.median(scan))
+    seen = torch.zeros(len(denser), CHANNELS, *denser.shape[1:])
+    seen[:, 1] = denser / UNIT
+    inputs = inputs_of(denser, by_brightness()(seen).transpose(0, 1), 4, np.array([1.5, 0.9]))
+    padded = inputs[:, np.arange(32).clip(max=24)].float()
+    logits = finder(padded[None])[0, finder.VESSEL, :25].detach()
+    finder.direct.bias[finder.VESSEL] -= logits.quantile(0.3)  # so that it has few specks
+    logits = (logits - logits.quantile(0.3)).numpy() - tuned("VESSEL_LEAST_LOGIT")
+    model = write_model(tmp_path / "n", find_lumen=finder)
+    tree, _ = run(model, scan, np.ones_like(scan), target="vessels", **options)
+    assert np.mean((tree == 1) == (logits > 0)) > 0.97
+
+
+@pytest.mark.parametrize("pixel", [(0.3, 0.3), (1.6, 1.6), (0.6, 1)])
+def test_odd_pixels_are_resampled_and_the_tree_stays_in_place(tmp_path, pixel):
+    """The model finds nothing unless it is told of pixels of about 0.75 mm."""
+    apart = mix(
+        [[1, 0, 0, 0, 0, 0, 0], *([0] * 6 + [it] for it in (1, -1))], [3, 0.28, -0.3], nn.Conv3d
+    )
+    judge = mix([[0] * 3, [6, -200, -200], [0] * 3, [0] * 3], [-9, -22.3, -9, 0], nn.Conv3d)
+    model = write_model(tmp_path / "m", find_lumen=nn.Sequential(apart, nn.ReLU(), judge))
+    spacing, shape = (4, *pixel), (8, *(round(48 / mm) for mm in pixel))
+    vessel = ball(shape, (14, 30, 17), 9, spacing)
+    scan = np.where(vessel, VESSEL, LIVER)
+    tree, _ = run(model, scan, scan, factor=1, spacing=spacing, target="vessels")
+    assert dice(tree, vessel) > 0.93
+    moved = np.subtract(*map(ndimage.center_of_mass, (tree, vessel))) * spacing
+    assert np.abs(moved).max() < 0.15
+
+
+def test_a_model_with_no_liver_finder_borrows_the_shipped_one(plain, tmp_path):
+    """Models that were trained before there were 3D networks have only the other three graphs."""
+    scan, liver = abdomen()
+    old = write_model(tmp_path / "m", find_liver=None)
+    assert run(old, scan, liver)[0][20, 47, 47] == 1
+    found, shipped, own = (run(it, scan, factor=1)[1].liver for it in (old, None, plain))
+    assert np.array_equal(found, shipped) and not np.array_equal(found, own)
+
+
+@pytest.mark.parametrize("stored", ["as it is", "bytes", "0 to 1"])
+def test_mr_is_refused_by_name_unless_the_model_is_ones_own(plain, stored):
+    ct, liver = abdomen()
+    noise = np.random.default_rng(0).normal(0, 12, (2, *ct.shape))
+    signal = np.select([ct == DUCT, liver, ct == FAT], [1200, 260, 700], 0)
+    scan = np.hypot(signal + noise[0], noise[1]).astype(np.float32)
+    if stored != "as it is":
+        scan = scan / scan.max() if stored == "0 to 1" else (255 * scan / scan.max()).astype("u1")
+    for mask in (liver, None):
+        with pytest.raises(ValueError, match="MR"):
+            run(None, scan, mask)
+    assert "seems to be MR" in str(run(plain, scan, liver)[1])
 
 
 def test_contrast_is_judged_from_the_livers_median_in_any_unit(plain):
@@ -132,7 +189,7 @@ def test_contrast_is_judged_from_the_livers_median_in_any_unit(plain):
     for stored in (np.where(scan > FAT, scan - 55, scan), scan + 1024, windowed):
         tree, summary = run(plain, stored, liver)
         assert np.array_equal(tree, expected)
-    assert "0 to 255" in summary.notes[0]
+    assert "0 to 255" in summary.notes[1]
 
 
 @pytest.mark.parametrize("spacing", [(3.1, 0.9, 1.3), (0.7, 0.7, 2.3)])
@@ -145,17 +202,20 @@ def test_the_widened_mask_is_scipys_closing(tmp_path, spacing):
     def dilated(voxels, radius):
         return ndimage.distance_transform_edt(~voxels, spacing) <= radius
 
-    for target, name in (("vessels", "VESSEL"), ("ducts", "DUCT")):
-        closing, margin = tuned(f"{name}_CLOSING"), tuned(f"{name}_MARGIN")
+    widenings = {"vessels": (0, 0), "ducts": (tuned("DUCT_CLOSING"), tuned("DUCT_MARGIN"))}
+    for target, (closing, margin) in widenings.items():
         closed = ~dilated(~dilated(np.pad(mask, 30), closing), closing)
         assert target == "vessels" or closed.sum() > 1.02 * mask.sum()
-        tree, _ = run(model, texture(shape), mask, factor=1, spacing=spacing, axis=0, target=target)
+        tree, _ = run(
+            model, np.full(shape, LIVER), mask, factor=1, spacing=spacing, axis=0, target=target
+        )
         assert np.array_equal(tree, dilated(closed, margin)[30:-30, 30:-30, 30:-30])
 
 
 @pytest.mark.parametrize("slices", [slice(None), slice(10, 11), slice(10, 12)])
 def test_what_the_mask_leaves_out_for_ducts_is_searched(plain, slices):
     scan, liver = (volume[slices] for volume in abdomen())
+    scan[:, 46:50, 46:72][scan[:, 46:50, 46:47].repeat(26, 2) == DUCT] = DUCT
     expected, _ = run(plain, scan, liver, spacing=(8, 1, 1))
     assert expected[:, 47, 47].any()
     assert np.array_equal(run(plain, scan, scan == LIVER, spacing=(8, 1, 1))[0], expected)
@@ -163,36 +223,36 @@ def test_what_the_mask_leaves_out_for_ducts_is_searched(plain, slices):
 
 def test_a_faint_trace_joins_two_pieces_by_a_thread_and_a_clear_gap_does_not(plain):
     scan = np.full((9, 40, 60), LIVER, np.float32)
-    faint = LIVER - 40 + 1  # two logits short
+    faint = LIVER + 40 - 1  # two logits short
     for start in (4, 24, 44):
-        scan[3:6, 18:22, start : start + 12] = DUCT
+        scan[3:6, 18:22, start : start + 12] = VESSEL
     scan[2:7, 10:30, 16:24] = faint
     scan[4, 22:34, 50] = faint  # leads nowhere
-    tree, summary = run(plain, scan, scan, factor=1, spacing=(2, 1, 1))
-    assert summary.pieces == 2 and tree[scan == DUCT].all() and "stricture" in str(summary)
-    bridge = np.argwhere((tree > 0) & (scan != DUCT))
-    assert sorted(bridge[:, 2]) == list(range(16, 24))
-    _, summary = run(plain, scan, scan, factor=1, spacing=(2, 3, 3))  # now too long
-    assert summary.pieces == 3 and "stricture" not in str(summary)
+    tree, summary = run(plain, scan, scan, factor=1, spacing=(2, 1, 1), target="vessels")
+    assert summary.pieces == 2 and np.array_equal(tree == 1, scan == VESSEL)
+    assert sorted(np.argwhere(tree == 4)[:, 2]) == list(range(16, 24))
+    assert [it["code"] for it in summary.findings] == ["liver-doubtful", "bridge"]
+    tree, summary = run(plain, scan, scan, factor=1, spacing=(2, 3, 3), target="vessels")
+    assert summary.pieces == 3 and tree.max() == 1  # now too long
 
 
 @pytest.mark.parametrize("seed", range(4))
 def test_cheap_bridges_join_just_what_the_traces_do(plain, seed):
     odds = np.random.default_rng(seed).random((12, 30, 30))
-    scan = np.select([odds < 0.02, odds < 0.1], [DUCT, LIVER - 40], LIVER).astype(np.float32)
-    tree, _ = run(plain, scan, scan, factor=1, spacing=(4, 4, 4))
-    traces, pieces = (ndimage.label(x, ALL_NEIGHBOURS)[0] for x in (scan < LIVER, tree))
-    assert (scan[tree > 0] < LIVER).all() and tree[scan == DUCT].all()
-    assert (tree > 0).sum() < (scan < LIVER).sum() and pieces.max() < (scan == DUCT).sum() / 2
+    scan = np.select([odds < 0.02, odds < 0.1], [VESSEL, LIVER + 39.99], LIVER).astype(np.float32)
+    tree, _ = run(plain, scan, scan, factor=1, spacing=(4, 4, 4), target="vessels")
+    traces, pieces = (ndimage.label(x, ALL_NEIGHBOURS)[0] for x in (scan > LIVER, tree))
+    assert (scan[tree > 0] > LIVER).all() and tree[scan == VESSEL].all()
+    assert (tree > 0).sum() < (scan > LIVER).sum() and pieces.max() < (scan == VESSEL).sum() / 2
     # No bridge ends in the air, and only a long one is left unbuilt.
-    assert set(pieces[scan == DUCT]) == set(range(1, pieces.max() + 1))
-    assert pieces.max() <= 1.1 * len(set(traces[scan == DUCT]))
+    assert set(pieces[scan == VESSEL]) == set(range(1, pieces.max() + 1))
+    assert pieces.max() <= 1.1 * len(set(traces[scan == VESSEL]))
 
 
 def test_specks_are_dropped_and_pieces_counted(plain):
-    scan = np.where(np.random.default_rng(0).random((9, 40, 50)) < 0.06, DUCT, LIVER)
-    tree, summary = run(plain, scan, scan, factor=1, spacing=(5, 2, 2))
-    pieces, _ = ndimage.label(scan == DUCT, ALL_NEIGHBOURS)
+    scan = np.where(np.random.default_rng(0).random((9, 40, 50)) < 0.06, VESSEL, LIVER)
+    tree, summary = run(plain, scan, scan, factor=1, spacing=(5, 2, 2), target="vessels")
+    pieces, _ = ndimage.label(scan == VESSEL, ALL_NEIGHBOURS)
     large = np.bincount(pieces.ravel())[1:] * 20 >= tuned("SPECK")
     assert np.array_equal(tree, np.append(False, large)[pieces])
     assert summary.pieces == large.sum() < len(large)
@@ -212,12 +272,12 @@ def test_any_volumes_pieces_are_counted_as_scipy_does(density):
 def test_the_liver_is_found_without_its_neighbours(plain, zoom):
     scan, liver = abdomen()
     scan[ball(scan.shape, (40, 55, 122), 20)] = LIVER  # a spleen,
-    scan[9:12, 52:58, 85:105] = LIVER  # a bridge to it,
+    scan[10:11, 52:58, 85:105] = LIVER  # a bridge to it,
     scan[8:12, 54:57, 120:123] = DUCT  # and something dark in it
     scan, liver = (np.repeat(volume, zoom, 0) for volume in (scan, liver))
     tree, summary = run(plain, scan, spacing=(4 / zoom, 1, 1))
     assert dice(summary.liver, liver) > 0.93 and summary.liver[10 * zoom, 47, 47]
-    assert tree[20 * zoom, 47, 47] and not tree[:, :, 100:].any()
+    assert tree[20 * zoom, 47, 47] and not tree[:, :, 104:].any()
     assert summary.liver_mm3 == pytest.approx(summary.liver.sum() * 4 / zoom)
     assert "unusual volume" in summary.notes[0]
 
@@ -246,9 +306,9 @@ def test_the_axis_changes_nothing(plain, axis):
 
 def test_a_liver_of_several_tiles(plain):
     scan = np.full((3, 40, 1400), LIVER, np.int16)
-    scan[:, 18:22, np.arange(1400) % 13 > 9] = DUCT
-    tree, _ = run(plain, scan, spacing=(6, 2, 2))
-    assert np.array_equal(tree, np.broadcast_to(scan[0] == DUCT, tree.shape))
+    scan[:, 18:22, np.arange(1400) % 13 > 9] = VESSEL
+    tree, _ = run(plain, scan, spacing=(12, 2, 2), target="vessels")
+    assert np.array_equal(tree, np.broadcast_to(scan[0] == VESSEL, tree.shape))
 
 
 def test_images_with_a_cropped_mask_and_given_slices(plain):
@@ -259,11 +319,11 @@ def test_images_with_a_cropped_mask_and_given_slices(plain):
     mask.CopyInformation(image)
     cropped = sitk.DICOMOrient(mask[15:100, 10:100, 1:], "SRA")
     denser = slicefill.upsample(image, model=plain)
-    denser[70:76, 50:56, 21] = DUCT
+    denser[70:76, 50:56, 21] = VESSEL
     tree, summary = slicefill.ducts(
-        image, cropped, upsampled=denser, model=plain, return_summary=True
+        image, cropped, target="vessels", upsampled=denser, model=plain, return_summary=True
     )
-    expected, _ = run(plain, scan, liver)
+    expected, _ = run(plain, scan, liver, target="vessels")
     expected[21, 50:56, 70:76] = 1
     assert np.array_equal(sitk.GetArrayFromImage(tree), expected)
     assert (tree.GetSpacing(), tree.GetOrigin()) == ((1, 1, 2), (3, 4, 5))
@@ -283,6 +343,17 @@ def test_the_stand_in_gpu_carries_a_sequence_from_batch_to_batch(tmp_path, monke
     assert np.array_equal(tree, run(model, scan, scan, factor=4, device="cpu")[0])
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="CUDA is used only on Linux")
+def test_the_stand_in_gpu_runs_the_3d_networks(tmp_path, monkeypatch):
+    monkeypatch.setenv("SLICEFILL_GPU_LIBRARY", str(STAND_IN))
+    torch.manual_seed(0)
+    model = write_model(tmp_path / "m", find_lumen=LumenFinder())
+    scan = abdomen()[0][4:17, 30:78, 30:78]
+    tree, summary = in_new_context(lambda: run(model, scan, device="cuda", target="both"))
+    assert summary.backend == "stand-in" and not any("CPU" in note for note in summary.notes)
+    assert dice(tree, run(model, scan, device="cpu", target="both")[0]) > 0.99
+
+
 def test_progress_rises_and_can_cancel(untrained):
     scan, told = texture((24, 64, 64)), []
     run(untrained[1], scan, scan, progress=told.append, threads=2)
@@ -294,7 +365,7 @@ def test_progress_rises_and_can_cancel(untrained):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ({"target": "nerves"}, "choose from ducts, vessels"),
+        ({"target": "nerves"}, "choose from ducts, vessels, both"),
         ({"spacing": (0.005, 0.0007, 0.0007)}, "from 0.1 to 50 mm"),
         ({"mask": np.zeros((2, 4, 4))}, "mask is empty"),
         ({"mask": np.full((2, 4, 4), np.nan)}, "mask is empty"),

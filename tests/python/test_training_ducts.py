@@ -9,19 +9,31 @@ from scipy import ndimage
 import slicefill
 from slicefill_train.__main__ import main
 from slicefill_train.corpus import Case
-from slicefill_train.ducts import examples, interpolator, loss, painting, segmenter, trees
+from slicefill_train.ducts import (
+    examples,
+    interpolator,
+    loss,
+    lumen_command,
+    lumen_examples,
+    painting,
+    segmenter,
+    trees,
+)
 from slicefill_train.ducts.network import WShapedNet
 from slicefill_train.ducts.scans import Names, gather
+from slicefill_train.ducts.volume_networks import LiverFinder, LumenFinder
 from slicefill_train.export import load_weights
 from slicefill_train.layers import LocalSeparable
 
-NAMES = Names(liver=["1"], tumours=[], ducts=["2"], vessels=[], no_liver=[])
+NAMES = Names(liver=["1"], tumours=[], ducts=["2"], vessels=[])
 
 
 @pytest.fixture(autouse=True)
 def small_crops(monkeypatch):
     monkeypatch.setattr(examples, "SIDE", 32)
-    monkeypatch.setattr(examples, "OVERVIEW_SIDE", 32)
+    monkeypatch.setattr(lumen_command, "FIRST_SCENES", 1)
+    monkeypatch.setattr(lumen_examples, "SIDE", 32)
+    monkeypatch.setattr(lumen_examples, "CROP", (8, 32, 32))
 
 
 def abdomen(ducts=False):
@@ -78,6 +90,8 @@ def test_painted_ducts_are_dark_and_labelled_ones_are_left_alone():
     volumes = torch.stack([painting.paint(random, plain, []).volume for _ in range(4)], 1)
     image, ducts = volumes[painting.IMAGE], volumes[painting.ANSWERS][segmenter.DUCTS] > 0.9
     assert image[ducts].median() < -20
+    strictures = volumes[painting.BLOCKED] - volumes[painting.STONES] > 0.95
+    assert strictures.any() and not ducts[strictures].any() and image[strictures].median() > -25
 
     case, _, duct = abdomen(ducts=True)
     scene = painting.paint(random, gather([case], NAMES, "cpu").livers[0], [])
@@ -117,9 +131,9 @@ def train(tmp_path):
     for name, array in (("image", case.image), ("labels", case.layers[0])):
         sitk.WriteImage(sitk.GetImageFromArray(array), tmp_path / "cases" / "a" / f"{name}.nii.gz")
 
-    def run(name, *options):
+    def run(name, *options, command="ducts"):
         model = tmp_path / f"{name}.safetensors"
-        main(["ducts", str(tmp_path / "cases"), "--output", str(model), *map(str, options)])
+        main([command, str(tmp_path / "cases"), "--output", str(model), *map(str, options)])
         return model
 
     return run
@@ -149,6 +163,22 @@ def test_an_ablated_model_runs_in_the_library(train):
     assert (
         slicefill.ducts(image[::2], spacing=(2, 1, 1), mask=mask, model=model).shape == image.shape
     )
+
+
+@pytest.mark.parametrize(("command", "kind"), [("liver", LiverFinder), ("lumen", LumenFinder)])
+def test_a_finder_is_trained_into_a_copy_of_its_base(train, tmp_path, command, kind):
+    base = train("base", "--steps", 1, "--liver", 1)
+    unlabelled = ["--unlabelled", tmp_path / "cases/a/image.nii.gz"] * (command == "liver")
+    options = "--liver", 1, "--base", base, *unlabelled
+    found = []
+    for steps in (1, 3):
+        model = train("own", "--steps", steps, *options, command=command)
+        load_weights({kind.GRAPH: (network := kind())}, model)
+        found.append(torch.nn.utils.parameters_to_vector(network.parameters()))
+    assert not torch.equal(*found) and all(map(torch.equal, weights_of(base), weights_of(model)))
+    image = abdomen()[0].image[::2]
+    _, summary = slicefill.ducts(image, spacing=(2, 1, 1), model=model, return_summary=True)
+    assert not summary.report["liver"]["given"]
 
 
 @pytest.mark.parametrize(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes as c
+import json
 import os
 import warnings
 from collections.abc import Callable, Sequence
@@ -33,15 +34,35 @@ class Summary:
 
 @dataclass(frozen=True)
 class TreeSummary(Summary):
-    tree_mm3: float
+    tree_mm3: float  # of label 1
     pieces: int  # voxels are joined by faces, edges or corners
     liver_mm3: float
     validation: str  # what the model has, and has not, been checked on
     liver: Any = field(repr=False)  # 0 or 1, like the scan and on its grid
+    # As docs/ducts.md describes it. Places are the result's voxels, in the scan's own index order.
+    report: dict[str, Any] = field(repr=False)
+
+    @property
+    def labels(self) -> list[dict[str, Any]]:
+        return list(self.report["labels"])
+
+    @property
+    def findings(self) -> list[dict[str, Any]]:
+        return list(self.report["findings"])
+
+    @property
+    def branches(self) -> list[dict[str, Any]]:
+        return list(self.report["branches"])
 
     def __str__(self) -> str:
         sizes = f"{self.tree_mm3 / 1000:.1f} mL, in a liver of {self.liver_mm3 / 1000:.0f} mL"
-        return "\n".join([f"tree: {sizes}; pieces: {self.pieces}", *self.notes, self.validation])
+        blockages = [
+            f"real slice {it['slice']}: {it['what']} ({it['length_mm']:g} mm)"
+            for it in self.findings
+            if it["code"] in ("stone", "interruption")
+        ]
+        tree = f"tree: {sizes}; pieces: {self.pieces}"
+        return "\n".join([*self.notes, tree, *blockages, self.validation])
 
 
 class _Call:
@@ -100,9 +121,14 @@ class _Call:
     ) -> Summary:
         with kept_context(threads) as context, relayed(self.options, progress):
             call(name, context, view(self.scan), view(output), self.options, self.summary)
+            self.report = json.loads(self.summary.report or "{}")  # the context owns it
         axis, spacing = self.grid.axis, tuple(self.grid.spacing)
         if self.source.affine is None:
             axis, spacing = 2 - axis, spacing[::-1]
+            for finding in self.report.get("findings", []):
+                finding.get("at", []).reverse()
+            for branch in self.report.get("branches", []):
+                branch["points"] = [point[::-1] for point in branch["points"]]
         backend = self.summary.backend and self.summary.backend.decode()
         notes = self.summary.notes.decode(errors="replace").splitlines()
         return Summary(axis, spacing, backend, notes)
@@ -176,13 +202,15 @@ def ducts(
     progress: Callable[[float], object] | None = None,
     return_summary: bool = False,
 ) -> Any:
-    """Segment the liver's tree on real and generated slices, as 0 or 1 on `upsample`'s grid.
+    """Segment the liver's tree on real and generated slices, on `upsample`'s grid.
+
+    Label 1 is open, 2 a stone, 3 an interruption and 4 a bridge. MR is refused.
 
     The shipped model has been checked on real vessels and on simulated ducts, never on real ducts.
 
     mask: the liver, as non-zero voxels. Without it, the liver is looked for.
     factor: 2 or 4; 1 segments the real slices alone.
-    target: "ducts" (dark) or "vessels" (filled with contrast agent).
+    target: "ducts", "vessels" (filled with contrast agent), or "both", with the veins as label 5.
     upsampled: the denser scan, if it is at hand; its slices are then not generated again.
     return_summary: return (tree, `TreeSummary`).
     The other arguments are those of `upsample`.
@@ -205,6 +233,8 @@ def ducts(
     if liver is None:
         if not found.liver_mm3:
             warnings.warn("; ".join(summary.notes), NoLiverWarning, stacklevel=2)
+        elif mask is None and task.report["liver"]["doubtful"]:
+            warnings.warn(summary.notes[0], stacklevel=2)
         return task.place(tree)
     return task.place(tree), TreeSummary(
         **vars(summary),
@@ -213,4 +243,5 @@ def ducts(
         liver_mm3=found.liver_mm3,
         validation=found.validation.decode(),
         liver=task.source.place(liver),
+        report=task.report,
     )

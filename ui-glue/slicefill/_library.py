@@ -117,6 +117,7 @@ class Summary(c.Structure):
         ("pieces", c.c_int64),
         ("liver_mm3", c.c_double),
         ("validation", c.c_char_p),
+        ("report", c.c_char_p),
     )
 
 

@@ -107,3 +107,42 @@ slicefill_status sf_planes_run(sf_gpu_use *use, sf_network *network, sf_worker *
     }
     return SLICEFILL_OK;
 }
+
+static slicefill_status run_block_on_card(sf_gpu_use *use, sf_card_model *model,
+                                          const sequence *block, int depth, sf_tensor *output,
+                                          slicefill_error *cause) {
+    const sf_tensor input = planes_of(block->input, 0, depth);
+    sf_request request = {
+        .kind = SF_FROM_VALUES, .sources = {{input.values, bytes_of(&input)}}, .input = input};
+    SF_TRY(sf_runner_run(&use->runner, model, block->network, block->worker,
+                         &(sf_request *){&request}, 1, cause));
+    *output = request.output;
+    return SLICEFILL_OK;
+}
+
+static slicefill_status try_block_on_card(sf_gpu_use *use, const sequence *block, int least_depth,
+                                          sf_tensor *output, slicefill_error *cause) {
+    sf_card_model *model;
+    SF_TRY(sf_gpu_model(use->gpu, block->network, &model, cause));
+    if (!model->trusted) {
+        const sf_tensor sample = planes_of(block->input, 0, least_depth);
+        sf_tensor expected;
+        SF_TRY(run_block_on_card(use, model, block, least_depth, output, cause));
+        SF_TRY(sf_network_run(block->network, block->worker->index, &sample, &expected, cause));
+        SF_TRY(sf_check_answer(model, output, &expected, cause));
+    }
+    return run_block_on_card(use, model, block, block->input->depth, output, cause);
+}
+
+slicefill_status sf_block_run(sf_gpu_use *use, sf_network *network, sf_worker *worker,
+                              const sf_tensor *input, int least_depth, sf_tensor *output) {
+    if (use->gpu && !use->failed) {
+        slicefill_error cause;
+        const slicefill_status status = try_block_on_card(
+            use, &(sequence){network, worker, input, NULL}, least_depth, output, &cause);
+        SF_TRY(sf_gpu_record(use, status, &cause, &worker->error));
+        if (status == SLICEFILL_OK)
+            return status;
+    }
+    return sf_network_run(network, worker->index, input, output, &worker->error);
+}

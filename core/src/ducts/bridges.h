@@ -4,12 +4,12 @@
 
 #include "ducts/solid.h"
 
-/* A voxel for sf_bridges_build, from how far its logit is below the threshold: 1 if it is not
- * below, 0 if no bridge may pass, and otherwise higher the more doubtful it is. */
+/* A voxel outside the tree, from how far its logit is below the threshold: 0 if no bridge may pass,
+ * and otherwise a value above the labels, which is higher the more doubtful it is. */
 uint8_t sf_bridge_grade(float shortfall);
 
-/* Leaves 1 in the pieces and in the cheapest paths that join them, and 0 elsewhere. */
-slicefill_status sf_bridges_build(sf_team team, const sf_solid *graded, bool *built_any,
-                                  slicefill_error *error);
+/* Makes bridges of the cheapest graded paths between labelled pieces, and clears other grades.
+ * Then clears the pieces that have less than `least_mm3` of open lumen. */
+void sf_bridges_build(sf_arena *arena, const sf_solid *graded, double least_mm3);
 
 #endif

@@ -15,7 +15,11 @@ enum { FEATURES = 1 };
 static const struct {
     const char *graph;
     int channels; /* of its output */
-} PARTS[SF_PART_COUNT] = {{"interpolate", 1}, {"segment_real", 3}, {"segment_generated", 3}};
+} PARTS[SF_PART_COUNT] = {{"interpolate", 1},
+                          {"segment_real", 3},
+                          {"segment_generated", 3},
+                          {"find_liver", 1},
+                          {"find_lumen", 4}};
 
 /* A worker on the CPU holds up to 1 kB for each pixel of its tile, so this bounds their number. */
 enum { MOST_PIXELS_AT_ONCE = 16 * 512 * 512 };
@@ -90,7 +94,8 @@ slicefill_status sf_denser_begin(sf_denser *call, slicefill_context *context,
                                  const slicefill_summary *summary, slicefill_error *error) {
     *call = (sf_denser){context, sf_context_team(context), .summary = SLICEFILL_SUMMARY_INIT};
     SF_TRY(read_options(options, &call->options, error));
-    if (summary && summary->struct_size != sizeof *summary)
+    if (summary && (summary->struct_size < offsetof(slicefill_summary, report) ||
+                    summary->struct_size > sizeof *summary))
         return SF_FAIL(error, SLICEFILL_BAD_OPTION,
                        "the summary does not start from SLICEFILL_SUMMARY_INIT");
     SF_TRY(slicefill_denser_grid(scan, options, &call->grid, error));
@@ -111,6 +116,17 @@ slicefill_status sf_denser_prepare(sf_denser *call, const slicefill_volume *scan
                                 &call->networks[part], error));
     return sf_gpu_choose(sf_context_gpu(call->context), options->device,
                          passes * sf_volume_voxels(scan), &call->gpu, error);
+}
+
+slicefill_status sf_denser_load(sf_denser *call, sf_part part, slicefill_error *error) {
+    const char *model = call->options.model;
+    bool is_lacking = false;
+    if (model)
+        SF_TRY(sf_model_lacks_graph(model, PARTS[part].graph, &is_lacking, error));
+    if (is_lacking && part == SF_FIND_LUMEN)
+        return SLICEFILL_OK;
+    return sf_context_graph(call->context, METHOD, FEATURES, PARTS[part].graph,
+                            is_lacking ? NULL : model, &call->networks[part], error);
 }
 
 void sf_denser_note(sf_denser *call, const char *format, ...) {
@@ -135,8 +151,10 @@ slicefill_status sf_denser_end(sf_denser *call, slicefill_summary *summary,
     if (gpu_note.message[0])
         sf_denser_note(call, "%s", gpu_note.message);
     SF_TRY(sf_progress_end(&call->progress, error));
-    if (summary)
-        *summary = call->summary;
+    if (summary) {
+        call->summary.struct_size = summary->struct_size;
+        memcpy(summary, &call->summary, summary->struct_size);
+    }
     return SLICEFILL_OK;
 }
 
@@ -179,7 +197,7 @@ slicefill_status sf_pass_run(sf_denser *call, const sf_pass *pass, slicefill_err
                      pass->is_sequence && !call->gpu.gpu ? even_share : at_once};
     const int tasks = (slices + self.task_length - 1) / self.task_length * tiles;
     const slicefill_status status = sf_parallel_for(team, (size_t)tasks, run_task, &self, error);
-    for (int part = 0; part < SF_PART_COUNT && call->networks[part]; part++)
+    for (int part = 0; part <= SF_SEGMENT_GENERATED && call->networks[part]; part++)
         sf_network_trim(call->networks[part]);
     call->summary.backend = sf_gpu_backend(&call->gpu, call->networks[0]);
     return status;
@@ -218,6 +236,19 @@ static SF_VECTORISED(bool, are_finite, (const float *values, const float *end), 
     return !others;
 }
 
+slicefill_status sf_denser_check_output(sf_part part, const sf_tensor *input, int depth,
+                                        const sf_tensor *output, slicefill_error *error) {
+    if (output->depth != depth || output->height != input->height ||
+        output->width != input->width || output->channels != PARTS[part].channels)
+        return SF_FAIL(error, SLICEFILL_BAD_MODEL,
+                       "the model's graph %s must give %d values for each pixel", PARTS[part].graph,
+                       PARTS[part].channels);
+    if (!are_finite(output->values, sf_plane_of(output, output->depth)))
+        return SF_FAIL(error, SLICEFILL_BAD_MODEL,
+                       "the model's graph %s gives values that are not finite", PARTS[part].graph);
+    return SLICEFILL_OK;
+}
+
 slicefill_status sf_slab_predict(const sf_slab *slab, sf_part part, const sf_tensor *input,
                                  sf_tensor *output) {
     sf_denser *call = slab->call;
@@ -228,13 +259,5 @@ slicefill_status sf_slab_predict(const sf_slab *slab, sf_part part, const sf_ten
     } else {
         SF_TRY(predict_on_cpu(slab, call->networks[part], *input, output));
     }
-    if (output->depth != slab->count || output->height != input->height ||
-        output->width != input->width || output->channels != PARTS[part].channels)
-        return SF_FAIL(&slab->worker->error, SLICEFILL_BAD_MODEL,
-                       "the model's graph %s must give %d values for each pixel", PARTS[part].graph,
-                       PARTS[part].channels);
-    if (!are_finite(output->values, sf_plane_of(output, output->depth)))
-        return SF_FAIL(&slab->worker->error, SLICEFILL_BAD_MODEL,
-                       "the model's graph %s gives values that are not finite", PARTS[part].graph);
-    return SLICEFILL_OK;
+    return sf_denser_check_output(part, input, slab->count, output, &slab->worker->error);
 }

@@ -7,7 +7,14 @@
 #include "ducts/scan.h"
 #include "ducts/tiles.h"
 
-typedef enum { SF_INTERPOLATE, SF_SEGMENT_REAL, SF_SEGMENT_GENERATED, SF_PART_COUNT } sf_part;
+typedef enum {
+    SF_INTERPOLATE,
+    SF_SEGMENT_REAL,
+    SF_SEGMENT_GENERATED,
+    SF_FIND_LIVER,
+    SF_FIND_LUMEN,
+    SF_PART_COUNT
+} sf_part;
 
 /* One call. */
 typedef struct {
@@ -20,7 +27,7 @@ typedef struct {
     sf_network *networks[SF_PART_COUNT];
     sf_gpu_use gpu;
     sf_progress progress;
-    slicefill_summary summary;
+    slicefill_summary summary; /* the caller's may be shorter */
 } sf_denser;
 
 /* Checks the arguments. `summary` is the caller's, and may be NULL. */
@@ -38,6 +45,14 @@ slicefill_status sf_denser_check(const slicefill_volume *volume, const char *nam
  * about `passes` times the scan's voxels. */
 slicefill_status sf_denser_prepare(sf_denser *call, const slicefill_volume *scan, int parts,
                                    double passes, slicefill_error *error);
+
+/* Loads one of the 3D networks, which a model may lack. Then the shipped liver finder stands in,
+ * and there is no lumen finder, since that corrects the segmenter that it was trained with. */
+slicefill_status sf_denser_load(sf_denser *call, sf_part part, slicefill_error *error);
+
+/* Fails unless a network gave its finite values for each pixel of `depth` slices. */
+slicefill_status sf_denser_check_output(sf_part part, const sf_tensor *input, int depth,
+                                        const sf_tensor *output, slicefill_error *error);
 
 /* After a call that succeeded. */
 slicefill_status sf_denser_end(sf_denser *call, slicefill_summary *summary, slicefill_error *error);
@@ -74,7 +89,7 @@ sf_tensor sf_slab_input(const sf_slab *slab, int depth, int channels);
 /* Whether a sequence's input must start with the slice before the slab's own. */
 bool sf_slab_needs_lead_in(const sf_slab *slab);
 
-/* Every network runs through here. The output has the slab's own slices, and lasts until the
+/* Every 2D network runs through here. The output has the slab's own slices, and lasts until the
  * slab ends or the same part runs again. */
 slicefill_status sf_slab_predict(const sf_slab *slab, sf_part part, const sf_tensor *input,
                                  sf_tensor *output);

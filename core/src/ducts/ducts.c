@@ -1,11 +1,9 @@
-/* The tree of ducts or vessels in a liver, on the denser grid. */
+/* The trees of ducts and vessels in a liver, on the denser grid. */
 #include "base/status.h"
 #include "base/volume.h"
-#include "ducts/bridges.h"
-#include "ducts/interpolate.h"
-#include "ducts/liver.h"
-#include "ducts/pieces.h"
-#include "ducts/segmenter.h"
+#include "ducts/labels.h"
+#include "ducts/liver_search.h"
+#include "ducts/report.h"
 #include "ducts/tuning.h"
 
 #include <stdlib.h>
@@ -13,29 +11,23 @@
 
 /* mm. Outside these, the spacing is in another unit or the subject is no human liver. */
 static const double FINEST_SPACING = 0.1, COARSEST_SPACING = 50;
-/* mm. The networks take pixels as they come, and the shipped ones know about these sizes. */
-static const double FINEST_PIXEL = 0.45, COARSEST_PIXEL = 1.3;
 
 #define GIVEN_MODEL "The model file that was given is only as good as its maker's checks. "
 #define SHIPPED_MODEL                                                                              \
     "The shipped model has been checked on real vessels and on simulated ducts, never on real "    \
     "ducts."
-
-static const struct {
-    const char *name;
-    int logit;
-    float closing, margin, least_logit;
-} TARGETS[] = {
-    {"ducts", SF_DUCT_LOGIT, SF_DUCT_CLOSING, SF_DUCT_MARGIN, SF_DUCT_LEAST_LOGIT},
-    {"vessels", SF_VESSEL_LOGIT, SF_VESSEL_CLOSING, SF_VESSEL_MARGIN, SF_VESSEL_LEAST_LOGIT}};
+#define NEEDS_CT                                                                                   \
+    "the shipped model finds trees only in CT, since bile is not dark on MR as it is there"
 
 typedef struct {
     sf_denser call;
-    size_t target;
-    sf_scan upsampled;    /* if the caller gives it */
-    sf_solid liver, wide; /* on the scan's grid */
-    float median;
-    sf_solid tree; /* on the denser one */
+    sf_solid liver; /* on the scan's grid */
+    sf_liver_doubt doubt;
+    sf_evidence evidence;
+    sf_tree trees[2];
+    double label_mm3[SF_LABEL_END];
+    sf_tree_results results;
+    char *report;
 } segmenting;
 
 static slicefill_status check_options(segmenting *self, const slicefill_volume *scan,
@@ -46,11 +38,12 @@ static slicefill_status check_options(segmenting *self, const slicefill_volume *
             return SF_FAIL(error, SLICEFILL_BAD_OPTION,
                            "the spacing of a liver's scan must be from %g to %g mm, not %g",
                            FINEST_SPACING, COARSEST_SPACING, options->spacing[axis]);
-    while (options->target && strcmp(options->target, TARGETS[self->target].name) != 0)
-        if (++self->target == sizeof TARGETS / sizeof *TARGETS)
-            return SF_FAIL(error, SLICEFILL_BAD_OPTION,
-                           "there is no target \"%.64s\"; choose from ducts, vessels",
-                           options->target);
+    const char *target = options->target ? options->target : "ducts";
+    self->results.tree_count = strcmp(target, "both") == 0 ? 2 : 1;
+    self->trees[0].is_ducts = self->results.tree_count == 2 || strcmp(target, "ducts") == 0;
+    if (!self->trees[0].is_ducts && strcmp(target, "vessels") != 0)
+        return SF_FAIL(error, SLICEFILL_BAD_OPTION,
+                       "there is no target \"%.64s\"; choose from ducts, vessels, both", target);
     if (options->mask)
         SF_TRY(sf_denser_check(options->mask, "the mask", scan->size, SLICEFILL_BAD_LABELS, error));
     if (options->liver)
@@ -60,6 +53,33 @@ static slicefill_status check_options(segmenting *self, const slicefill_volume *
         SF_TRY(sf_denser_check(options->upsampled, "the upsampled scan", self->call.grid.size,
                                SLICEFILL_BAD_IMAGE, error));
     return SLICEFILL_OK;
+}
+
+/* This comes before any other note, since all else rests on the liver. */
+static void judge_liver(segmenting *self) {
+    sf_denser *call = &self->call;
+    const double mm3 = call->summary.liver_mm3;
+    const char *remedy = call->options.mask ? "check the mask" : "check it, or give a mask";
+    const char **doubt = &self->results.liver_doubt;
+    if (!mm3) {
+        *doubt = "no liver was found";
+        sf_denser_note(call, "%s, so the tree is empty; give a mask of the liver", *doubt);
+        return;
+    }
+    if (mm3 < SF_LIVER_USUAL_LEAST || mm3 > SF_LIVER_USUAL_MOST) {
+        *doubt = "the liver has an unusual volume";
+        sf_denser_note(call, "%s, %.0f mL; %s", *doubt, mm3 / 1000, remedy);
+    } else if (self->doubt.share > SF_LIVER_MOST_DOUBT) {
+        *doubt = "the liver's outline is doubtful";
+        sf_denser_note(call, "%s, so branches may be missing or false; %s", *doubt, remedy);
+    }
+    if (call->options.mask) {
+        const sf_solid extent = sf_solid_extent(&self->liver);
+        self->doubt.at[0] = (extent.box.u0 + extent.box.u1) / 2;
+        self->doubt.at[1] = (extent.box.v0 + extent.box.v1) / 2;
+        self->doubt.at[2] = (extent.first + extent.end) / 2;
+    }
+    self->results.doubted_at = self->doubt.at;
 }
 
 static slicefill_status take_liver(segmenting *self, slicefill_error *error) {
@@ -73,159 +93,95 @@ static slicefill_status take_liver(segmenting *self, slicefill_error *error) {
         const slicefill_volume mask = sf_volume_across(call->options.mask, call->grid.axis);
         SF_TRY(sf_solid_read(call->team, &self->liver, &mask, error));
     } else {
-        SF_TRY(sf_liver_find(call, 0.1, &self->liver, error));
+        SF_TRY(sf_denser_load(call, SF_FIND_LIVER, error));
+        SF_TRY(sf_liver_find(call, 0.15, &self->liver, &self->doubt, error));
     }
-    const double mm3 = call->summary.liver_mm3 = sf_solid_mm3(&self->liver);
-    if (call->options.mask && !mm3)
+    call->summary.liver_mm3 = sf_solid_mm3(&self->liver);
+    if (call->options.mask && !call->summary.liver_mm3)
         return SF_FAIL(error, SLICEFILL_BAD_LABELS, "the mask is empty");
-    if (!mm3)
-        sf_denser_note(call, "no liver was found, so the tree is empty; give a mask of the liver");
-    else if (mm3 < SF_LIVER_USUAL_LEAST || mm3 > SF_LIVER_USUAL_MOST)
-        sf_denser_note(call, "the liver has an unusual volume, %.0f mL; %s", mm3 / 1000,
-                       call->options.mask ? "check the mask" : "check it, or give a mask");
+    judge_liver(self);
     if (!call->options.liver)
         return SLICEFILL_OK;
     const slicefill_volume liver = sf_volume_across(call->options.liver, call->grid.axis);
     return sf_solid_write(call->team, &self->liver, &liver, error);
 }
 
-static void read_channel(const segmenting *self, const sf_slab *slab, const sf_scan *scan,
-                         int slice, float *first) {
-    sf_scan_read(scan, &slab->worker->scratch, slice, slab->tile.seen,
-                 (sf_channel){first, SF_SEGMENTER_CHANNELS, self->median, SF_SEGMENTER_UNIT});
-}
-
-/* Grades a slice of the tree (bridges.h), within the widened liver of the real slices `around` it.
- */
-static void grade_tree(const segmenting *self, sf_tile tile, const float *logits, int slice,
-                       const int around[2]) {
-    const sf_mask tree = sf_solid_slice(&self->tree, slice);
-    const sf_mask below = sf_solid_slice(&self->wide, around[0]);
-    const sf_mask above = sf_solid_slice(&self->wide, around[1]);
-    const float least = TARGETS[self->target].least_logit;
-    logits += TARGETS[self->target].logit;
-    for (int v = tile.kept.v0; v < tile.kept.v1; v++)
-        for (int u = tile.kept.u0; u < tile.kept.u1; u++)
-            tree.pixels[sf_box_index(tree.box, u, v)] =
-                sf_mask_at(below, u, v) || sf_mask_at(above, u, v)
-                    ? sf_bridge_grade(least - logits[sf_box_index(tile.seen, u, v) * SF_LOGITS])
-                    : 0;
-}
-
-static slicefill_status segment_real(const sf_slab *slab, void *shared) {
-    const segmenting *self = shared;
-    const int first = slab->first - sf_slab_needs_lead_in(slab);
-    const int end = slab->first + slab->count;
-    sf_tensor input = sf_slab_input(slab, end - first, SF_SEGMENTER_CHANNELS), logits;
-    for (int k = first; k < end; k++)
-        for (int channel = 0; channel < SF_SLICES_SEEN; channel++)
-            read_channel(self, slab, &self->call.scan, k + sf_segmenter_offset(channel),
-                         sf_plane_of(&input, k - first) + channel);
-    sf_segmenter_describe(0, self->call.scan.spacing,
-                          sf_box_area(slab->tile.seen) * (size_t)input.depth, input.values);
-    SF_TRY(sf_slab_predict(slab, SF_SEGMENT_REAL, &input, &logits));
-    for (int k = slab->first; k < end; k++)
-        grade_tree(self, slab->tile, sf_plane_of(&logits, k - slab->first),
-                   k * self->call.options.factor, (const int[2]){k, k});
+/* The first tree's search takes in the second's. */
+static slicefill_status gather_evidence(segmenting *self, slicefill_error *error) {
+    sf_denser *call = &self->call;
+    sf_tissue tissue;
+    SF_TRY(sf_liver_tissue(call, &self->liver, &tissue, error));
+    if (!call->options.model &&
+        (tissue.median < SF_LIVER_DARKEST || tissue.median > SF_LIVER_BRIGHTEST))
+        return SF_FAIL(error, SLICEFILL_BAD_IMAGE,
+                       "the liver would have %.0f HU, so the scan is MR or the liver lies "
+                       "elsewhere; " NEEDS_CT,
+                       tissue.median);
+    for (sf_tree *tree = self->trees; tree < self->trees + self->results.tree_count; tree++) {
+        *tree = (sf_tree){call, &self->evidence, tree->is_ducts, tissue, .searched.voxels = NULL};
+        SF_TRY(sf_liver_widen(call->team, &self->liver, tree->is_ducts ? SF_DUCT_CLOSING : 0,
+                              tree->is_ducts ? SF_DUCT_MARGIN : 0, &tree->searched, error));
+    }
+    SF_TRY(sf_denser_load(call, SF_FIND_LUMEN, error));
+    SF_TRY(sf_evidence_gather(call, &self->trees->searched, tissue.median, &self->evidence, error));
+    for (sf_tree *tree = self->trees; tree < self->trees + self->results.tree_count; tree++)
+        SF_TRY(sf_tree_begin(tree, error));
     return SLICEFILL_OK;
 }
 
-static slicefill_status segment_generated(const sf_slab *slab, void *shared) {
-    const segmenting *self = shared;
-    const sf_denser *call = &self->call;
-    sf_tensor input = sf_slab_input(slab, slab->count, SF_SEGMENTER_CHANNELS), generated = {0},
-              logits;
-    if (!call->options.upsampled)
-        SF_TRY(sf_interpolate(slab, &generated));
-    for (int i = 0; i < slab->count; i++) {
-        const sf_generated hidden = sf_generated_at(call, slab->first + i);
-        float *values = sf_plane_of(&input, i);
-        read_channel(self, slab, &call->scan, hidden.nearer, values + SF_SLICE_BEFORE);
-        read_channel(self, slab, &call->scan, hidden.farther, values + SF_SLICE_AFTER);
-        read_channel(self, slab, &call->scan, hidden.past_nearer, values + SF_SLICE_OUTER_BEFORE);
-        read_channel(self, slab, &call->scan, hidden.past_farther, values + SF_SLICE_OUTER_AFTER);
-        sf_segmenter_describe(hidden.share, call->scan.spacing, sf_box_area(slab->tile.seen),
-                              values);
-        if (call->options.upsampled) {
-            read_channel(self, slab, &self->upsampled, hidden.slice, values + SF_SLICE_ITSELF);
+/* Veins go where the first tree is not. */
+static void combine_labels(segmenting *self) {
+    const sf_solid *labels = &self->trees->labels;
+    const sf_centreline *veins = &self->trees[1].line, *own = &self->trees->line;
+    const double mm3 = sf_solid_voxel_mm3(labels);
+    for (int node = 0; node < own->graph.count; node++)
+        self->label_mm3[*sf_node_voxel(&own->graph, node)] += mm3;
+    for (int node = 0; node < veins->graph.count; node++) {
+        uint8_t *voxel = labels->voxels + sf_node_index(&veins->graph, node);
+        if (*voxel || *sf_node_voxel(&veins->graph, node) != SF_LABEL_OPEN)
             continue;
-        }
-        const float *hounsfield = sf_plane_of(&generated, i);
-        for (size_t at = 0; at < sf_box_area(slab->tile.seen); at++)
-            values[at * SF_SEGMENTER_CHANNELS + SF_SLICE_ITSELF] =
-                (hounsfield[at] - self->median) / SF_SEGMENTER_UNIT;
+        *voxel = SF_LABEL_VEINS;
+        self->label_mm3[SF_LABEL_VEINS] += mm3;
     }
-    SF_TRY(sf_slab_predict(slab, SF_SEGMENT_GENERATED, &input, &logits));
-    for (int i = 0; i < slab->count; i++) {
-        const sf_generated hidden = sf_generated_at(call, slab->first + i);
-        grade_tree(self, slab->tile, sf_plane_of(&logits, i), hidden.slice,
-                   (const int[2]){hidden.nearer, hidden.farther});
-    }
-    return SLICEFILL_OK;
 }
 
-/* Runs the networks on the box of the widened liver. */
-static slicefill_status segment(segmenting *self, slicefill_error *error) {
+static slicefill_status build_trees(void *shared, size_t only_task, sf_worker *worker) {
+    (void)only_task;
+    segmenting *self = shared;
+    for (int i = 0; i < self->results.tree_count && self->call.summary.liver_mm3; i++)
+        sf_tree_build(&worker->scratch, &self->trees[i]);
+    combine_labels(self);
+    self->report = sf_tree_report(&self->results);
+    return self->report ? SLICEFILL_OK : SF_NO_MEMORY(&worker->error);
+}
+
+static slicefill_status find_trees(segmenting *self, slicefill_error *error) {
     sf_denser *call = &self->call;
     const sf_scan *scan = &call->scan;
-    const int factor = call->options.factor;
-    sf_solid *tree = &self->tree;
-    *tree = sf_solid_extent(&self->wide);
-    const int first = sf_max(tree->first, 0), last = sf_min(tree->end, scan->size[2]) - 1;
-    tree->box = sf_box_intersection(tree->box, sf_scan_bounds(scan));
-    tree->first = first * factor;
-    tree->end = last * factor + 1;
-    tree->spacing[2] /= (float)factor;
-    SF_TRY(sf_solid_allocate(tree, error));
-
-    const int margin[2] = {(int)(SF_CONTEXT_MARGIN / scan->spacing[0]),
-                           (int)(SF_CONTEXT_MARGIN / scan->spacing[1])};
-    const sf_tiles tiles = sf_tiles_over(tree->box, margin, scan->size);
-    /* A generated slice costs about three times what a real one does. */
-    const double real_end = call->progress.to + (1 - call->progress.to) / (3 * factor - 2);
-    const sf_pass real = {tiles, first, last + 1, true, real_end, segment_real, self};
-    const sf_pass generated = {
-        tiles, first * (factor - 1), last * (factor - 1), false, 1, segment_generated, self};
-    SF_TRY(sf_pass_run(call, &real, error));
-    return sf_pass_run(call, &generated, error);
-}
-
-static slicefill_status find_tree(segmenting *self, slicefill_error *error) {
-    sf_denser *call = &self->call;
-    slicefill_summary *summary = &call->summary;
+    /* Another model may have been taught MR. */
+    const bool is_ct = sf_scan_is_ct(scan);
+    if (!is_ct && !call->options.model)
+        return SF_FAIL(error, SLICEFILL_BAD_IMAGE,
+                       "the scan's values are those of MR, and not Hounsfield units or a window "
+                       "of them; " NEEDS_CT);
     SF_TRY(take_liver(self, error));
-    if (summary->liver_mm3) {
-        SF_TRY(sf_liver_median(call, &self->liver, &self->median, error));
-        SF_TRY(sf_liver_widen(call->team, &self->liver, TARGETS[self->target].closing,
-                              TARGETS[self->target].margin, &self->wide, error));
-        SF_TRY(segment(self, error));
-        bool has_bridges;
-        SF_TRY(sf_bridges_build(call->team, &self->tree, &has_bridges, error));
-        SF_TRY(sf_pieces_keep(call->team, &self->tree, SF_KEEP_ALL, SF_SPECK, &summary->pieces,
-                              error));
-        summary->tree_mm3 = sf_solid_mm3(&self->tree);
-        if (!summary->pieces)
-            sf_denser_note(call, "no %s were found in the liver", TARGETS[self->target].name);
-        else if (has_bridges)
-            sf_denser_note(call, "faint gaps were bridged, and a bridge can hide a true stricture");
-    }
-    return sf_solid_write(call->team, &self->tree, &call->output, error);
-}
-
-static void note_unusual_scan(sf_denser *call) {
-    const sf_scan *scan = &call->scan;
+    if (!is_ct)
+        sf_denser_note(call, "the scan seems to be MR, so the tree is wrong unless the model was "
+                             "trained on such scans");
     if (scan->gain != 1 || scan->offset != 0)
         sf_denser_note(call,
                        "the scan is not in Hounsfield units; its values %.6g to %.6g were "
                        "taken as -160 to 240 HU",
                        (-160 - scan->offset) / scan->gain, (240 - scan->offset) / scan->gain);
-    const double *mm = scan->spacing;
-    if (!call->options.model &&
-        (fmin(mm[0], mm[1]) < FINEST_PIXEL || fmax(mm[0], mm[1]) > COARSEST_PIXEL))
-        sf_denser_note(call,
-                       "the pixels are %.3g x %.3g mm, and the shipped model is less accurate "
-                       "outside %g to %g mm; resample the scan within its slices",
-                       mm[0], mm[1], FINEST_PIXEL, COARSEST_PIXEL);
+    if (call->summary.liver_mm3)
+        SF_TRY(gather_evidence(self, error));
+    SF_TRY(sf_parallel_for(call->team, 1, build_trees, self, error));
+    call->summary.tree_mm3 = self->label_mm3[SF_LABEL_OPEN];
+    call->summary.pieces = self->trees->pieces;
+    if (call->summary.liver_mm3 && !call->summary.pieces)
+        sf_denser_note(call, "no %s were found in the liver",
+                       self->trees->is_ducts ? "ducts" : "vessels");
+    return sf_solid_write(call->team, &self->trees->labels, &call->output, error);
 }
 
 slicefill_status slicefill_ducts(slicefill_context *context, const slicefill_volume *scan,
@@ -234,18 +190,18 @@ slicefill_status slicefill_ducts(slicefill_context *context, const slicefill_vol
                                  slicefill_summary *summary, slicefill_error *error) {
     segmenting self = {0};
     sf_denser *call = &self.call;
+    self.results = (sf_tree_results){call, self.trees, .label_mm3 = self.label_mm3};
     SF_TRY(sf_denser_begin(call, context, scan, output, options, summary, error));
     SF_TRY(check_options(&self, scan, error));
-    SF_TRY(sf_denser_prepare(call, scan, SF_PART_COUNT, call->options.factor, error));
-    if (call->options.upsampled) {
-        self.upsampled = call->scan;
-        self.upsampled.voxels = sf_volume_across(call->options.upsampled, call->grid.axis);
-    }
-    note_unusual_scan(call);
+    SF_TRY(sf_denser_prepare(call, scan, SF_SEGMENT_GENERATED + 1, call->options.factor, error));
     call->summary.validation = call->options.model ? GIVEN_MODEL SHIPPED_MODEL : SHIPPED_MODEL;
-    const slicefill_status status = find_tree(&self, error);
+    const slicefill_status status = find_trees(&self, error);
     free(self.liver.voxels);
-    free(self.wide.voxels);
-    free(self.tree.voxels);
+    sf_evidence_free(&self.evidence);
+    for (int i = 0; i < 2; i++) {
+        free(self.trees[i].searched.voxels);
+        free(self.trees[i].labels.voxels);
+    }
+    call->summary.report = sf_context_keep_report(context, self.report);
     return status == SLICEFILL_OK ? sf_denser_end(call, summary, error) : status;
 }

@@ -6,12 +6,13 @@
 #include "ducts/denser.h"
 #include "ducts/solid.h"
 
-/* Sets its voxels in a solid that covers the scan; none, if there is no liver to be seen. */
-slicefill_status sf_liver_find(sf_denser *call, double ends_at, const sf_solid *liver,
-                               slicefill_error *error);
+typedef struct {
+    float median; /* nominal HU, to a quarter of one */
+    float noise;  /* their standard deviation */
+} sf_tissue;
 
-/* The next two need a liver that is not empty. In nominal HU, to a quarter of one. */
-slicefill_status sf_liver_median(const sf_denser *call, const sf_solid *liver, float *median,
+/* Both need a liver that is not empty. */
+slicefill_status sf_liver_tissue(const sf_denser *call, const sf_solid *liver, sf_tissue *tissue,
                                  slicefill_error *error);
 
 /* With the hollows that a ball of radius `closing` cannot enter, the holes that masks leave for

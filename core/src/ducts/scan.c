@@ -2,6 +2,7 @@
 
 #include "base/status.h"
 #include "base/volume.h"
+#include "ducts/zoom.h"
 
 #include <float.h>
 #include <stdlib.h>
@@ -119,8 +120,9 @@ static slicefill_status take_survey(sf_team team, sf_scan *scan, int64_t variety
 slicefill_status sf_scan_open(sf_team team, const slicefill_volume *volume, const double spacing[3],
                               int axis, sf_scan *scan, slicefill_error *error) {
     const int axes[3] = {sf_u_axis(axis), sf_v_axis(axis), axis};
-    *scan = (sf_scan){sf_volume_across(volume, axis), .measured = {DARKEST_AIR, SF_MOST_HU_SEEN},
-                      .lowest = INFINITY, .highest = -INFINITY};
+    *scan = (sf_scan){sf_volume_across(volume, axis), .zoom = {1, 1},
+                      .measured = {DARKEST_AIR, SF_MOST_HU_SEEN}, .lowest = INFINITY,
+                      .highest = -INFINITY};
     for (int i = 0; i < 3; i++) {
         scan->size[i] = (int)volume->size[axes[i]];
         scan->spacing[i] = spacing[axes[i]];
@@ -157,18 +159,65 @@ static SF_VECTORISED(void, normalise,
     }
 }
 
-void sf_scan_read(const sf_scan *scan, sf_arena *arena, int slice, sf_box box, sf_channel to) {
+static void read_voxels(const sf_scan *scan, sf_arena *arena, int slice, sf_box box,
+                        sf_channel to) {
     const sf_arena_mark mark = arena->top;
-    const int from = sf_clamp(box.u0, 0, scan->size[0] - 1);
-    const int count = sf_clamp(box.u1 - 1, 0, scan->size[0] - 1) - from + 1;
+    const int width = (int)scan->voxels.size[0], height = (int)scan->voxels.size[1];
+    const int from = sf_clamp(box.u0, 0, width - 1);
+    const int count = sf_clamp(box.u1 - 1, 0, width - 1) - from + 1;
     double *row = SF_NEW(arena, double, (size_t)count);
     float *values = SF_NEW(arena, float, (size_t)count);
     slice = sf_clamp(slice, 0, (int)scan->voxels.size[2] - 1);
     for (int v = box.v0; v < box.v1; v++) {
-        sf_row_read(&scan->voxels, from, sf_clamp(v, 0, scan->size[1] - 1), slice, count, row);
+        sf_row_read(&scan->voxels, from, sf_clamp(v, 0, height - 1), slice, count, row);
         normalise(scan, row, count, to, values);
         for (int u = box.u0; u < box.u1; u++, to.first += to.channels)
             *to.first = values[sf_clamp(u - from, 0, count - 1)];
     }
     arena->top = mark;
+}
+
+void sf_scan_read(const sf_scan *scan, sf_arena *arena, int slice, sf_box box, sf_channel to) {
+    if (scan->zoom[0] == 1 && scan->zoom[1] == 1) {
+        read_voxels(scan, arena, slice, box, to);
+        return;
+    }
+    const sf_arena_mark mark = arena->top;
+    const sf_field voxels = sf_field_create(arena, sf_zoom_source(box, scan->zoom));
+    read_voxels(scan, arena, slice, voxels.box, (sf_channel){voxels.values, 1, to.centre, to.unit});
+    const sf_field pixels = sf_zoomed(arena, voxels, scan->zoom, box);
+    for (size_t i = 0; i < sf_box_area(box); i++)
+        to.first[i * (size_t)to.channels] = pixels.values[i];
+    arena->top = mark;
+}
+
+sf_scan sf_scan_with_pixels(const sf_scan *scan, double mm) {
+    sf_scan zoomed = *scan;
+    for (int axis = 0; axis < 2; axis++) {
+        zoomed.zoom[axis] = mm / scan->spacing[axis];
+        zoomed.size[axis] = (int)ceil(scan->size[axis] / zoomed.zoom[axis]);
+        zoomed.spacing[axis] = mm;
+    }
+    return zoomed;
+}
+
+/* A window piles air on its lowest value, and has little between fat and soft tissue. In MR, air
+ * is noise just above the lowest value, and there is no such valley. */
+bool sf_scan_is_ct(const sf_scan *scan) {
+    if (scan->gain == 1)
+        return true;
+    enum { PROBES = 48 };
+    int lowest = 0, dark = 0, soft = 0, between = 0;
+    for (int k = 0; k < scan->size[2]; k += 1 + scan->size[2] / PROBES)
+        for (int v = 0; v < scan->size[1]; v += 1 + scan->size[1] / PROBES)
+            for (int u = 0; u < scan->size[0]; u += 1 + scan->size[0] / PROBES) {
+                double voxel;
+                sf_row_read(&scan->voxels, u, v, k, 1, &voxel);
+                const double hounsfield = sf_scan_hounsfield(scan, voxel);
+                lowest += !(voxel > scan->lowest);
+                between += hounsfield > -60 && hounsfield <= 0;
+                dark += voxel > scan->lowest && hounsfield < -130;
+                soft += hounsfield > 0 && hounsfield < 200;
+            }
+    return lowest >= 2 * dark && soft >= 2 * between;
 }

@@ -9,6 +9,7 @@ typedef struct {
     slicefill_volume voxels; /* indexed (u, v, slice), as are the next two */
     int size[3];
     double spacing[3];
+    double zoom[2]; /* voxels in a pixel; 1 unless sf_scan_with_pixels made it */
     double gain, offset;
     double measured[2];     /* HU; whatever is outside these is padding */
     double lowest, highest; /* of the voxels that hold a measurement, as they are stored */
@@ -17,6 +18,12 @@ typedef struct {
 
 slicefill_status sf_scan_open(sf_team team, const slicefill_volume *volume, const double spacing[3],
                               int axis, sf_scan *scan, slicefill_error *error);
+
+/* The same scan, for sf_scan_read, with square pixels of that size. */
+sf_scan sf_scan_with_pixels(const sf_scan *scan, double mm);
+
+/* Whether its values are Hounsfield units, or a window of them. */
+bool sf_scan_is_ct(const sf_scan *scan);
 
 static inline sf_box sf_scan_bounds(const sf_scan *scan) {
     return (sf_box){0, 0, scan->size[0], scan->size[1]};

@@ -15,7 +15,7 @@ enum {
     SF_SEGMENTER_CHANNELS = SF_IS_GENERATED + 3
 };
 enum { SF_DUCT_LOGIT, SF_VESSEL_LOGIT, SF_LIVER_LOGIT, SF_LOGITS };
-enum { SF_SEGMENTER_UNIT = 100, SF_TYPICAL_LIVER = 100 }; /* HU */
+enum { SF_SEGMENTER_UNIT = 100 }; /* HU */
 
 /* In real slices, from a real slice to the one in that channel. */
 static inline int sf_segmenter_offset(int channel) {

@@ -91,6 +91,7 @@ slicefill_status sf_solid_read(sf_team team, const sf_solid *solid, const slicef
 }
 
 static slicefill_status write_slice(void *shared, size_t slice, sf_worker *worker) {
+    (void)worker;
     const operation *self = shared;
     const slicefill_volume *to = self->volume;
     for (int v = 0; v < to->size[1]; v++)
@@ -98,11 +99,16 @@ static slicefill_status write_slice(void *shared, size_t slice, sf_worker *worke
                        (int)to->size[0], 0);
     if ((int)slice < self->solid->first || (int)slice >= self->solid->end)
         return SLICEFILL_OK;
-    const sf_regions set =
-        sf_regions_find(&worker->scratch, sf_solid_slice(self->solid, (int)slice));
-    for (const sf_span *span = set.spans; span < set.spans + set.span_count; span++)
-        sf_label_write(sf_voxel(to, span->u0, span->v, (int64_t)slice), to->type, to->stride[0],
-                       span->u1 - span->u0, 1);
+    const sf_mask mask = sf_solid_slice(self->solid, (int)slice);
+    for (int v = mask.box.v0; v < mask.box.v1; v++)
+        for (int u = mask.box.u0, end; u < mask.box.u1; u = end) {
+            const uint8_t *run = mask.pixels + sf_box_index(mask.box, u, v);
+            for (end = u + 1; end < mask.box.u1 && run[end - u] == *run;)
+                end++;
+            if (*run)
+                sf_label_write(sf_voxel(to, u, v, (int64_t)slice), to->type, to->stride[0], end - u,
+                               *run);
+        }
     return SLICEFILL_OK;
 }
 

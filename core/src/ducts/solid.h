@@ -10,7 +10,7 @@ typedef struct {
     sf_box box;
     int first, end;
     float spacing[3];
-    uint8_t *voxels; /* 0 or 1; free() them */
+    uint8_t *voxels; /* 0 or 1, unless they are said to be labels or levels; free() them */
 } sf_solid;
 
 /* Gives the solid its voxels, all 0. */
@@ -20,6 +20,21 @@ slicefill_status sf_solid_allocate(sf_solid *solid, slicefill_error *error);
 static inline sf_mask sf_solid_slice(const sf_solid *solid, int slice) {
     return (sf_mask){solid->box,
                      solid->voxels + (size_t)(slice - solid->first) * sf_box_area(solid->box)};
+}
+
+static inline bool sf_solid_covers(const sf_solid *solid, int u, int v, int slice) {
+    return slice >= solid->first && slice < solid->end && sf_box_holds(solid->box, u, v);
+}
+
+static inline size_t sf_solid_index(const sf_solid *solid, int u, int v, int slice) {
+    return (size_t)(slice - solid->first) * sf_box_area(solid->box) +
+           sf_box_index(solid->box, u, v);
+}
+
+/* 0 outside it. */
+static inline uint8_t sf_solid_at(const sf_solid *solid, int u, int v, int slice) {
+    return sf_solid_covers(solid, u, v, slice) ? solid->voxels[sf_solid_index(solid, u, v, slice)]
+                                               : 0;
 }
 
 static inline double sf_solid_voxel_mm3(const sf_solid *solid) {
@@ -38,7 +53,7 @@ void sf_solid_copy(const sf_solid *from, const sf_solid *to);
 slicefill_status sf_solid_read(sf_team team, const sf_solid *solid, const slicefill_volume *volume,
                                slicefill_error *error);
 
-/* Sets all of a volume, indexed (u, v, slice), that covers the solid. */
+/* Sets all of a volume, indexed (u, v, slice), that covers the solid, to its labels. */
 slicefill_status sf_solid_write(sf_team team, const sf_solid *solid, const slicefill_volume *volume,
                                 slicefill_error *error);
 

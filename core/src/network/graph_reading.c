@@ -295,6 +295,17 @@ static json_t *parse_graphs(const sf_safetensors *file) {
     return json_loads(sf_safetensors_metadata(file, "graphs"), JSON_REJECT_DUPLICATES, NULL);
 }
 
+slicefill_status sf_model_lacks_graph(const char *path, const char *graph, bool *is_lacking,
+                                      slicefill_error *error) {
+    sf_safetensors file;
+    const slicefill_status status = sf_safetensors_open(path, &file, error);
+    json_t *graphs = status == SLICEFILL_OK ? parse_graphs(&file) : NULL;
+    *is_lacking = json_is_object(graphs) && !json_object_get(graphs, graph);
+    json_decref(graphs);
+    sf_safetensors_close(&file);
+    return status;
+}
+
 slicefill_status sf_graph_read(const char *path, const char *method, int features, const char *name,
                                sf_graph *graph, slicefill_error *error) {
     *graph = (sf_graph){0};

@@ -4,6 +4,8 @@
 
 #include "slicefill.h"
 
+#include <stdbool.h>
+
 #define SF_MAIN_GRAPH "main" /* that of a network in one part */
 
 typedef struct sf_network sf_network;
@@ -21,6 +23,10 @@ slicefill_status sf_network_open_graph(const char *path, const char *method, int
                                        const char *graph, int workers, sf_network **network,
                                        slicefill_error *error);
 void sf_network_close(sf_network *network);
+
+/* A file whose list of graphs is damaged lacks none; opening tells of that fault. */
+slicefill_status sf_model_lacks_graph(const char *path, const char *graph, bool *is_lacking,
+                                      slicefill_error *error);
 
 /* The name of the back end that runs it. */
 const char *sf_network_backend(const sf_network *network);

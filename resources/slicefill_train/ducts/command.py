@@ -29,6 +29,23 @@ def label(text: str) -> str:
     return text
 
 
+def add_label_arguments(parser: argparse.ArgumentParser) -> None:
+    for name, default, meaning in (
+        ("liver", ["lits:1"], "the liver"),
+        ("tumours", ["lits:2"], "tumours, which are not to be taken for vessels"),
+        ("ducts", [], "ducts; a liver without them gets painted ones"),
+        ("vessels", ["msd_hepaticvessel_labels:1"], "vessels; otherwise a threshold finds them"),
+    ):
+        parser.add_argument(
+            f"--{name}",
+            type=label,
+            nargs="*",
+            default=default,
+            metavar="[SOURCE:]LABEL",
+            help=meaning,
+        )
+
+
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_common_arguments(parser)
     add = parser.add_argument
@@ -38,34 +55,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--groups", type=positive, help="of 8 crops with answers, in a step; 2 on a GPU, 1 on a CPU"
     )
     add("--rate", type=positive_number, default=1.5e-3, help="the highest learning rate")
-    for name, default, meaning in (
-        ("liver", ["lits:1"], "the liver"),
-        ("tumours", ["lits:2"], "tumours, which are not to be taken for vessels"),
-        ("ducts", [], "ducts; a liver without them gets painted ones"),
-        ("vessels", ["msd_hepaticvessel_labels:1"], "vessels; otherwise a threshold finds them"),
-    ):
-        add(
-            f"--{name}",
-            type=label,
-            nargs="*",
-            default=default,
-            metavar="[SOURCE:]LABEL",
-            help=meaning,
-        )
-    add(
-        "--no-liver",
-        nargs="*",
-        default=["openkbp", "sarcoma_ct", "lidc_nodules"],
-        metavar="SOURCE",
-        help="CT of other parts of the body",
-    )
+    add_label_arguments(parser)
     add("--no-lstm", action="store_true", help="leave out the ConvLSTM")
     add("--no-ssim", action="store_true", help="do not weigh the slices' losses by SSIM")
     add("--only", choices=["interpolator", "segmenter"], help="train one part, and keep the other")
 
 
 def _examples(options: argparse.Namespace, random: np.random.Generator) -> Examples:
-    names = Names(options.liver, options.tumours, options.ducts, options.vessels, options.no_liver)
+    names = Names(options.liver, options.tumours, options.ducts, options.vessels)
     with ThreadPoolExecutor(4) as pool:
         cases = pool.map(
             partial(corpus.read_case, need_labels=False), corpus.case_folders(options.corpus)
@@ -119,7 +116,7 @@ def run(options: argparse.Namespace) -> None:
     groups = options.groups or (2 if options.device == "cuda" else 1)
     plain_groups = 0 if options.only == "segmenter" else groups * 3 // 2
     batch = examples.take(groups, plain_groups)
-    totals, count = torch.zeros(5, device=options.device), 0
+    totals, count = torch.zeros(4, device=options.device), 0
 
     def learn() -> None:
         found = losses(network, batch, weigh_by_ssim=not options.no_ssim)
@@ -135,10 +132,10 @@ def run(options: argparse.Namespace) -> None:
             kept.copy_(new)
         count += 1
         if step % SHOW_EVERY == 0 or step == 20:
-            slices, _, ducts, vessels, liver = (totals / count).tolist()
+            slices, _, ducts, vessels = (totals / count).tolist()
             print(
                 f"step {step}, {steps.trained:.0f} s: {slices:.3f} of linear's loss; "
-                f"ducts {ducts:.3f}, vessels {vessels:.3f}, liver {liver:.3f}",
+                f"ducts {ducts:.3f}, vessels {vessels:.3f}",
                 flush=True,
             )
             totals.zero_()

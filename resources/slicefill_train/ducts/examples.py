@@ -11,7 +11,7 @@ from . import interpolator, painting, segmenter
 from .scans import WINDOW, Scan, Stock
 from .tensors import beside
 
-SIDE, OVERVIEW_SIDE = 128, 192  # pixels
+SIDE = 128  # pixels
 GROUP = 8  # crops that come from one volume
 USES = 48  # groups cut from a scene, on average, before another is painted in its place
 
@@ -28,8 +28,6 @@ class Batch(NamedTuple):
     median: torch.Tensor  # [crop with answers, 1, 1, 1]: the liver's, in HU
     answers: torch.Tensor  # [near, far or hidden, crop with answers, output, row, column]
     weights: torch.Tensor  # likewise; 0 where the answer is not known
-    overviews: torch.Tensor  # whole coarse slices, as the segmenter takes them
-    livers: torch.Tensor  # [overview, 1, row, column]
 
 
 def _read(
@@ -94,7 +92,7 @@ def _thick_slices(
     return _read(image[None], frames, thin, side, outside)[:, 0].unflatten(1, (-1, merged)).mean(2)
 
 
-def _distance(pixels_apart: float) -> float:
+def distance_channel(pixels_apart: float) -> float:
     return float(np.clip(np.log(pixels_apart / 6), -2, 2))
 
 
@@ -136,7 +134,7 @@ class Examples:
     def _inputs(self, slices: torch.Tensor, share: float, pixels_apart: float) -> torch.Tensor:
         """The interpolator's six channels, then the hidden slice and any others."""
         slices = (self._as_scanned(slices, [4]) - interpolator.CENTRE) / interpolator.UNIT
-        constants = 2 - 4 * share, _distance(pixels_apart)
+        constants = 2 - 4 * share, distance_channel(pixels_apart)
         planes = [torch.full_like(slices[:, :1], constant) for constant in constants]
         return torch.cat([slices[:, :4], *planes, slices[:, 4:]], 1)
 
@@ -174,7 +172,9 @@ class Examples:
         # Contrast comes and goes while a scan is taken.
         drift = random.normal(0, 8, (GROUP, 1)) * (depths > random.normal(0, 8, (GROUP, 1)))
         slices = slices + beside(slices, drift * (random.random((GROUP, 1)) < 0.3))[..., None, None]
-        planes = _read(volume[1:], frames, depths[[0, 1, 4]], SIDE, "reflection")
+        planes = _read(
+            volume[1 : painting.UNSURE + 1], frames, depths[[0, 1, 4]], SIDE, "reflection"
+        )
         answers = planes[:, :3]
         weights = beside(volume, scene.known)[:, None, None, None].expand_as(answers).clone()
         weights[:, segmenter.VESSELS] *= 1 - planes[:, 3]
@@ -183,61 +183,14 @@ class Examples:
         real = volume.new_full([GROUP], not scene.liver.interpolated)
         return [inputs, real, median, answers, weights]
 
-    def _overview_group(self) -> list[torch.Tensor]:
-        """Whole slices with pixels of about 2 mm, on which the liver is looked for."""
-        random, scene = self.random, self._scene()
-        image, spacing, offset = scene.volume[painting.IMAGE], scene.liver.spacing, scene.median
-        mask = scene.volume[painting.ANSWERS][segmenter.LIVER :]
-        if self.stock.elsewhere and (random.random() < 0.12 or not scene.known[segmenter.LIVER]):
-            scan = self._pick(self.stock.elsewhere)
-            image, spacing, offset, mask = scan.image, scan.spacing, 0, 0 * scan.image[None]
-        elif not scene.known[segmenter.LIVER]:
-            image, mask = torch.full_like(image, -1000), 0 * mask
-        size, frames = np.array(image.shape), np.zeros((GROUP, 4, 3))
-        for frame in frames:
-            frame[0] = size * random.uniform([0, 0.3, 0.3], [1, 0.7, 0.7]) - 0.5
-            frame[1, 0] = random.choice([-1, 1])
-            turn = np.linalg.qr(random.normal(size=(2, 2)))[0] + random.normal(0, 0.1, (2, 2))
-            frame[2:, 1:] = turn * log_uniform(random, 1.5, 2.7) / spacing[1:]
-            frame[2:, 0] = random.normal(0, 0.15, 2) / spacing[0]
-        frames[:, 2:] /= 2  # read finely and averaged, as the library does
-        apart = max(round(random.uniform(2, 7) / spacing[0]), 1)
-        depths = apart * np.array([-1, 0, 1, -2, 2])
-        air = 1000 + offset  # past the scan's sides; its ends repeat
-        around = _read(
-            torch.ones_like(image[None, :1]),
-            frames * [0, 1, 1],
-            depths[1:2],
-            2 * OVERVIEW_SIDE,
-            "zeros",
-        )[:, 0]
-        slices = _read(image[None], frames, depths, 2 * OVERVIEW_SIDE, "border")[:, 0]
-        liver = _read(mask, frames, depths[1:2], 2 * OVERVIEW_SIDE, "border")[:, 0] * around
-        slices, liver = (functional.avg_pool2d(x, 2) for x in ((slices + air) * around, liver))
-        if random.random() < 0.6:  # scans cropped to the liver lack the rest of the body
-            fat_or_muscle = 1000 + random.uniform(-110, 30) - offset
-            others = (slices + (fat_or_muscle - 1000) * liver).roll(1, 0).flip(2)
-            others = others.roll(tuple(random.integers(-70, 70, 2).tolist()), (2, 3))
-            slices = slices + others * (1 - functional.avg_pool2d(around, 2))
-        slices = (slices - 1000) * self._each(slices, np.exp(random.normal(0, 0.12, GROUP)))
-        # Each organ takes up contrast in its own way.
-        uneven = torch.randn(GROUP, 1, 8, 8, device=image.device) * random.uniform(0, 25)
-        slices = slices + functional.interpolate(uneven, slices.shape[2:], mode="bicubic")
-        slices = self._as_scanned(slices + self._each(slices, random.normal(0, 12, GROUP)), [])
-        planes = [
-            torch.full_like(liver, value) for value in (0, 0, _distance(apart * spacing[0] / 2))
-        ]
-        return [torch.cat([(slices - segmenter.TYPICAL_LIVER) / segmenter.UNIT, *planes], 1), liver]
-
     def take(self, groups: int, plain_groups: int) -> Batch:
-        """That many groups with answers and without, and some overviews."""
+        """That many groups with answers and without."""
         plain = [self._plain_group() for _ in range(plain_groups)]
         if not self.scenes:
             crops = torch.cat(plain)
-            return Batch(crops[:, :6], crops[:, 6:], crops.new_ones(len(crops)), *[crops[:0]] * 6)
+            return Batch(crops[:, :6], crops[:, 6:], crops.new_ones(len(crops)), *[crops[:0]] * 4)
         painted = zip(*(self._painted_group() for _ in range(groups)), strict=True)
         inputs, real, median, answers, weights = map(torch.cat, painted)
-        overviews = zip(*(self._overview_group() for _ in range((groups + 3) // 4)), strict=True)
         crops = torch.cat([*plain, inputs[:, :7]])
         return Batch(
             crops[:, :6],
@@ -247,5 +200,4 @@ class Examples:
             median,
             answers.permute(2, 0, 1, 3, 4),
             weights.permute(2, 0, 1, 3, 4),
-            *map(torch.cat, overviews),
         )

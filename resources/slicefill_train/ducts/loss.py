@@ -73,13 +73,12 @@ def _interpolation_loss(batch: Batch, generated: torch.Tensor) -> torch.Tensor:
 
 
 def losses(network: WShapedNet, batch: Batch, weigh_by_ssim: bool) -> torch.Tensor:
-    """The Charbonnier loss, the weighted region loss, and three parts of the latter to be shown."""
+    """The Charbonnier loss, the weighted region loss, and two parts of the latter to be shown."""
     with torch.autocast(batch.inputs.device.type, torch.bfloat16, cache_enabled=False):
         generated = network.interpolator(batch.inputs.contiguous(memory_format=torch.channels_last))
         if not len(batch.median):
-            return functional.pad(_interpolation_loss(batch, generated)[None], [0, 4])
+            return functional.pad(_interpolation_loss(batch, generated)[None], [0, 3])
         logits = segment(network, batch, generated)
-        overviews = network.segmenter(batch.overviews.contiguous(memory_format=torch.channels_last))
 
     shown = [
         (x[-len(batch.median) :].detach() + 0.5).clamp(0, 1) for x in (generated, batch.hidden)
@@ -90,6 +89,5 @@ def losses(network: WShapedNet, batch: Batch, weigh_by_ssim: bool) -> torch.Tens
     weights[:, :, DUCTS] *= 1 + 2 * ducts * (1 - functional.avg_pool2d(ducts, 7, 1, 3))
     near, far, made = map(region_loss, logits, batch.answers, weights)
     region = ((near + far) / quality + quality * made) / 3
-    (liver,) = region_loss(overviews[:, LIVER:], batch.livers, torch.ones_like(batch.livers))
-    total = 1.5 * region[DUCTS] + region[VESSELS] + 0.2 * region[LIVER] + 0.5 * liver
-    return torch.stack([_interpolation_loss(batch, generated), total, *made[:LIVER], liver])
+    total = 1.5 * region[DUCTS] + region[VESSELS] + 0.2 * region[LIVER]
+    return torch.stack([_interpolation_loss(batch, generated), total, *made[:LIVER]])

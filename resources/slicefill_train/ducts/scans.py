@@ -25,7 +25,6 @@ class Names:
     tumours: Sequence[str]
     ducts: Sequence[str]
     vessels: Sequence[str]
-    no_liver: Sequence[str]  # sources
 
 
 @dataclass(frozen=True)
@@ -56,17 +55,22 @@ class Stock:
     scans: list[Scan] = field(default_factory=list)
     livers: list[Liver] = field(default_factory=list)
     abdomens: list[Scan] = field(default_factory=list)  # the scans of those livers
-    elsewhere: list[Scan] = field(default_factory=list)  # known to show no liver
     shapes: list[torch.Tensor] = field(default_factory=list)  # trees that came with no scan
 
 
-def _labelled(case: Case, names: Sequence[str], device: str) -> torch.Tensor | None:
+def labelled(case: Case, names: Sequence[str], device: str) -> torch.Tensor | None:
     parts = [name.rpartition(":") for name in names]
     numbers = [int(number) for source, _, number in parts if source in ("", case.source)]
     if not numbers:
         return None
     mask = np.any([np.isin(layer, numbers) for layer in case.layers], 0)
     return torch.from_numpy(mask).to(device).float() if mask.any() else None
+
+
+def hounsfield_of(voxels: np.ndarray, device: str) -> torch.Tensor:
+    gain, offset = nominal_hounsfield(voxels)
+    image = torch.from_numpy(voxels.astype(np.float32)).to(device) * gain + offset
+    return image.nan_to_num().clamp(-1024, 3071)
 
 
 def _reopen_window(image: torch.Tensor) -> torch.Tensor:
@@ -133,13 +137,11 @@ def gather(cases: Iterable[Case], names: Names, device: str) -> Stock:
     stock = Stock()
     for case in cases:
         roles = (names.liver, names.tumours, names.ducts, names.vessels)
-        masks = [_labelled(case, role, device) for role in roles]
+        masks = [labelled(case, role, device) for role in roles]
         if case.image is None:
             stock.shapes += [mask for mask in masks[2:] if mask is not None]
             continue
-        gain, offset = nominal_hounsfield(case.image)
-        image = torch.from_numpy(case.image.astype(np.float32)).to(device) * gain + offset
-        image = image.nan_to_num().clamp(-1024, 3071)
+        image = hounsfield_of(case.image, device)
         has_tree = any(masks[role] is not None for role in (0, 2, 3))
         if has_tree and image.min() > WINDOW[0] - 1 and image.max() < WINDOW[1] + 1:
             image = _reopen_window(image)
@@ -147,6 +149,4 @@ def gather(cases: Iterable[Case], names: Names, device: str) -> Stock:
         if has_tree:
             stock.livers.append(_liver(scan, masks))
         (stock.abdomens if has_tree else stock.scans).append(scan)
-        if case.source in names.no_liver:
-            stock.elsewhere.append(scan)
     return stock

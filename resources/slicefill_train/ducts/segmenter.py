@@ -17,7 +17,6 @@ from .interpolator import doubling
 CHANNELS = 8
 DUCTS, VESSELS, LIVER = range(3)
 UNIT = 100
-TYPICAL_LIVER = 100  # HU; stands for the median while the liver is looked for
 WINDOW = (-2.4, 1.3)  # about as much as a scan saved in a soft-tissue window holds
 
 Shift = Callable[[torch.Tensor], torch.Tensor]

@@ -7,7 +7,7 @@ from ..deep.fields import Random, log_uniform
 from .tensors import beside
 
 STEP = 0.5  # mm between the points of a branch, at most
-LARGEST_RADIUS = 9  # mm
+LARGEST_RADIUS = 10  # mm
 
 
 def _units(vectors: np.ndarray) -> np.ndarray:
@@ -77,18 +77,31 @@ def grow(
     return np.concatenate(found)
 
 
+def thinned(points: np.ndarray) -> np.ndarray:
+    """Wide balls overlap so much that fewer give the same tube."""
+    return points[np.arange(len(points)) % np.ceil(points[:, 3] / 1.3).clip(1) == 0]
+
+
+def heading_at(points: np.ndarray, index: int) -> np.ndarray:
+    """Along the branch, whose points follow each other."""
+    steps = np.diff(points[max(index - 1, 0) : index + 2, :3], axis=0)
+    return _units(steps[np.linalg.norm(steps, axis=1).argmin()])
+
+
 def occupancy(points: np.ndarray, like: torch.Tensor, spacing: np.ndarray) -> torch.Tensor:
     """The share of each voxel that lies within a point's radius."""
     volume = torch.zeros_like(like)
     size, step = beside(like, like.shape).long(), beside(like, spacing)
     edge = float(spacing.mean())
+    outside = np.maximum(-points[:, :3], points[:, :3] - spacing * like.shape).max(1)
+    points = points[outside < points[:, 3] + edge]
     reaches = np.ceil(points[:, 3] + edge)
     for reach in np.unique(reaches):
         balls = beside(like, points[reaches == reach])
         sides = [torch.arange(-n, n + 1, device=like.device) for n in (reach / spacing).astype(int)]
         voxels = (balls[:, None, :3] / step).round().long() + torch.cartesian_prod(*sides)
-        outside = (voxels * step - balls[:, None, :3]).norm(dim=2) - balls[:, 3:]
-        shares = (0.5 - outside / edge).clamp(0, 1) * ((voxels >= 0) & (voxels < size)).all(2)
+        beyond = (voxels * step - balls[:, None, :3]).norm(dim=2) - balls[:, 3:]
+        shares = (0.5 - beyond / edge).clamp(0, 1) * ((voxels >= 0) & (voxels < size)).all(2)
         z, y, x = voxels.clamp(min=0).minimum(size - 1).unbind(2)
         index = (z * like.shape[1] + y) * like.shape[2] + x
         volume.view(-1).scatter_reduce_(0, index.flatten(), shares.flatten(), "amax")

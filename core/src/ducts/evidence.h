@@ -1,0 +1,33 @@
+/* What the networks make of each voxel of the denser grid, before anything is decided. */
+#ifndef SF_EVIDENCE_H
+#define SF_EVIDENCE_H
+
+#include "ducts/denser.h"
+#include "ducts/solid.h"
+
+/* As the lumen finder gives them. SF_STONE tells a stone from a stricture, where it is blocked. */
+enum { SF_OPEN, SF_VESSEL, SF_BLOCKED, SF_STONE, SF_KINDS };
+
+/* Each voxel is a logit in a byte. Without a lumen finder, nothing is blocked. */
+typedef struct {
+    sf_solid logits[SF_KINDS];
+} sf_evidence;
+
+enum { SF_LEVELS_PER_UNIT = 16, SF_ZERO_LEVEL = 128 };
+
+static inline uint8_t sf_level_of(float value) {
+    return (uint8_t)sf_clampf(value * SF_LEVELS_PER_UNIT + SF_ZERO_LEVEL, 0, UINT8_MAX);
+}
+
+static inline float sf_value_of(uint8_t level) {
+    return ((float)level + 0.5f - SF_ZERO_LEVEL) / SF_LEVELS_PER_UNIT;
+}
+
+/* Covers the box of `wanted`, which is on the scan's grid. `median` is the liver's, in HU. Free the
+ * evidence whether or not this succeeds. */
+slicefill_status sf_evidence_gather(sf_denser *call, const sf_solid *wanted, float median,
+                                    sf_evidence *evidence, slicefill_error *error);
+
+void sf_evidence_free(sf_evidence *evidence);
+
+#endif
