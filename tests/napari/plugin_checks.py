@@ -54,6 +54,7 @@ def viewer(window, monkeypatch):
     panel.join.clear()
     panel.exclude.clear()
     panel.only_selected.setChecked(False)
+    panel.extend.setChecked(False)
     assert not raised
 
 
@@ -151,6 +152,17 @@ def test_a_finding_leads_to_its_place_and_its_remedy_works(viewer, panel):
     assert press(panel).startswith("Join takes label numbers")
     panel.join.setText("5")
     assert press(panel) == "Filled 10 slices of label 5."
+
+
+def test_the_ends_are_extended_and_cleared(viewer, panel):
+    viewer.add_image(IMAGE)
+    layer = viewer.add_labels(discs([7, 11, 15]))
+    panel.extend.setChecked(True)
+    press(panel)
+    assert np.array_equal(layer.data, slicefill.fill(discs([7, 11, 15]), IMAGE, extend=True))
+    assert layer.data[6].any() and layer.data[16].any()
+    press(panel, "clear")
+    assert np.array_equal(layer.data, discs([7, 11, 15]))
 
 
 def test_labels_are_left_alone_or_filled_alone(viewer, panel):

@@ -38,6 +38,9 @@ for name, (label, _) in LUNGS.items():
     present = occupied(truth == label)
     drawn = np.isin(np.arange(len(scan)), [*present[:-2:4], present[-1]])
     editor.add(name, (truth == label) & drawn[:, None, None])
+slip = np.zeros(scan.shape, bool)
+slip[20, 100, 10] = True
+editor.paint("Left lung", slip)
 
 figure = Figure(figsize=(5.6, 2.7), layout="constrained")
 before, after = figure.subplots(1, 2)
@@ -48,6 +51,7 @@ panel = window.effect.panel
 panel.interpolate.click()
 while not panel.next_slice.isEnabled():
     QTest.qWait(100)
+QTest.qWait(100)
 show(after, "After Interpolate")
 figure.savefig(Path(sys.argv[3], "slicer-lungs.png"), dpi=90, bbox_inches="tight")
 window.grab().save(str(Path(sys.argv[3], "slicer-panel.png")))

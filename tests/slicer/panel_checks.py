@@ -176,6 +176,7 @@ def test_a_finding_is_clicked_and_its_remedy_is_ticked(editor, panel):
     editor.settings.SetSelectedSegmentID(NAME)
     click(panel.interpolate)
     wait_until(panel.notes.isVisible)
+    wait_until(lambda: panel.notes.geometry().bottom() < panel.caption.geometry().top())
     (item,) = panel.notes.findItems("tick Join", Qt.MatchContains)
     panel.notes.scrollToItem(item)
     place = panel.notes.visualItemRect(item).center()

@@ -10,7 +10,7 @@ from buttons import press, tick, told
 from editing import SHAPE, Editor, discs, occupied, settle
 from shapes import two_balls
 from slicefill_effect.controller import Controller
-from slicefill_effect.tags import JOIN, LEAVE
+from slicefill_effect.tags import EXTEND, JOIN, LEAVE
 
 import slicefill
 
@@ -59,6 +59,22 @@ def test_a_segment_that_is_left_alone_is_neither_filled_nor_cleared(editor):
     assert press(editor) == "Filled 3 slices of Nodes."
     tick(editor, LEAVE)
     assert press(editor, "clear") == "Cleared 12 slices of Liver."
+
+
+def test_only_the_ticked_segment_is_extended_and_unticking_takes_that_back():
+    slices = [7, 11, 15]
+    editor = Editor(100 * (discs(range(3, 20)) | discs(range(3, 20), 8, 8, 4)).astype(np.int16))
+    editor.add("Target", discs(slices, 8, 8, 4))
+    editor.add("Liver", discs(slices))
+    assert "draw its tip, or tick Extend its ends" in told(editor)
+    tick(editor, EXTEND)
+    assert press(editor).endswith("of Liver.")
+    assert {6, 16} <= {*occupied(editor.mask("Liver"))}
+    assert occupied(editor.mask("Target")) == list(range(7, 16))
+    assert "nothing has changed" in press(editor)
+    tick(editor, EXTEND, False)
+    assert "the earlier fill is removed" in told(editor)
+    assert occupied(editor.mask("Liver")) == list(range(7, 16))
 
 
 def test_notes_outlast_an_edit_but_not_their_segmentation(editor):

@@ -191,9 +191,17 @@ class Record:
             return {n: _tagged(_text(handle, _library.Structure(0, n))) for n in labels}
 
     @cached_property
+    def _options(self) -> dict:
+        return json.loads(self.json)["options"]
+
+    @property
+    def is_extended(self) -> bool:
+        return bool(self._options.get("extend"))
+
+    @property
     def joined(self) -> list[int]:
         """The labels whose gaps were all to be filled."""
-        return [each["label"] for each in json.loads(self.json)["options"].get("join", [])]
+        return [each["label"] for each in self._options.get("join", [])]
 
     def compare(
         self, labels: Any, affine: Any = None, label: int | None = None

@@ -33,6 +33,7 @@ class Settings:
     only_selected: bool = False
     join: str = ""
     exclude: str = ""
+    extend: bool = False
 
 
 @dataclass
@@ -69,6 +70,7 @@ def _options(settings: Settings, stack: Stack) -> dict:
         "label": layer.selected_label if settings.only_selected else None,
         "join": _label_numbers(settings.join, "Join"),
         "exclude": _label_numbers(settings.exclude, "Leave alone"),
+        "extend": settings.extend,
         "refill": memory_of(layer).record(stack.frame),
         "same_options": False,
     }
@@ -110,7 +112,9 @@ class Controller(QObject):
         self._start(replace(settings, only_selected=True), "Filled", {"redo_erased": True})
 
     def clear(self, settings: Settings) -> None:
-        self._start(replace(settings, image=None), "Cleared", {"only": lambda *_: False})
+        self._start(
+            replace(settings, image=None, extend=False), "Cleared", {"only": lambda *_: False}
+        )
 
     def cancel(self) -> None:
         if self.job:

@@ -78,6 +78,8 @@ class Panel(widgets.QWidget):
         self.method.addItems(slicefill.METHODS)
         self.join = _label_list("Labels whose gaps are all filled, however long or far apart")
         self.exclude = _label_list("Labels that are neither filled nor cleared")
+        self.extend = widgets.QCheckBox("Extend the ends")
+        self.extend.setToolTip("Carry each object on beyond its outermost drawn slices")
         self.only_selected = widgets.QCheckBox("Only the selected label")
 
         self.interpolate = _button(
@@ -128,6 +130,7 @@ class Panel(widgets.QWidget):
         form.addRow("Method:", self.method)
         form.addRow("Join:", self.join)
         form.addRow("Leave alone:", self.exclude)
+        form.addRow(self.extend)
         form.addRow(self.only_selected)
 
     def _settings(self) -> Settings:
@@ -138,6 +141,7 @@ class Panel(widgets.QWidget):
             self.only_selected.isChecked(),
             self.join.text(),
             self.exclude.text(),
+            self.extend.isChecked(),
         )
 
     def _next(self) -> None:

@@ -17,6 +17,7 @@ class Wording(advice.Wording):
     remedies = {  # noqa: RUF012
         **advice.Wording.remedies,
         "join": "if it is one object, enter {label} under Join",
+        "extend": "draw its tip, or tick Extend the ends",
         "scan": "choose one under Image",
         "over": "erase {other} there, if it does not belong",
         "align": "draw on the stack's own slices",

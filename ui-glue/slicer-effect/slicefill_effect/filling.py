@@ -134,6 +134,7 @@ def _is_filled_across_another_axis(work: Work, segment: Segment) -> bool:
 
 
 def _batches(work: Work, outcome: Outcome) -> list[_Batch]:
+    """Those that are extended come last, so that a tip takes nothing from another's gap."""
     groups: dict[tuple, list[Segment]] = defaultdict(list)
     for segment in _candidates(work, outcome):
         if not segment.mask.values.size:
@@ -143,10 +144,10 @@ def _batches(work: Work, outcome: Outcome) -> list[_Batch]:
         else:
             overlapped = work.overlapped[segment.id]
             free = work.masking.shareable(overlapped) - {segment.id}
-            groups[frozenset(overlapped), frozenset(free)].append(segment)
+            groups[segment.tags.is_extended, frozenset(overlapped), frozenset(free)].append(segment)
     return [
         _Batch(own, [s for s in work.segments.values() if s not in own and s.id not in free])
-        for (_, free), own in groups.items()
+        for (_, _, free), own in sorted(groups.items(), key=lambda group: group[0][0])
     ]
 
 
@@ -199,7 +200,7 @@ def interpolate(work: Work, progress: Progress, redo_erased: bool = False) -> Ou
 
         layer = slicefill.Layer(
             batch.labels(work, masks),
-            options=_options(work, batch.segments),
+            options=_options(work, batch.segments) | {"extend": batch.segments[0].tags.is_extended},
             first_obstacle=len(batch.segments) + 1,
         )
         filled = layers.add(layer, overall)

@@ -13,13 +13,13 @@ from .controller import Controller
 from .pull import selected_segment
 from .settings import CHOICES, read_settings
 from .strip import DOUBTFUL, DRAWN, EMPTY, FILLED, Strip
-from .tags import JOIN, LEAVE, Tags
+from .tags import EXTEND, JOIN, LEAVE, Tags
 from .wording import Note
 
 SHORTCUT = "Ctrl+I"
 _IDLE_POLL = 100  # ms
 _MOST_NOTES = 200
-_NOTES_HEIGHT = 130  # pixels
+_NOTES_HEIGHT = 100  # pixels
 _COLOURS = {DRAWN: "#14508c", FILLED: "#8cc8f0", DOUBTFUL: "#e69f00", EMPTY: "#d8d8d8"}
 _STRIP_WIDTH, _STRIP_HEIGHT = 800, 20  # pixels, before the strip is fitted to the panel
 
@@ -105,29 +105,34 @@ class Panel:
         self.clear = self._button("Clear filled slices", controller.clear)
         self.join = self._flag("Join all its gaps", JOIN)
         self.join.setToolTip("Fill the selected segment even where it seems to be two things")
+        self.extend = self._flag("Extend its ends", EXTEND)
+        self.extend.setToolTip("Carry the selected segment on beyond its outermost drawn slices")
         self.leave = self._flag("Leave it alone", LEAVE)
         self.leave.setToolTip("Neither fill nor clear the selected segment")
         self.fill_erased = self._button("Fill its erased slices", controller.fill_erased)
         self.set_up_gpu = self._button("Use the GPU (downloads about 1 GB)", controller.set_up_gpu)
 
         self.widget = qt.QWidget()
-        layout = qt.QFormLayout(self.widget)
+        layout = qt.QVBoxLayout(self.widget)  # a form misplaces the rows after a hidden one
         layout.setContentsMargins(0, 0, 0, 0)
-        layout.addRow(_row(self.interpolate, self.preview))
-        layout.addRow(_row(self.progress, self.cancel))
+        layout.addLayout(_row(self.interpolate, self.preview))
+        layout.addLayout(_row(self.progress, self.cancel))
         key = qt.QLabel(" &nbsp; ".join(legend))
         key.setWordWrap(True)
         for widget in (self.status, self.notes, self.caption, self.strip, key):
-            layout.addRow(widget)
-        layout.addRow(_row(self.join, self.leave))
-        layout.addRow(self.fill_erased)
-        layout.addRow(_row(self.next_slice, self.clear))
+            layout.addWidget(widget)
+        layout.addLayout(_row(self.join, self.extend))
+        layout.addWidget(self.leave)
+        layout.addWidget(self.fill_erased)
+        layout.addLayout(_row(self.next_slice, self.clear))
+        form = qt.QFormLayout()
+        layout.addLayout(form)
         self.choices = {name: qt.QComboBox() for name in CHOICES}
         for name, box in self.choices.items():
             box.addItems(list(CHOICES[name]))
             self._connect(box.currentTextChanged, self._setter(name))
-            layout.addRow(f"{name}:", box)
-        layout.addRow(self.set_up_gpu)
+            form.addRow(f"{name}:", box)
+        layout.addWidget(self.set_up_gpu)
 
         self._timer = qt.QTimer()
         self._connect(self._timer.timeout, self._poll)
@@ -231,7 +236,8 @@ class Panel:
     def _show_flags(self) -> None:
         segment = selected_segment(self.editor)
         tags = Tags.of(segment) if segment else Tags()
-        for box, ticked in ((self.join, tags.is_joined), (self.leave, tags.is_left_alone)):
+        ticks = (tags.is_joined, tags.is_extended, tags.is_left_alone)
+        for box, ticked in zip((self.join, self.extend, self.leave), ticks):
             box.setEnabled(bool(segment))
             box.blockSignals(True)
             box.setChecked(ticked)

@@ -11,7 +11,7 @@ import vtk
 from slicefill import Record
 from slicefill.record import TAG as RECORD
 
-JOIN, LEAVE = "SliceFill.Join", "SliceFill.LeaveAlone"
+JOIN, EXTEND, LEAVE = "SliceFill.Join", "SliceFill.Extend", "SliceFill.LeaveAlone"
 _ANSWERS = {"yes": True, "no": False}
 
 
@@ -21,8 +21,9 @@ def _tag(segment: Any, name: str) -> str:
     return str(text)
 
 
-def flags_of(segment: Any) -> tuple[bool | None, bool]:
-    return _ANSWERS.get(_tag(segment, JOIN)), _tag(segment, LEAVE) == "yes"
+def flags_of(segment: Any) -> tuple[bool | None, bool | None, bool]:
+    join, extend = (_ANSWERS.get(_tag(segment, name)) for name in (JOIN, EXTEND))
+    return join, extend, _tag(segment, LEAVE) == "yes"
 
 
 @lru_cache(256)
@@ -37,7 +38,9 @@ def _opened(tag: str) -> tuple[Record | None, str]:
 @dataclass(frozen=True)
 class Tags:
     record_text: str = ""
-    join: bool | None = None  # None until the user says
+    # Until the user says, these are as in its last fill, which may have been the program's.
+    join: bool | None = None
+    extend: bool | None = None
     is_left_alone: bool = False
 
     @classmethod
@@ -54,8 +57,11 @@ class Tags:
 
     @property
     def is_joined(self) -> bool:
-        """Its last fill may have been the program's, with --join."""
         return bool(self.record and self.record.joined) if self.join is None else self.join
+
+    @property
+    def is_extended(self) -> bool:
+        return bool(self.record and self.record.is_extended) if self.extend is None else self.extend
 
 
 def set_flag(segment: Any, name: str, value: bool) -> None:

@@ -37,6 +37,7 @@ class Wording(advice.Wording):
     remedies = {  # noqa: RUF012
         **advice.Wording.remedies,
         "join": "if it is one structure, tick Join all its gaps",
+        "extend": "draw its tip, or tick Extend its ends",
         "scan": "select a source volume",
         "over": "under Masking, allow overlap",
         "align": "click the warning button beside the Segmentation selector to align the views, "
