@@ -41,24 +41,34 @@ static sf_scan_evidence ask_scan(sf_arena *arena, const sf_links *found, const s
                            sf_link_end(found, link, 1));
 }
 
+/* A solid body ends there, and not a stroke or a few adjacent contours. */
+static bool is_finished(const sf_habits *habits, const sf_link *link, int side) {
+    const sf_trail *trail = &habits->trails[side][link->ends[side]];
+    return trail->thickness > trail->stroke_thickness + 2;
+}
+
+/* It has not tapered, and is one of few on its slice: among many particles, one lies above another
+ * by chance. */
+static bool may_be_cord(const sf_habits *habits, const sf_link *link, int side) {
+    const sf_level *level =
+        &habits->found->cut.levels[sf_link_end(habits->found, link, side)->level];
+    return !is_finished(habits, link, side) && level->end - level->first <= SF_MOST_CORDS &&
+           sf_share_of_peak(habits, link, side) > SF_TAPERED_SHARE;
+}
+
 /* Two kinds of gap that are rare among the rule's examples, and that users count on: a cord that
  * goes on unchanged after a leap, and two finished bodies that close towards each other. */
 static float head_start(const sf_habits *habits, const sf_link *link, const sf_evidence *evidence) {
-    const sf_trail *low = &habits->trails[0][link->ends[0]],
-                   *high = &habits->trails[1][link->ends[1]];
-    const bool is_low_finished = low->thickness > low->stroke_thickness + 2;
-    const bool is_high_finished = high->thickness > high->stroke_thickness + 2;
-    if (is_low_finished && is_high_finished) {
+    if (is_finished(habits, link, 0) && is_finished(habits, link, 1)) {
         const bool passes_both_tips = link->covered[0] > 0 && link->covered[1] > 0;
         return passes_both_tips || both_taper(habits, link, SF_TAPERED_SHARE) ? -SF_HEAD_START_LOGIT
                                                                               : 0;
     }
-    const bool is_cord = !is_low_finished && !is_high_finished && link->overlap &&
-                         link->step <= SF_LONGEST_CORD_STEP &&
-                         evidence->pair.overlap_when_centred > SF_COVERED_SHARE &&
-                         sf_share_of_peak(habits, link, 0) > SF_TAPERED_SHARE &&
-                         sf_share_of_peak(habits, link, 1) > SF_TAPERED_SHARE;
-    return is_cord && link->step >= SF_LEAP_SLICES ? SF_HEAD_START_LOGIT : 0;
+    const bool leaps = link->step >= SF_LEAP_SLICES && link->step <= SF_LONGEST_CORD_STEP;
+    const bool are_alike = link->overlap && evidence->pair.overlap_when_centred > SF_COVERED_SHARE;
+    return leaps && are_alike && may_be_cord(habits, link, 0) && may_be_cord(habits, link, 1)
+               ? SF_HEAD_START_LOGIT
+               : 0;
 }
 
 /* To the next slice that holds the label, outwards from a link's end and its stroke; or 0. */

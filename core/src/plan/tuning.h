@@ -8,6 +8,7 @@ enum {
     SF_SPECK_SLICES_PASSED = 6,
     SF_LEAP_SLICES = 10, /* from which a gap between unlike contours is doubtful */
     SF_LONGEST_CORD_STEP = 32,
+    SF_MOST_CORDS = 3,         /* on one slice */
     SF_LONGEST_PLAIN_STEP = 16 /* slices; longer ones may be those between scattered lesions */
 };
 

@@ -53,8 +53,10 @@ def _generated_examples(random: Random, bank: list[np.ndarray]) -> Iterator[Exam
         return _examples_of(random, scenes.cord(random), habits.in_leaps)
     if kind < 0.14:
         scene = scenes.particles(random)
+    elif kind < 0.17:
+        scene = scenes.cloud(random)
     else:
-        scene = scenes.far_slice(random, bank) if kind < 0.22 else scenes.mosaic(random, bank)
+        scene = scenes.far_slice(random, bank) if kind < 0.25 else scenes.mosaic(random, bank)
     return _examples_of(random, scene, habits.any_habit(random))
 
 

@@ -219,6 +219,22 @@ def particles(random: Random) -> Scene:
     return Scene(owners, None, _generated_spacing(random))
 
 
+def cloud(random: Random) -> Scene:
+    """Dozens of small bodies, many of which lie above another by chance."""
+    owners = np.zeros((int(log_uniform(random, 40, 120)), 72, 72), np.uint8)
+    size, length = log_uniform(random, 2, 6), log_uniform(random, 3, 9)
+    cut = random.choice([1, 1, 0.8, 0.5])  # of each body's length: grains and rods end flat
+    z, y, x = np.ogrid[-12:13, -9:10, -9:10]
+    for number in range(1, int(log_uniform(random, 12, 150))):
+        radii = np.array([length, size, size]) * random.uniform(0.7, 1.3, 3)
+        inside = (cut * z / radii[0]) ** 2 + (y / radii[1]) ** 2 + (x / radii[2]) ** 2 <= 1
+        mask = _tight(inside & (abs(z) <= radii[0]))
+        corner = random.integers(np.subtract(owners.shape, mask.shape))
+        _place(owners, tuple(map(slice, corner, corner + mask.shape)), mask, number)
+    image = painted_scan(random, owners > 0) if random.random() < 0.4 else None
+    return Scene(owners, image, _generated_spacing(random))
+
+
 def _padded(mask: np.ndarray, margin: int = 4) -> np.ndarray:
     return np.pad(_tight(mask), ((0, 0), (margin, margin), (margin, margin)))
 
