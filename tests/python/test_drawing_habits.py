@@ -65,6 +65,17 @@ def test_each_of_many_nodes_is_filled_from_its_own_slices(seed):
     assert dice(filled, np.any(nodes, 0)) > 0.96
 
 
+def test_particles_that_lie_above_each_other_stay_apart():
+    random, shape = np.random.default_rng(0), (96, 128, 128)
+    truth, drawn = np.zeros(shape, bool), np.zeros(shape, bool)
+    for corner in random.integers(np.subtract(shape, 15), size=(200, 3)):
+        box = tuple(slice(start, start + 15) for start in corner)
+        if not truth[box].any():
+            truth[box] = ellipsoid((15, 15, 15), (7, 7, 7), random.uniform(3, 6.5, 3))
+            drawn[box] = every(3, truth[box])
+    assert dice(fill(drawn, method="smooth")[0], truth) > 0.96
+
+
 def test_a_tree_keeps_its_branches():
     truth = volume(
         {z: disc(32, 32 - z, 6) | disc(32, 32 + z, 5) | disc(32 + z, 32, 4) for z in range(25)}

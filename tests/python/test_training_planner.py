@@ -42,9 +42,9 @@ def logits(network, pair, scan, ends):
 def test_core_decides_as_the_shipped_rule_does_in_pytorch():
     network, random, joined = read_rule(SHIPPED.read_text()), np.random.default_rng(0), []
     for _ in range(60):
-        far = int(random.integers(26, 90))
+        far = int(random.choice([15, 16, 17, 42, 50, 70]))  # where the rule alone decides
         slices = [0, 4, 8, far, far + 4]
-        labels = volume({z: disc(32, 32, random.uniform(6, 9)) for z in slices})
+        labels = volume({z: disc(32, 32, random.uniform(4, 9)) for z in slices})
         (links,) = sampling.links(labels, None, spacing=(1, 1, 1))
         leap = links.voxels[:, :, 0].tolist().index([8, far])
         expected = logits(network, links.pair, links.scan, links.ends)[leap] > 0

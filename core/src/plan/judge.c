@@ -110,12 +110,16 @@ static bool keeps_the_beat(const sf_habits *habits, const sf_link *link) {
                                             is_likeliest_of_both(habits->found, link));
 }
 
-/* Two specks far apart, with drawn slices between them, line up only by chance. */
-static bool joins_stray_specks(const sf_habits *habits, const sf_link *link) {
+/* Only chance could line them up: two specks with drawn slices between them, or two contours that
+ * lie apart across more than any leap. */
+static bool is_far_fetched(const sf_habits *habits, const sf_link *link) {
     const sf_section *low = sf_link_end(habits->found, link, 0);
     const sf_section *high = sf_link_end(habits->found, link, 1);
-    return low->area < SF_SPECK_PIXELS && high->area < SF_SPECK_PIXELS &&
-           high->level > low->level + 2 && link->step > 2 * habits->usual_step;
+    const bool are_specks = low->area < SF_SPECK_PIXELS && high->area < SF_SPECK_PIXELS;
+    if (are_specks && high->level > low->level + 2)
+        return link->step > 2 * habits->usual_step;
+    return !link->overlap && link->step > SF_LONGEST_CORD_STEP &&
+           link->step > 4 * habits->usual_step;
 }
 
 static void weigh(sf_arena *arena, const sf_habits *habits, const slicefill_volume *scan,
@@ -125,7 +129,7 @@ static void weigh(sf_arena *arena, const sf_habits *habits, const slicefill_volu
         link->is_taken = link->overlap > 0;
         return;
     }
-    if (joins_stray_specks(habits, link)) {
+    if (is_far_fetched(habits, link)) {
         link->logit = -SF_SURE_LOGIT;
         return;
     }
