@@ -239,6 +239,7 @@ def test_a_forgotten_slice_is_found_at_any_slice_thickness(spacing):
         dict.fromkeys([10, 14, 18], disc(32, 20)) | dict.fromkeys([54, 58, 62], disc(32, 44)),
         {10: disc(radius=5), 14: disc(), 18: disc(radius=7), 60: disc(32, 57, 4)},
         dict.fromkeys(range(5, 19), disc(32, 10)) | {60: disc(32, 58, 2)},
+        dict.fromkeys([16, 17, 18], disc(8, 8, 3)) | dict.fromkeys([50, 51, 52], disc(58, 58, 3)),
         {5: disc(4, 4, 2), 18: disc(4, 4, 2), 50: disc(60, 60, 2), 100: disc(4, 60, 2)},
     ],
 )

@@ -44,7 +44,8 @@ def test_core_decides_as_the_shipped_rule_does_in_pytorch():
     for _ in range(60):
         far = int(random.choice([15, 16, 17, 42, 50, 70]))  # where the rule alone decides
         slices = [0, 4, 8, far, far + 4]
-        labels = volume({z: disc(32, 32, random.uniform(4, 9)) for z in slices})
+        radii = random.uniform(4, 9, 2).repeat([3, 2])
+        labels = volume({z: disc(radius=r) for z, r in zip(slices, radii, strict=True)})
         (links,) = sampling.links(labels, None, spacing=(1, 1, 1))
         leap = links.voxels[:, :, 0].tolist().index([8, far])
         expected = logits(network, links.pair, links.scan, links.ends)[leap] > 0

@@ -111,13 +111,17 @@ static bool keeps_the_beat(const sf_habits *habits, const sf_link *link) {
 }
 
 /* Only chance could line them up: two specks with drawn slices between them, or two contours that
- * lie apart across more than any leap. */
-static bool is_far_fetched(const sf_habits *habits, const sf_link *link) {
+ * lie far to one side across a leap, or at all across more than a leap. */
+static bool is_far_fetched(const sf_habits *habits, const sf_link *link,
+                           const sf_evidence *evidence) {
     const sf_section *low = sf_link_end(habits->found, link, 0);
     const sf_section *high = sf_link_end(habits->found, link, 1);
     const bool are_specks = low->area < SF_SPECK_PIXELS && high->area < SF_SPECK_PIXELS;
     if (are_specks && high->level > low->level + 2)
         return link->step > 2 * habits->usual_step;
+    if (link->step >= SF_LEAP_SLICES &&
+        evidence->pair.clearance_over_length > log1pf(SF_STEEPEST_LEAP))
+        return true;
     return !link->overlap && link->step > SF_LONGEST_CORD_STEP &&
            link->step > 4 * habits->usual_step;
 }
@@ -129,11 +133,11 @@ static void weigh(sf_arena *arena, const sf_habits *habits, const slicefill_volu
         link->is_taken = link->overlap > 0;
         return;
     }
-    if (is_far_fetched(habits, link)) {
+    sf_evidence evidence = sf_evidence_of(habits, link);
+    if (is_far_fetched(habits, link, &evidence)) {
         link->logit = -SF_SURE_LOGIT;
         return;
     }
-    sf_evidence evidence = sf_evidence_of(habits, link);
     const float fitted = sf_rule_logit(&evidence);
     /* Only the scan can part the contours of a regular drawing, however oddly they change. */
     const float start = keeps_the_beat(habits, link) ? sf_maxf(SF_HEAD_START_LOGIT - fitted, 0)

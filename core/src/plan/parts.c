@@ -14,6 +14,8 @@ typedef struct {
     int capacity;
     int *level_of;  /* by slice from the first; -1 without sections */
     int *crossings; /* by slice from the first: joins that start there, less those that end */
+    int *
+        reach[2]; /* by direction and part: its outermost slice; NULL if parts share their slices */
 } following;
 
 static int from_first(const following *state, int slice) {
@@ -139,6 +141,27 @@ static int sooner(int own, int a, int b) {
     return a < 0 || (b >= 0 && abs(b - own) < abs(a - own)) ? b : a;
 }
 
+/* Where parts are drawn on slices of their own, two share one only by chance. */
+static void find_reaches(following *state) {
+    if (state->parts.habits->label.label_passing_share < SF_OWN_SLICES_SHARE)
+        return;
+    const int count = state->cut->count;
+    for (int side = 0; side < 2; side++) {
+        state->reach[side] = SF_NEW(state->arena, int, (size_t)count);
+        for (int n = 0; n < count; n++) {
+            const int i = side == SF_UP ? n : count - 1 - n;
+            state->reach[side][sf_sets_root(state->parts.parts, i)] = state->cut->sections[i].slice;
+        }
+    }
+}
+
+static bool may_end_before(const following *state, int section, int side, int slice) {
+    if (!state->reach[side])
+        return true;
+    const int outermost = state->reach[side][sf_sets_root(state->parts.parts, section)];
+    return side == SF_UP ? slice <= outermost : slice >= outermost;
+}
+
 /* A section with no partner ends somewhere before the next slice that was drawn for it. That is
  * where the sections go that have been drawn on the same slices as it. `by_origin` is scratch: by
  * the slice that sections come from, the soonest that they go to. */
@@ -161,7 +184,8 @@ static void add_loose_ends(following *state, const sf_level *level, int side, in
         int next = from[i] < 0 ? of_any : by_origin[from_first(state, from[i])];
         if (next < 0 && trails[i].thickness == trails[i].stroke_thickness)
             next = of_new;
-        if (next >= 0)
+        const bool is_fragment = from[i] < 0; /* of whatever else its slice holds */
+        if (next >= 0 && (is_fragment || may_end_before(state, i, side, next)))
             add_member(state, (sf_member){{sf_min(level->slice, next), sf_max(level->slice, next)},
                                           false,
                                           side,
@@ -200,18 +224,18 @@ sf_parts sf_parts_follow(sf_arena *arena, const sf_habits *habits, sf_settled se
     const size_t sections = (size_t)cut->count;
     const size_t slices =
         (size_t)(cut->levels[cut->level_count - 1].slice - cut->levels[0].slice) + 1;
-    following state = {arena,
-                       cut,
-                       settled,
-                       {habits,
-                        SF_NEW(arena, sf_member, 4 * sections),
-                        0,
-                        {unset_numbers(arena, sections), unset_numbers(arena, sections)},
-                        memset(SF_NEW(arena, bool, sections), true, sections),
-                        sf_sets_create(arena, cut->count)},
-                       4 * cut->count,
-                       unset_numbers(arena, slices),
-                       SF_ZEROED(arena, int, slices)};
+    following state = {
+        .arena = arena,
+        .cut = cut,
+        .settled = settled,
+        .parts = {.habits = habits,
+                  .members = SF_NEW(arena, sf_member, 4 * sections),
+                  .goes_to = {unset_numbers(arena, sections), unset_numbers(arena, sections)},
+                  .is_loose = memset(SF_NEW(arena, bool, sections), true, sections),
+                  .parts = sf_sets_create(arena, cut->count)},
+        .capacity = 4 * cut->count,
+        .level_of = unset_numbers(arena, slices),
+        .crossings = SF_ZEROED(arena, int, slices)};
     sf_parts *parts = &state.parts;
     for (int level = 0; level < cut->level_count; level++)
         state.level_of[from_first(&state, cut->levels[level].slice)] = level;
@@ -226,6 +250,7 @@ sf_parts sf_parts_follow(sf_arena *arena, const sf_habits *habits, sf_settled se
                                  sf_link_end(found, link, 1))))
             join_link(&state, link);
 
+    find_reaches(&state);
     int *linked[2], *by_origin = SF_NEW(arena, int, slices);
     for (int side = 0; side < 2; side++)
         linked[side] =

@@ -8,12 +8,16 @@ enum {
     SF_SPECK_SLICES_PASSED = 6,
     SF_LEAP_SLICES = 10, /* from which a gap between unlike contours is doubtful */
     SF_LONGEST_CORD_STEP = 32,
+    SF_STEEPEST_LEAP = 1,      /* sideways, in lengths of the gap */
     SF_MOST_CORDS = 3,         /* on one slice */
     SF_LONGEST_PLAIN_STEP = 16 /* slices; longer ones may be those between scattered lesions */
 };
 
 /* A part was drawn on a slice that covers this share of its contour. */
 #define SF_COVERED_SHARE 0.6f
+
+/* Parts have slices of their own if this share of the links pass a slice of another. */
+#define SF_OWN_SLICES_SHARE 0.3f
 
 /* Past these odds, as a logit, the shapes decide a gap and the scan is not read. */
 #define SF_SURE_LOGIT 5.0f
