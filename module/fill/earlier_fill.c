@@ -24,8 +24,8 @@ static json_t *find_record(const volume_file *labels, const char *path, GError *
             (void)BLAME(error, path);
         return record;
     }
-    g_autoptr(volume_file) earlier = NULL;
-    if (path && !(labels = earlier = labels_read_like(labels, path, error)))
+    g_autoptr(volume_file) earlier = path ? labels_read_like(labels, path, error) : NULL;
+    if (path && !(labels = earlier))
         return NULL;
     if (!labels->record)
         (void)FAIL(error, "%s: has no record of a fill, in it or beside it%s", labels->path,

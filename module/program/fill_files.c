@@ -88,6 +88,27 @@ fill_settings fill_settings_of(const fill_arguments *arguments) {
                            .refill_path = arguments->refill_path};
 }
 
+/* Options that were not typed must not limit a refill unseen. */
+static void print_recalled_options(const fill_arguments *arguments, const json_t *earlier_record) {
+    const struct {
+        const char *key, *option;
+        bool is_given;
+    } limits[] = {
+        {"only_recorded", "--label", arguments->shared.labels->len},
+        {"exclude", "--exclude", arguments->exclude->len || arguments->shared.labels->len},
+        {"over", "--over", arguments->over->len},
+        {"slices", "--slices", arguments->slices->len},
+        {"intensity_range", "--intensity-range", arguments->has_intensity_range}};
+    g_autoptr(GString) list = g_string_new("");
+    for (size_t n = 0; n < G_N_ELEMENTS(limits) && !arguments->has_new_options; n++)
+        if (!limits[n].is_given &&
+            json_object_get(json_object_get(earlier_record, "options"), limits[n].key))
+            g_string_append_printf(list, "%s%s", list->len ? ", " : "", limits[n].option);
+    if (list->len)
+        print_line(arguments->summary, "Kept from the earlier fill: %s; --new-options drops that",
+                   list->str);
+}
+
 bool fill_and_write(const fill_arguments *arguments, const study *pair, output_set *outputs,
                     GError **error) {
     const shared_arguments *shared = &arguments->shared;
@@ -117,6 +138,8 @@ bool fill_and_write(const fill_arguments *arguments, const study *pair, output_s
         summary_print(arguments->summary, report, pair->labels, arguments->output_path,
                       (double)(g_get_monotonic_time() - arguments->started) / G_USEC_PER_SEC,
                       arguments->words);
+    if (!shared->is_quiet)
+        print_recalled_options(arguments, pair->labels->earlier_record);
     if (!shared->is_quiet && was_filled)
         fputs("These labels were filled before; --refill redoes the slices generated then\n",
               arguments->summary);

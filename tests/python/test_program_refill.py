@@ -191,7 +191,8 @@ def test_a_refill_remembers_its_options(tmp_path):
     drawn = save(tmp_path / "a.nii", thinned(columns()))
     succeed(*fill_arguments(drawn, output, *scan, "--label", "1", "--intensity-range", "0,9"))
     expected = np.where((columns() == 1) & (ramp <= 9), 1, thinned(columns()))
-    succeed("fill", output, "-o", output, "--refill", *scan, "-m", "sbi")
+    said = succeed("fill", output, "-o", output, "--refill", *scan, "-m", "sbi")
+    assert "Kept from the earlier fill: --label, --intensity-range;" in said
     assert_array_equal(load(output)[0], expected)
     assert "needs --image" in fail("fill", output, "-o", output, "--refill")
     succeed(*fill_arguments(output, output, "--new-options"))

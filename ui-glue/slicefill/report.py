@@ -123,7 +123,7 @@ class Report:
             self.labels[label["label"]] = LabelReport(
                 {axis: entry["drawn"] for axis, entry in axes.items()},
                 [
-                    Gap(**_known(Gap, gap) | {"axis": axis})
+                    Gap(**_known(Gap, gap), axis=axis)
                     for axis, entry in axes.items()
                     for gap in entry["gaps"]
                 ],
