@@ -87,6 +87,12 @@ static bool has_notes(const json_t *label) {
            (edits && !json_is_true(json_object_get(edits, "idle")));
 }
 
+/* A structure on another scan has no voxels here, but it is drawn. */
+static bool is_unseen(const volume_file *labels, int frame) {
+    return labels->is_separated && (guint)frame < labels->names->len &&
+           g_array_index(labels->names, named_label, frame).is_elsewhere;
+}
+
 void summary_print(FILE *stream, json_t *report, const volume_file *labels, const char *output,
                    double seconds, const wording *words) {
     long long voxels = 0, count = 0, noted = 0;
@@ -123,7 +129,7 @@ void summary_print(FILE *stream, json_t *report, const volume_file *labels, cons
             name ? g_strdup_printf("  %s: ", name)
                  : g_strdup_printf("  %s %d: ", volume_frame_noun(labels), frame);
         const char *start = labels->frames > 1 ? indent : "  ";
-        const json_t *notes = json_object_get(part, "notes");
+        const json_t *notes = is_unseen(labels, frame) ? NULL : json_object_get(part, "notes");
         for (n = 0; n < MIN(json_array_size(notes), MOST_NOTES); n++)
             print_line(stream, "%s%s", start, json_string_value(json_array_get(notes, n)));
         print_rest(stream, start, json_array_size(notes), MOST_NOTES, words);

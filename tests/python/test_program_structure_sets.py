@@ -175,6 +175,7 @@ def test_a_structure_on_another_scan_is_left_alone(frame, series, tmp_path):
     dataset.save_as(drawn)
     done = run(*filling(drawn, series))
     assert done.returncode == 0 and '"there" is drawn on another scan' in done.stderr
+    assert "nothing is drawn" not in done.stdout
     assert contours_of(tmp_path / "filled.dcm", "there") == contours_of(drawn, "there")
     assert len(contours_of(tmp_path / "filled.dcm")) == 9
 

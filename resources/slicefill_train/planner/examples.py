@@ -2,13 +2,12 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from pathlib import Path
 
 import numpy as np
 
 from slicefill import sampling
 
-from ..corpus import read_case
+from ..corpus import CaseFolder, read_case
 from ..deep.fields import Random
 from . import habits, scenes
 
@@ -60,7 +59,7 @@ def _generated_examples(random: Random, bank: list[np.ndarray]) -> Iterator[Exam
     return _examples_of(random, scene, habits.any_habit(random))
 
 
-def gather(folders: list[Path], scene_count: int, random: Random) -> Examples:
+def gather(folders: list[CaseFolder], scene_count: int, random: Random) -> Examples:
     """Half of the scenes are real, with about as many from each source."""
     cases_in = Counter(folder.parent for folder in folders)
     say = {source: count**0.3 for source, count in cases_in.items()}
