@@ -50,7 +50,7 @@ char *cc_text(double cc) {
 static double position_of(const voxel_grid *grid, int axis, int64_t slice) {
     double index[3] = {0}, point[3], along = 0;
     index[axis] = (double)slice;
-    affine_apply(&grid->to_lps, index, point);
+    grid_locate(grid, index, point);
     for (int row = 0; row < 3; row++)
         along += point[row] * grid->to_lps.m[row][axis];
     const bool is_reversed = grid->to_lps.m[grid_leading_direction(grid, axis)][axis] < 0;

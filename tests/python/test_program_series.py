@@ -123,6 +123,15 @@ def test_an_output_on_another_grid_can_be_repeated_and_refilled(places, lean, na
     assert "no record" in fail(*fill_arguments(tmp_path / f"c-{name}", output, "--refill"))
 
 
+def test_a_finding_gives_its_slices_true_position(tmp_path):
+    series = series_at(tmp_path / "scan", RAGGED)
+    outlines = [circle(20.3, 18.2, 8, RAGGED[z]) for z in (1, 5, 9)]
+    speck = circle(20, 18, 0.6, RAGGED[7])
+    drawn = make_structure_set(tmp_path / "a.dcm", series, {"a": [*outlines, speck]})
+    summary = run(*fill_arguments(drawn, tmp_path / "b.dcm", "--image", series.folder)).stdout
+    assert f"z 7 ({locate(0, 0, RAGGED[7]) @ [0, -SIN, COS]:.1f} mm)" in summary
+
+
 def test_a_contour_on_a_missing_slice_is_kept_and_named(tmp_path):
     series = make_series(tmp_path / "scan")
     tube = [circle(20.3, 18.2, 8, z) for z in (1, 4, 7)]
