@@ -152,6 +152,18 @@ def test_a_regular_drawing_is_joined_however_its_contours_swell_and_shrink(seed,
     assert occupied(fill(drawn.repeat(stroke, 0), method="smooth")[0]) == list(range(25 * stroke))
 
 
+def test_a_tip_of_one_pixel_beside_its_contour_is_no_slip():
+    drawn = volume({0: disc(32, 38, 0), 4: disc(radius=4), 8: disc(radius=6), 12: disc(radius=4)})
+    assert occupied(fill(drawn, method="smooth")[0]) == list(range(13))
+
+
+def test_scattered_regions_on_shared_slices_end_between_them_and_are_not_bridged():
+    below = dict.fromkeys([0, 4, 8], disc(12, 10, 5) | disc(50, 10, 5))
+    filled = fill(volume(below | dict.fromkeys([12, 16], disc(32, 52, 5))), method="smooth")[0]
+    assert filled[9, :, :20].any() and filled[11, :, 40:].any()
+    assert count_regions(filled) == 3
+
+
 def far_apart():
     return volume({z: disc(radius=4) for z in (0, 162, 163, 164)})
 

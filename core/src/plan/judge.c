@@ -84,7 +84,8 @@ static int step_beyond(const sf_habits *habits, const sf_link *link, int side) {
 
 /* Its step is that of the drawn slices on both sides, or on one if its contours are alike; and one
  * contour leads to the other. */
-static bool keeps_the_beat(const sf_habits *habits, const sf_link *link) {
+static bool keeps_the_beat(const sf_habits *habits, const sf_link *link,
+                           const sf_evidence *evidence) {
     const sf_sections *cut = &habits->found->cut;
     const sf_section *low = sf_link_end(habits->found, link, 0);
     const sf_section *high = sf_link_end(habits->found, link, 1);
@@ -96,14 +97,16 @@ static bool keeps_the_beat(const sf_habits *habits, const sf_link *link) {
         if (step == 1)
             return false;
         if (step)
-            *(abs(step - link->step) <= 1 ? &in_beat : &off_beat) += 1;
+            *(sf_is_in_beat(step, link->step) ? &in_beat : &off_beat) += 1;
     }
     const int64_t larger = low->area > high->area ? low->area : high->area;
     if (!in_beat || (off_beat && (float)link->overlap < SF_COVERED_SHARE * (float)larger))
         return false;
     const int64_t smaller = low->area + high->area - larger;
-    if (smaller < SF_SPECK_PIXELS && 7 * smaller < larger)
-        return false;
+    if (smaller < SF_SPECK_PIXELS && 7 * smaller < larger) { /* a slip, unless it is a nearby tip */
+        const bool is_outermost = !step_beyond(habits, link, smaller == high->area);
+        return is_outermost && evidence->pair.clearance_over_length < logf(2);
+    }
     const bool are_alone =
         cut->levels[low->level].area == low->area && cut->levels[high->level].area == high->area;
     return 4 * link->overlap >= smaller || (are_alone && link->affinity > SF_LEAST_AFFINITY &&
@@ -140,8 +143,9 @@ static void weigh(sf_arena *arena, const sf_habits *habits, const slicefill_volu
     }
     const float fitted = sf_rule_logit(&evidence);
     /* Only the scan can part the contours of a regular drawing, however oddly they change. */
-    const float start = keeps_the_beat(habits, link) ? sf_maxf(SF_HEAD_START_LOGIT - fitted, 0)
-                                                     : head_start(habits, link, &evidence);
+    const float start = keeps_the_beat(habits, link, &evidence)
+                            ? sf_maxf(SF_HEAD_START_LOGIT - fitted, 0)
+                            : head_start(habits, link, &evidence);
     const float by_shape = link->logit = start + fitted;
     /* Two finished blocks look just like one from which slices are missing. */
     if (scan && by_shape > -SF_SURE_LOGIT &&

@@ -105,8 +105,27 @@ static bool is_spanned(const following *state, int low, int high) {
     return true;
 }
 
+/* A regular step, across which some regions end and others begin, as in a scattered target volume.
+ * With as many on each side, methods would take them for the same ones, and bridge them. */
+static bool is_regular_change(const following *state, const sf_level *low, const sf_level *high) {
+    const sf_links *found = state->parts.habits->found;
+    const sf_level *first = state->cut->levels, *last = first + state->cut->level_count - 1;
+    const int step = high->slice - low->slice;
+    if (high != low + 1 || step > SF_LONGEST_PLAIN_STEP || (low == first && high == last) ||
+        low->end - low->first == high->end - high->first)
+        return false;
+    for (int section = low->first; section < low->end; section++) {
+        const int link = found->likeliest[SF_UP][section];
+        if (link >= 0 && found->links[link].scan_objects)
+            return false;
+    }
+    return (low == first || sf_is_in_beat(low->slice - low[-1].slice, step)) &&
+           (high == last || sf_is_in_beat(high[1].slice - high->slice, step));
+}
+
 static void add_whole_levels(following *state, const sf_level *low, const sf_level *high) {
-    const bool is_joined = is_spanned(state, low->slice, high->slice);
+    const bool is_joined =
+        is_spanned(state, low->slice, high->slice) || is_regular_change(state, low, high);
     for (int side = 0; side < 2; side++)
         for (int section = (side ? high : low)->first; section < (side ? high : low)->end;
              section++)
@@ -184,8 +203,7 @@ static void add_loose_ends(following *state, const sf_level *level, int side, in
         int next = from[i] < 0 ? of_any : by_origin[from_first(state, from[i])];
         if (next < 0 && trails[i].thickness == trails[i].stroke_thickness)
             next = of_new;
-        const bool is_fragment = from[i] < 0; /* of whatever else its slice holds */
-        if (next >= 0 && (is_fragment || may_end_before(state, i, side, next)))
+        if (next >= 0 && may_end_before(state, i, side, next))
             add_member(state, (sf_member){{sf_min(level->slice, next), sf_max(level->slice, next)},
                                           false,
                                           side,
