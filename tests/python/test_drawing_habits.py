@@ -157,11 +157,12 @@ def test_a_tip_of_one_pixel_beside_its_contour_is_no_slip():
     assert occupied(fill(drawn, method="smooth")[0]) == list(range(13))
 
 
-def test_scattered_regions_on_shared_slices_end_between_them_and_are_not_bridged():
-    below = dict.fromkeys([0, 4, 8], disc(12, 10, 5) | disc(50, 10, 5))
+@pytest.mark.parametrize("rows", [[32], [12, 50]])
+def test_scattered_regions_on_shared_slices_end_between_them_and_are_not_bridged(rows):
+    below = dict.fromkeys([0, 4, 8], np.any([disc(row, 10, 5) for row in rows], 0))
     filled = fill(volume(below | dict.fromkeys([12, 16], disc(32, 52, 5))), method="smooth")[0]
     assert filled[9, :, :20].any() and filled[11, :, 40:].any()
-    assert count_regions(filled) == 3
+    assert count_regions(filled) == len(rows) + 1
 
 
 def far_apart():

@@ -27,6 +27,7 @@ sf_job sf_job_create(const sf_run_inputs *inputs, size_t gap, sf_worker *worker)
         .before = outer_contour(arena, place, 0),
         .after = outer_contour(arena, place, 1),
         .tip = place->gap->tip,
+        .is_change = place->gap->is_change,
         .bounds = {0, 0, (int)plan->size[sf_u_axis(axis)], (int)plan->size[sf_v_axis(axis)]},
         .slice_places = plan->slice_places[axis],
         .network = place->gap->tip ? inputs->tip_network : inputs->network,

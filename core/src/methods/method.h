@@ -23,6 +23,7 @@ struct sf_job {
     slicefill_gap gap;
     sf_contour low, high;
     const sf_contour *before, *after; /* the next drawn slices of the same structure, or NULL */
+    bool is_change;                   /* what is on one end does not go on to the other */
     const struct sf_tip *tip;         /* NULL, except beyond a part's last contour */
     sf_box bounds;                    /* the whole slice */
     float pixel[2];      /* a pixel's size along u and v; the unit is the shorter of the two */

@@ -24,7 +24,7 @@ static bool comes_back(const sf_contour *outer, const sf_contour *edge, const sf
 
 sf_gap_shapes sf_gap_shapes_create(const sf_job *job, const int margin[2]) {
     const float gap = sf_job_length(job);
-    const bool ends = shrinks_from(job->before, &job->low) ||
+    const bool ends = job->is_change || shrinks_from(job->before, &job->low) ||
                       shrinks_from(job->after, &job->high) ||
                       comes_back(job->before, &job->low, &job->high) ||
                       comes_back(job->after, &job->high, &job->low);

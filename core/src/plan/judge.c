@@ -105,7 +105,8 @@ static bool keeps_the_beat(const sf_habits *habits, const sf_link *link,
     const int64_t smaller = low->area + high->area - larger;
     if (smaller < SF_SPECK_PIXELS && 7 * smaller < larger) { /* a slip, unless it is a nearby tip */
         const bool is_outermost = !step_beyond(habits, link, smaller == high->area);
-        return is_outermost && evidence->pair.clearance_over_length < logf(2);
+        return is_outermost && (evidence->pair.clearance_over_length < logf(2) ||
+                                evidence->pair.offset_in_radii < logf(3));
     }
     const bool are_alone =
         cut->levels[low->level].area == low->area && cut->levels[high->level].area == high->area;

@@ -106,13 +106,12 @@ static bool is_spanned(const following *state, int low, int high) {
 }
 
 /* A regular step, across which some regions end and others begin, as in a scattered target volume.
- * With as many on each side, methods would take them for the same ones, and bridge them. */
+ */
 static bool is_regular_change(const following *state, const sf_level *low, const sf_level *high) {
     const sf_links *found = state->parts.habits->found;
     const sf_level *first = state->cut->levels, *last = first + state->cut->level_count - 1;
     const int step = high->slice - low->slice;
-    if (high != low + 1 || step > SF_LONGEST_PLAIN_STEP || (low == first && high == last) ||
-        low->end - low->first == high->end - high->first)
+    if (high != low + 1 || step > SF_LONGEST_PLAIN_STEP || (low == first && high == last))
         return false;
     for (int section = low->first; section < low->end; section++) {
         const int link = found->likeliest[SF_UP][section];
@@ -124,8 +123,9 @@ static bool is_regular_change(const following *state, const sf_level *low, const
 }
 
 static void add_whole_levels(following *state, const sf_level *low, const sf_level *high) {
-    const bool is_joined =
-        is_spanned(state, low->slice, high->slice) || is_regular_change(state, low, high);
+    const bool is_known = is_spanned(state, low->slice, high->slice);
+    const bool is_joined = is_known || is_regular_change(state, low, high);
+    state->parts.changes_above[low - state->cut->levels] = is_joined && !is_known;
     for (int side = 0; side < 2; side++)
         for (int section = (side ? high : low)->first; section < (side ? high : low)->end;
              section++)
@@ -250,7 +250,8 @@ sf_parts sf_parts_follow(sf_arena *arena, const sf_habits *habits, sf_settled se
                   .members = SF_NEW(arena, sf_member, 4 * sections),
                   .goes_to = {unset_numbers(arena, sections), unset_numbers(arena, sections)},
                   .is_loose = memset(SF_NEW(arena, bool, sections), true, sections),
-                  .parts = sf_sets_create(arena, cut->count)},
+                  .parts = sf_sets_create(arena, cut->count),
+                  .changes_above = SF_ZEROED(arena, bool, (size_t)cut->level_count)},
         .capacity = 4 * cut->count,
         .level_of = unset_numbers(arena, slices),
         .crossings = SF_ZEROED(arena, int, slices)};

@@ -26,9 +26,10 @@ typedef struct {
     const sf_habits *habits;
     sf_member *members; /* by slices, refusal, side and section */
     int member_count;
-    int *goes_to[2]; /* by direction and section: the slice that it is joined to, or -1 */
-    bool *is_loose;  /* by section: it is at the end of no filled gap, and touches no other */
-    int *parts;      /* disjoint sets of sections (shapes/regions.h) */
+    int *goes_to[2];     /* by direction and section: the slice that it is joined to, or -1 */
+    bool *is_loose;      /* by section: it is at the end of no filled gap, and touches no other */
+    int *parts;          /* disjoint sets of sections (shapes/regions.h) */
+    bool *changes_above; /* by level: what it holds ends, and other regions begin */
 } sf_parts;
 
 sf_parts sf_parts_follow(sf_arena *arena, const sf_habits *habits, sf_settled settled);

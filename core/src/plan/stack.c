@@ -150,6 +150,9 @@ static int take_gaps(building *state, sf_stack_gap *gaps) {
             gap.ends[side] = take_contour(state, own, side);
             gap.outer[side] = take_outer_contour(state, own, side);
         }
+        const sf_member *first = &state->parts->members[own->starts[0]];
+        gap.is_change = !first->side && first->section >= 0 &&
+                        state->parts->changes_above[state->cut->sections[first->section].level];
         if (own->is_refused) {
             const sf_link *link = best_link(state, own);
             gap.verdict = sf_judge_refusal(state->parts->habits, link);

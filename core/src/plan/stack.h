@@ -21,6 +21,7 @@ typedef struct {
     sf_drawn ends[2];  /* low and high */
     sf_drawn outer[2]; /* the next contours below and above */
     slicefill_verdict verdict;
+    bool is_change; /* its two ends are different things */
 
     /* Of a gap that is left. */
     float logit; /* of its best link */
