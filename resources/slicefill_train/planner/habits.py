@@ -53,7 +53,7 @@ def _few(random: Random, slices: np.ndarray, _grid: np.ndarray) -> np.ndarray:
     return (
         _spread(slices, 2)
         if random.random() < 0.4
-        else _spread(slices, random.integers(4, 6))[1:-1]
+        else _spread(slices, int(random.integers(4, 6)))[1:-1]
     )
 
 
@@ -168,7 +168,7 @@ def draw(random: Random, scene: Scene, habit: Habit) -> Drawing:
     stake = max(0.2 * (voxels - np.count_nonzero(owners)), 0.01 * voxels, 1)
     if voxels and random.random() < 0.25:
         is_noisy = habit is finished and random.random() < 0.5
-        _add_slips(random, owners, truth, random.integers(1, 60 if is_noisy else 4))
+        _add_slips(random, owners, truth, int(random.integers(1, 60 if is_noisy else 4)))
     if random.random() < 0.08:
         _begin_a_contour(random, owners, truth)
     drawing = Drawing(owners, truth, scene.image, scene.spacing, following, stake)

@@ -181,7 +181,7 @@ def _corners(random: Random, masks: list[np.ndarray]) -> Iterator[np.ndarray]:
 
 def mosaic(random: Random, bank: list[np.ndarray]) -> Scene:
     """Generated shapes, or real ones from the bank, put together at random."""
-    kind = random.choice(5, p=[0.25, 0.25, 0.04, 0.11, 0.35]) if bank else random.integers(4)
+    kind = int(random.choice(5, p=[0.25, 0.25, 0.04, 0.11, 0.35]) if bank else random.integers(4))
     masks = [
         _tight(_generated(random, kind, bank)) for _ in range(random.choice([1, 1, 2, 2, 2, 3, 5]))
     ]
