@@ -58,6 +58,25 @@ def test_a_slanting_part_is_followed_out_of_its_first_window():
     assert dice(filled[37:39], truth[37:39]) > 0.7
 
 
+def test_a_large_organ_keeps_detail_that_is_finer_than_the_network_sees():
+    rows, columns = np.indices((200, 200)) - 100
+    ripples = [
+        np.hypot(rows, columns) < 60 + 3 * np.sin(20 * np.arctan2(rows, columns) + z)
+        for z in range(16)
+    ]
+    truth = volume(dict(enumerate(ripples)), 20)
+    filled = extended(drawn(truth, [0, 4, 8]), scan_of(truth), spacing=(8, 1, 1), method="smooth")
+    plain_disc = np.hypot(rows, columns) < 60
+    assert np.sum(filled[10] != truth[10]) < 0.75 * np.sum(plain_disc != truth[10])
+
+
+def test_thick_strokes_are_extended_as_thin_ones_are():
+    labels, scan, truth = (
+        array.repeat(3, 0) for array in (drawn(BODY, THREE), scan_of(BODY), BODY)
+    )
+    assert dice(extended(labels, scan, spacing=(0.5, 1, 1)), truth) > 0.93
+
+
 def test_a_cord_stops_within_twice_its_width_or_its_pace():
     truth = volume(dict.fromkeys(range(200), disc(radius=4.5)))
     for slices, reach in (([90, 100, 110], 20), ([100], 12)):

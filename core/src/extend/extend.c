@@ -125,6 +125,31 @@ static bool keep_continuations(sf_arena *arena, sf_field before, sf_field scores
     return any;
 }
 
+/* On the window's voxels, as smooth as its pixels. */
+static sf_field evidence_in(const sf_tip_scene *scene, const sf_window *window, int slice) {
+    const sf_field plane = {all_pixels(window), sf_window_image(scene->job, window, slice)};
+    sf_tones_normalise(&scene->tones, plane.values, sf_window_pixels(window));
+    for (size_t i = 0; i < sf_window_pixels(window); i++)
+        plane.values[i] = sf_evidence_feature(&scene->tones, plane.values[i]);
+    return sf_window_enlarge(scene->job->scratch, window, plane);
+}
+
+/* Draws a coarse outline onto the scan's edges, by the detail that the network could not see. */
+static void add_detail(const sf_tip_scene *scene, int slice, sf_field scores) {
+    const int step = 2; /* voxels, over which noise is averaged */
+    if (!scene->images[0] || scene->window.scale <= (float)step)
+        return;
+    const sf_window finer = {scores.box,
+                             {step, step},
+                             sf_box_width(scores.box) / step,
+                             sf_box_height(scores.box) / step,
+                             0};
+    const sf_field fine = evidence_in(scene, &finer, slice),
+                   coarse = evidence_in(scene, &scene->window, slice);
+    for (size_t i = 0; i < sf_box_area(scores.box); i++)
+        scores.values[i] -= fine.values[i] - coarse.values[i];
+}
+
 /* Emits the slices up to that of the step, whose scores then become the walk's. */
 static void advance(walk *own, int distance, sf_field scores) {
     const sf_tip_scene *scene = &own->scene;
@@ -137,6 +162,7 @@ static void advance(walk *own, int distance, sf_field scores) {
         for (size_t i = 0; i < count; i++)
             blend.values[i] = (1 - share) * own->scores.values[i] + share * scores.values[i];
         const sf_field fine = sf_window_enlarge(job->scratch, &scene->window, blend);
+        add_detail(scene, scene->end->slice + scene->way * next, fine);
         sf_specks_remove(job->scratch, fine);
         job->emit(job, scene->end->slice + scene->way * next, fine);
         job->scratch->top = mark;
