@@ -65,7 +65,7 @@ class Optimiser:
         *,
         decay: float = 0.05,
         clip: float = 5,
-        plain: Iterable[nn.Parameter] = (),
+        plain: Iterable[torch.Tensor] = (),
     ) -> None:
         self.parameters = [weights for weights in network.parameters() if weights.requires_grad]
         self.highest_rate, self.clip = rate, clip
