@@ -3,7 +3,7 @@ JOBS := $(shell getconf _NPROCESSORS_ONLN)
 LIBRARY_NEEDS := gcc g++ cmake libjansson-dev libdnnl-dev
 PROGRAM_NEEDS := pkg-config libglib2.0-dev libcairo2-dev libpng-dev libdeflate-dev zlib1g-dev \
 	libnifti2-dev libinsighttoolkit5-dev libmicrohttpd-dev libxml2-dev libopenjp2-7-dev \
-	libdcmtk-dev libssl-dev libcsv-dev libbz2-dev libturbojpeg0-dev fonts-dejavu-core
+	libdcmtk-dev libssl-dev libcsv-dev libbz2-dev libturbojpeg0-dev libjs-three fonts-dejavu-core
 DEB_NEEDS := dpkg-dev file help2man
 WINDOWS_NEEDS := cmake dpkg-dev gcc-mingw-w64-x86-64-posix python3-venv wine wine64
 TEST_NEEDS := $(DEB_NEEDS) git patchelf libcmocka-dev mricron-data xvfb xauth libxcb-cursor0 libxkbcommon-x11-0 libxcb-icccm4 \

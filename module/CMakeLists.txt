@@ -112,16 +112,16 @@ if(WIN32)
   target_link_options(slicefill_program PRIVATE -static LINKER:--stack,8388608)
 endif()
 
-set(SLICEFILL_SURFACES AUTO CACHE STRING "Build the plugin for surfaces, on VTK: AUTO, ON or OFF")
+set(SLICEFILL_SURFACES AUTO CACHE STRING "Build the plugin for STL and VTP, on VTK: AUTO, ON or OFF")
 # VTK's CMake package would search for MPI, Qt, Java and more.
 set(vtk_versions 9.5 9.4 9.3 9.2 9.1)
 list(TRANSFORM vtk_versions PREPEND vtk- OUTPUT_VARIABLE vtk_folders)
-find_path(VTK_INCLUDE_DIR vtkFlyingEdges3D.h PATH_SUFFIXES ${vtk_folders})
+find_path(VTK_INCLUDE_DIR vtkSTLWriter.h PATH_SUFFIXES ${vtk_folders})
 if(SLICEFILL_SURFACES AND NOT SLICEFILL_SURFACES STREQUAL AUTO AND NOT VTK_INCLUDE_DIR)
-  message(FATAL_ERROR "Surfaces need VTK 9. On Debian: apt install libvtk9-dev.")
+  message(FATAL_ERROR "STL and VTP need VTK 9. On Debian: apt install libvtk9-dev.")
 elseif(SLICEFILL_SURFACES AND VTK_INCLUDE_DIR AND NOT WIN32)
   string(REGEX MATCH "[0-9.]+$" vtk_version ${VTK_INCLUDE_DIR})
-  foreach(name FiltersCore IOGeometry IOXML IOCore CommonExecutionModel CommonDataModel
+  foreach(name IOGeometry IOXML IOCore CommonExecutionModel CommonDataModel
       CommonCore sys)
     find_library(vtk${name}_LIBRARY vtk${name}-${vtk_version} REQUIRED)
     list(APPEND vtk_libraries ${vtk${name}_LIBRARY})

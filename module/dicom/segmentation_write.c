@@ -33,7 +33,7 @@ dicom_item *segmentation_new(const volume_file *volume) {
         dicom_set(segment, "SegmentAlgorithmType", "%s", is_computed ? named->algorithm : "MANUAL");
         if (is_computed) /* a structure set does not name its own */
             dicom_set(segment, "SegmentAlgorithmName",
-                      volume->generated.step ? "slicefill" : UNKNOWN_ALGORITHM);
+                      named->is_own_work ? "slicefill" : UNKNOWN_ALGORITHM);
         dicom_add_code(segment, "SegmentedPropertyCategoryCodeSequence", "SCT", "85756007",
                        "Tissue");
         dicom_add_code(segment, "SegmentedPropertyTypeCodeSequence", "SCT", "85756007", "Tissue");

@@ -1,6 +1,7 @@
 #include "dicom/series.h"
 
 #include "formats/dicom.h"
+#include "volume/regrid.h"
 
 #include <errno.h>
 
@@ -109,7 +110,7 @@ static void describe_origin(dicom_item *file, const volume_file *scan, int z) {
     grid_map_apply(&to_source, (double[]){0, 0, z}, at);
     const double place = CLAMP(at[2], 0, (double)to_source.to.size[2] - 1);
     const bool is_real = scan->generated.axis == 2 && z % scan->generated.step == 0 &&
-                         fabs(place - rint(place)) < 0.1;
+                         fabs(place - rint(place)) < SAME_SLICE;
     const int low = (int)(is_real ? rint(place) : floor(place + 1e-6));
     const int high = is_real ? low : (int)ceil(place - 1e-6);
     for (int n = low; n <= high; n++)

@@ -16,3 +16,12 @@ foreach(asset ${assets})
   string(MAKE_C_IDENTIFIER ${name} name)
   embed(${name} ${asset})
 endforeach()
+
+find_path(THREE_JS_DIR examples/js/controls/OrbitControls.js PATHS /usr/share/javascript/three
+  NO_CMAKE_FIND_ROOT_PATH)
+if(NOT THREE_JS_DIR)
+  message(FATAL_ERROR "The tree's page needs three.js r111. On Debian: \
+apt install libjs-three. Or set THREE_JS_DIR.")
+endif()
+embed(three_js ${THREE_JS_DIR}/build/three.min.js)
+embed(orbit_controls_js ${THREE_JS_DIR}/examples/js/controls/OrbitControls.js)

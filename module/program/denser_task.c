@@ -80,8 +80,11 @@ bool denser_plan(denser_task *denser, volume_file *scan, GError **error) {
 }
 
 bool denser_check_writable(const volume_file *volume, const char *path, GError **error) {
-    if (path && is_dicom(path) && !*volume->modality)
-        return FAIL(error, "%s: cannot be DICOM; it is written as NIfTI, NRRD or MetaImage", path);
+    if (path && is_dicom(path) && !*(volume->scan ? volume->scan : volume)->modality)
+        return FAIL(
+            error,
+            "%s: cannot be DICOM, since the scan is not; it is written as NIfTI, NRRD or MetaImage",
+            path);
     return !path || volume_check_writable(volume, path, error);
 }
 
@@ -106,8 +109,8 @@ bool denser_upsample(denser_task *denser, volume_file *scan, slicefill_summary *
     return true;
 }
 
-void denser_report(denser_task *denser, const volume_file *result,
-                   const slicefill_summary *summary) {
+void denser_report(denser_task *denser, const volume_file *result, const slicefill_summary *summary,
+                   int notes_said) {
     const slicefill_grid *grid = &denser->grid;
     const int axis = grid->axis, factor = denser->options.factor;
     if (factor > 1)
@@ -118,7 +121,8 @@ void denser_report(denser_task *denser, const volume_file *result,
     json_t *notes = json_array();
     g_auto(GStrv) lines = g_strsplit(summary->notes, "\n", -1);
     for (char **line = lines; *line && **line; line++) {
-        task_say(&denser->job, "  %s", *line);
+        if (line - lines >= notes_said)
+            task_say(&denser->job, "  %s", *line);
         json_array_append_new(notes, report_text(*line));
     }
     json_object_update_new(

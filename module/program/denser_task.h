@@ -34,16 +34,17 @@ extern const option_parser denser_parser;
 /* Opens the context, and finds the denser grid. */
 bool denser_plan(denser_task *denser, volume_file *scan, GError **error);
 
-/* Fails now unless `volume` can be written to `path` on a grid that no DICOM series has. */
+/* Fails now unless the scan, or labels on it, can be written to `path`, which may be NULL. */
 bool denser_check_writable(const volume_file *volume, const char *path, GError **error);
 
 /* Gives the scan its generated slices. Its earlier voxels become `thick_voxels`. */
 bool denser_upsample(denser_task *denser, volume_file *scan, slicefill_summary *summary,
                      GError **error);
 
-/* Puts the result's grid and the library's notes into the report and the summary. */
-void denser_report(denser_task *denser, const volume_file *result,
-                   const slicefill_summary *summary);
+/* Puts the result's grid and the library's notes into the report and the summary, which
+ * passes over the first `notes_said`. */
+void denser_report(denser_task *denser, const volume_file *result, const slicefill_summary *summary,
+                   int notes_said);
 
 void denser_task_clear(denser_task *denser);
 

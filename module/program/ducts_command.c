@@ -1,4 +1,7 @@
+#include "ducts/centreline.h"
 #include "ducts/liver_mask.h"
+#include "ducts/tree_page.h"
+#include "ducts/tree_summary.h"
 #include "fill/choice.h"
 #include "program/commands.h"
 #include "program/denser_task.h"
@@ -7,55 +10,60 @@
 #include "surface/surface_preview.h"
 #include "volume/regrid.h"
 
-typedef struct {
-    const char *option, *name;
-    double colour[3];
-} tree_kind;
-
-#define TARGETS "ducts|vessels"
-static const tree_kind kinds[] = {{"ducts", "Ducts", {0.35, 0.78, 0.3}},
-                                  {"vessels", "Vessels", {0.35, 0.55, 1}}};
-static const tree_kind liver_kind = {NULL, "Liver", {0.87, 0.51, 0.4}};
+#define TARGETS "ducts|vessels|both"
 
 typedef struct {
     denser_task denser;
-    const tree_kind *kind;
     const char *mask_path, *surface_path, *preview_path, *upsampled_path, *liver_path;
+    const char *html_path, *centreline_path;
     GPtrArray *mask_labels;
 } ducts_arguments;
 
-enum { TARGET = FIRST_COMMAND_KEY, MASK, MASK_LABEL, SURFACE, PREVIEW, UPSAMPLED, LIVER };
+enum {
+    TARGET = FIRST_COMMAND_KEY,
+    MASK,
+    MASK_LABEL,
+    SURFACE,
+    PREVIEW,
+    UPSAMPLED,
+    LIVER,
+    HTML,
+    CENTRELINE
+};
 
 static const command_option options[] = {
-    {"target", TARGET, TARGETS, "Dark ducts (the default), or vessels filled with contrast"},
+    {"target", TARGET, TARGETS, "Dark ducts (the default), vessels filled with contrast, or both"},
     {"mask", MASK, "LIVER", "A label map of the liver. Without one, the liver is found"},
     {"mask-label", MASK_LABEL, "LABELS",
      "The mask's labels that make up the liver: numbers, or a name. May be repeated"},
+    {"html", HTML, "PAGE.html", "Write a page to review: findings, the tree to turn, and slices"},
+    {"centreline", CENTRELINE, "FILE.vtp", "Write each branch as a line with its radii"},
     {"surface", SURFACE, "TREE.stl", "Write the tree's surface, as " MESH_ENDINGS},
     {"preview", PREVIEW, "FILE.png", "Draw the tree from three sides"},
-    {"upsampled", UPSAMPLED, "FILE", "Write the denser scan that the tree lies on"},
+    {"upsampled", UPSAMPLED, "FILE",
+     "Write the denser scan that the tree lies on; into a folder, as DICOM"},
     {"liver", LIVER, "FILE", "Write the liver that was used, to check or correct it"},
     {0}};
 
 static const char help[] =
     "Finds the tree of ducts or vessels in a CT of the liver, on its slices and on generated ones "
-    "between them. OUT is a label map: NIfTI, NRRD or MetaImage.\v"
+    "between them. OUT is a label map, in which 1 is open duct; stones, interruptions and bridges "
+    "have labels of their own. It is NIfTI, NRRD or MetaImage, or for a DICOM scan NAME.seg.dcm.\v"
     "Examples:\n"
-    "  slicefill ducts ct.nii.gz --output tree.nii.gz --surface tree.stl\n"
-    "  slicefill ducts dicom/ -o veins.seg.nrrd --target vessels --mask liver.nii\n\n"
-    "The shipped model has been checked on real vessels and on simulated ducts, never on real "
-    "ducts.";
+    "  slicefill ducts ct.nii.gz --output tree.nii.gz --html tree.html\n"
+    "  slicefill ducts dicom/ -o veins.seg.nrrd --target vessels --mask liver.nii\n"
+    "  slicefill ducts dicom/ -o tree.seg.dcm --target both --upsampled denser/\n\n"
+    "Each run ends by saying what the model has, and has not, been checked on.";
 
 static const slicer_module module = {
     "Segmentation", "Duct Tree",
-    "Finds the tree of ducts or vessels in a CT of the liver with thick slices. The shipped model "
-    "has been checked on real vessels and on simulated ducts, never on real ducts.",
+    "Finds the tree of ducts or vessels in a CT of the liver with thick slices.",
     (const slicer_parameter[]){
         {"image", "scan", NULL, "Scan", "A CT of the liver", .attributes = SLICER_SCAN},
         {"image", "mask", "mask", "Liver", "Optional; without it, the liver is found",
          .attributes = SLICER_LABELS},
         {"string-enumeration", "target", "target", "Target",
-         "Dark ducts, or vessels filled with contrast", .choices = TARGETS},
+         "Dark ducts, vessels filled with contrast, or both", .choices = TARGETS},
         SLICER_FACTOR,
         {"image", "tree", "output", "Tree", "Receives the tree, on the denser slices",
          .attributes = SLICER_LABELS " reference=\"scan\"", .is_output = true},
@@ -76,7 +84,14 @@ static void parse(void *target, int key, char *text) {
     ducts_arguments *arguments = target;
     switch (key) {
     case TARGET:
-        arguments->kind = &kinds[argument_as_choice("--target", text, TARGETS)];
+        argument_as_choice("--target", text, TARGETS);
+        arguments->denser.options.target = text;
+        break;
+    case HTML:
+        arguments->html_path = argument_with_ending("--html", text, ".html");
+        break;
+    case CENTRELINE:
+        arguments->centreline_path = argument_with_ending("--centreline", text, ".vtp");
         break;
     case MASK:
         arguments->mask_path = text;
@@ -115,39 +130,62 @@ static study *read_inputs(const ducts_arguments *arguments, GError **error) {
 }
 
 static bool wants_surface(const ducts_arguments *arguments) {
-    return arguments->surface_path || arguments->preview_path;
+    return arguments->surface_path || arguments->preview_path || arguments->html_path;
 }
 
-static bool prepare(ducts_arguments *arguments, const study *inputs, GError **error) {
-    denser_task *denser = &arguments->denser;
-    task *job = &denser->job;
-    volume_file *scan = inputs->image;
+static bool check_scan(const volume_file *scan, const char *model, GError **error) {
     if (scan->frames > 1)
         return FAIL(error, "%s: has %" PRId64 " %ss; it must have one", scan->path, scan->frames,
                     volume_frame_noun(scan));
-    denser->options.target = arguments->kind->option;
-    volume_protect(scan, job->outputs);
+    if (!model && *scan->modality && !g_str_equal(scan->modality, "CT"))
+        return FAIL(error, "%s: is %s, and the shipped model finds trees only in CT", scan->path,
+                    scan->modality);
+    return true;
+}
+
+static bool check_outputs(ducts_arguments *arguments, const study *inputs,
+                          const volume_file *labels, GError **error) {
+    task *job = &arguments->denser.job;
+    const char *upsampled = arguments->upsampled_path;
+    const bool is_series = upsampled && *inputs->image->modality && is_folder_name(upsampled);
+    if (is_series && arguments->denser.options.factor == 1)
+        return FAIL(error, "%s: would only be a copy of the series, since --factor is 1",
+                    upsampled);
+    volume_protect(inputs->image, job->outputs);
     volume_protect(inputs->labels, job->outputs);
-    const char *paths[] = {job->output_path, arguments->surface_path, arguments->preview_path,
-                           arguments->upsampled_path, arguments->liver_path};
-    return denser_plan(denser, scan, error) &&
-           denser_check_writable(scan, job->output_path, error) &&
-           denser_check_writable(scan, arguments->upsampled_path, error) &&
-           denser_check_writable(scan, arguments->liver_path, error) &&
-           (!wants_surface(arguments) || surfaces_check_plugin(error)) &&
+    const char *paths[] = {job->output_path,          arguments->surface_path,
+                           arguments->preview_path,   is_series ? NULL : upsampled,
+                           arguments->liver_path,     arguments->html_path,
+                           arguments->centreline_path};
+    return denser_check_writable(labels, job->output_path, error) &&
+           denser_check_writable(labels, arguments->liver_path, error) &&
+           denser_check_writable(inputs->image, upsampled, error) &&
+           surfaces_check_writable(arguments->surface_path, error) &&
+           centreline_check_writable(arguments->centreline_path, error) &&
            task_start(job, paths, G_N_ELEMENTS(paths), error);
 }
 
-/* An empty label map whose label 1 is named. */
-static volume_file *new_labels(const volume_file *like, const tree_kind *kind, const char *path,
+static volume_file *new_labels(volume_file *scan, int axis, int factor, const char *path,
                                GError **error) {
-    volume_file *labels = volume_new_bytes(like, path, error);
+    volume_file like = *scan;
+    volume_make_denser(&like, axis, factor);
+    volume_file *labels = volume_new_bytes(&like, path, error);
     if (labels) {
-        named_label named = {g_strdup(kind->name), .label = 1, .has_colour = true};
-        memcpy(named.colour, kind->colour, sizeof named.colour);
-        g_array_append_val(labels->names, named);
+        labels->role = ROLE_LABELS;
+        labels->scan = scan;
     }
     return labels;
+}
+
+static void name_liver(volume_file *liver, bool is_given) {
+    const named_label named = {g_strdup("Liver"),
+                               .label = 1,
+                               .has_colour = true,
+                               .colour = {0.87, 0.51, 0.4},
+                               .algorithm = is_given ? NULL : "AUTOMATIC",
+                               .type = "ORGAN",
+                               .is_own_work = !is_given};
+    g_array_append_val(liver->names, named);
 }
 
 /* With --upsampled, the scan becomes the denser one. */
@@ -156,7 +194,7 @@ static bool find_tree(ducts_arguments *arguments, const study *inputs, const vol
     denser_task *denser = &arguments->denser;
     slicefill_denser_options settings = denser->options;
     const slicefill_volume scan = volume_frame(inputs->image, 0), output = volume_frame(tree, 0);
-    slicefill_volume liver_view, upsampled;
+    slicefill_volume upsampled;
     g_auto(liver_mask) mask = {0};
     if (inputs->labels) {
         if (!liver_mask_make(&mask, inputs->labels, arguments->mask_labels, inputs->image, error))
@@ -164,12 +202,11 @@ static bool find_tree(ducts_arguments *arguments, const study *inputs, const vol
         task_say(&denser->job, "  the liver is from %s", mask.description);
         settings.mask = &mask.voxels;
     }
-    if (liver) {
-        liver_view = volume_frame(liver, 0);
-        settings.liver = &liver_view;
-    }
-    if (arguments->upsampled_path) {
+    const slicefill_volume liver_view = volume_frame(liver, 0);
+    settings.liver = &liver_view;
+    if (arguments->upsampled_path || (arguments->html_path && settings.factor > 1))
         denser->job.bar.span = 0.5;
+    if (arguments->upsampled_path) {
         if (!denser_upsample(denser, inputs->image, NULL, error))
             return false;
         upsampled = volume_frame(inputs->image, 0);
@@ -184,85 +221,130 @@ static bool find_tree(ducts_arguments *arguments, const study *inputs, const vol
                          error);
 }
 
-static bool add_surface(ducts_arguments *arguments, const volume_file *tree, const char *caution,
-                        GError **error) {
+/* In a file without colours, a stone or an interruption would pass for open duct. */
+static bool write_surface(ducts_arguments *arguments, const GArray *surfaces, GError **error) {
+    task *job = &arguments->denser.job;
+    const char *path = arguments->surface_path;
+    if (!has_ending(path, ".stl") || strstr(path, NAME_MARK))
+        return surfaces_write(surfaces, path, job->outputs, error);
+    g_autoptr(GArray) open = g_array_new(FALSE, FALSE, sizeof(surface));
+    g_array_append_vals(open, surfaces->data, 1);
+    bool has_others = false;
+    for (guint n = 1; n < surfaces->len; n++)
+        has_others |= g_array_index(surfaces, surface, n).pieces > 0;
+    if (has_others)
+        task_say(job, "  STL has no colours, so %s holds only label 1; .ply and .vtp hold all",
+                 path);
+    return surfaces_write(open, path, job->outputs, error);
+}
+
+/* The scan becomes the denser one, if it is not yet. */
+static bool add_page(ducts_arguments *arguments, volume_file *scan, const duct_tree *tree,
+                     const GArray *surfaces, GError **error) {
+    denser_task *denser = &arguments->denser;
+    if (!arguments->upsampled_path && tree->factor > 1) {
+        denser->job.bar.from += denser->job.bar.span;
+        if (!denser_upsample(denser, scan, NULL, error))
+            return false;
+    }
+    g_autoptr(GBytes) page = tree_page(tree, scan, surfaces, denser->processor.threads, error);
+    if (page)
+        outputs_add(denser->job.outputs, arguments->html_path, page, NULL);
+    return page != NULL;
+}
+
+static bool add_views(ducts_arguments *arguments, volume_file *scan, const duct_tree *tree,
+                      GError **error) {
     task *job = &arguments->denser.job;
     const int threads = arguments->denser.processor.threads;
     g_autoptr(GPtrArray) every_label = g_ptr_array_new();
-    g_autoptr(GArray) surfaces = surfaces_make(tree, every_label, threads, error);
+    g_autoptr(GArray) surfaces = surfaces_make(tree->labels, every_label, threads, error);
     if (!surfaces)
         return false;
-    surface_preview_add(job->outputs, arguments->preview_path, surfaces, job->input_path, caution,
-                        threads);
-    return !arguments->surface_path ||
-           surfaces_write(surfaces, arguments->surface_path, job->outputs, error);
+    surface_preview_add(job->outputs, arguments->preview_path, surfaces, job->input_path,
+                        tree->summary->validation, threads);
+    return (!arguments->surface_path || write_surface(arguments, surfaces, error)) &&
+           (!arguments->html_path || add_page(arguments, scan, tree, surfaces, error));
 }
 
-/* The library takes a voxel for a box, and a tilted gantry makes it lean. */
-static double millilitres_of(double mm3, const voxel_grid *grid) {
-    const double box = grid_spacing(grid, 0) * grid_spacing(grid, 1) * grid_spacing(grid, 2);
-    return mm3 / box * affine_volume(&grid->to_lps) / 1000;
-}
-
-static void report_tree(ducts_arguments *arguments, const volume_file *tree,
-                        const slicefill_summary *summary) {
+static bool add_outputs(ducts_arguments *arguments, volume_file *scan, const duct_tree *tree,
+                        GError **error) {
     task *job = &arguments->denser.job;
-    const double liver_ml = millilitres_of(summary->liver_mm3, &tree->grid);
-    if (!arguments->mask_path && summary->liver_mm3 > 0)
-        task_say(job, "  the liver was found without a mask, and has %.0f mL; --liver writes it",
-                 liver_ml);
-    denser_report(&arguments->denser, tree, summary);
-    task_say(job, "%s", summary->validation);
-    json_object_update_new(job->report,
-                           json_pack("{s:s, s:f, s:I, s:f, s:s}", "target", arguments->kind->option,
-                                     "volume_ml", millilitres_of(summary->tree_mm3, &tree->grid),
-                                     "pieces", (json_int_t)summary->pieces, "liver_ml", liver_ml,
-                                     "validation", summary->validation));
+    const char *liver = arguments->liver_path, *upsampled = arguments->upsampled_path,
+               *centreline = arguments->centreline_path;
+    return volume_write(tree->labels, job->output_path, job->outputs, error) &&
+           (!liver || volume_write(tree->liver, liver, job->outputs, error)) &&
+           (!upsampled || volume_write(scan, upsampled, job->outputs, error)) &&
+           (!centreline || centreline_write(tree, centreline, job->outputs, error)) &&
+           (!wants_surface(arguments) || add_views(arguments, scan, tree, error));
 }
 
-static bool run(ducts_arguments *arguments, GError **error) {
+static void report_tree(ducts_arguments *arguments, const duct_tree *tree) {
     denser_task *denser = &arguments->denser;
     task *job = &denser->job;
-    g_autoptr(study) inputs = read_inputs(arguments, error);
-    if (!inputs || (inputs->labels && !volume_make_even(inputs->labels, error)) ||
-        !prepare(arguments, inputs, error))
-        return false;
-    volume_file denser_scan = *inputs->image;
-    volume_make_denser(&denser_scan, denser->grid.axis, denser->options.factor);
-    g_autoptr(volume_file) tree =
-        new_labels(&denser_scan, arguments->kind, job->output_path, error);
-    g_autoptr(volume_file) liver = NULL;
-    if (!tree || (arguments->liver_path &&
-                  !(liver = new_labels(inputs->image, &liver_kind, arguments->liver_path, error))))
-        return false;
-    slicefill_summary summary = SLICEFILL_SUMMARY_INIT;
-    if (!find_tree(arguments, inputs, tree, liver, &summary, error) ||
-        !volume_write(tree, tree->path, job->outputs, error) ||
-        (liver && !volume_write(liver, liver->path, job->outputs, error)) ||
-        (arguments->upsampled_path &&
-         !volume_write(inputs->image, arguments->upsampled_path, job->outputs, error)) ||
-        (wants_surface(arguments) && !add_surface(arguments, tree, summary.validation, error)))
-        return false;
-    report_tree(arguments, tree, &summary);
-    g_autofree char *volume = describe_millilitres(millilitres_of(summary.tree_mm3, &tree->grid));
-    g_autofree char *done =
-        summary.pieces
-            ? g_strdup_printf("Found %s of %s in %" PRId64 " piece%s", volume,
-                              arguments->kind->option, summary.pieces, plural(summary.pieces))
-            : g_strdup_printf("Found no %s", arguments->kind->option);
+    g_autofree char *volumes = tree_label_volumes(tree);
+    if (volumes)
+        task_say(job, "  %s", volumes);
+    const double liver_ml = tree_millilitres(tree, tree->summary->liver_mm3);
+    if (!arguments->mask_path && liver_ml > 0)
+        task_say(job, "  the liver was found without a mask, and has %.0f mL; --liver writes it",
+                 liver_ml);
+    denser_report(denser, tree->labels, tree->summary, tree_doubts_liver(tree));
+    json_object_set_new(job->report, "target", json_string(denser->options.target));
+    tree_add_to_report(tree, job->report);
+}
+
+static bool finish(ducts_arguments *arguments, const study *inputs, const duct_tree *tree,
+                   GError **error) {
+    task *job = &arguments->denser.job;
+    task_say(job, "%s", tree->summary->validation);
+    const bool is_vessels = g_str_equal(arguments->denser.options.target, "vessels");
+    g_autofree char *done = tree_headline(tree, is_vessels ? "vessels" : "ducts");
     if (!task_finish(job, done, error))
         return false;
     if (inputs->labels)
         choice_print_warnings(arguments->mask_labels, inputs->labels);
     else
         volume_print_warnings(inputs->image);
+    volume_print_warnings(tree->labels);
+    volume_print_warnings(tree->liver);
     return true;
+}
+
+static bool run(ducts_arguments *arguments, GError **error) {
+    denser_task *denser = &arguments->denser;
+    if (!denser->options.target)
+        denser->options.target = "ducts";
+    g_autoptr(study) inputs = read_inputs(arguments, error);
+    if (!inputs || !check_scan(inputs->image, denser->options.model, error) ||
+        (inputs->labels && !volume_make_even(inputs->labels, error)))
+        return false;
+    volume_file *scan = inputs->image;
+    const voxel_grid scan_grid = scan->grid;
+    if (!denser_plan(denser, scan, error))
+        return false;
+    const int axis = denser->grid.axis, factor = denser->options.factor;
+    /* The page needs the liver, also where it is not written. */
+    const char *liver_path = arguments->liver_path ? arguments->liver_path : "liver.nrrd";
+    g_autoptr(volume_file) labels = new_labels(scan, axis, factor, denser->job.output_path, error);
+    g_autoptr(volume_file) liver = labels ? new_labels(scan, axis, 1, liver_path, error) : NULL;
+    slicefill_summary summary = SLICEFILL_SUMMARY_INIT;
+    if (!liver || !check_outputs(arguments, inputs, labels, error) ||
+        !find_tree(arguments, inputs, labels, liver, &summary, error))
+        return false;
+    g_autoptr(json_t) report = json_loads(summary.report, 0, NULL);
+    if (!report)
+        g_error("out of memory");
+    tree_name_labels(labels, report);
+    name_liver(liver, inputs->labels != NULL);
+    const duct_tree tree = {scan_grid, liver, labels, axis, factor, &summary, report};
+    report_tree(arguments, &tree);
+    return add_outputs(arguments, scan, &tree, error) && finish(arguments, inputs, &tree, error);
 }
 
 bool ducts_command(int argc, char **argv, GError **error) {
     g_autoptr(GPtrArray) words = g_ptr_array_new();
     ducts_arguments arguments = {{{&module, .activity = "Finding the tree"}, .factors = "1|2|4"},
-                                 kinds,
                                  .mask_labels = words};
     const option_parser parser = {options, parse,
                                   .parts = {{&denser_parser, offsetof(ducts_arguments, denser)}},

@@ -44,7 +44,7 @@ static bool run(denser_task *denser, GError **error) {
     if (!denser_upsample(denser, scan, &summary, error))
         return false;
     g_clear_pointer(&denser->thick_voxels, g_bytes_unref); /* packing needs the room */
-    denser_report(denser, scan, &summary);
+    denser_report(denser, scan, &summary, 0);
     task_say(job, "Generated slices are estimates. Make no diagnosis from them.");
     const int64_t count = (denser->grid.size[denser->grid.axis] - real) * scan->frames;
     g_autofree char *done = g_strdup_printf("Generated %" PRId64 " slice%s", count, plural(count));

@@ -4,8 +4,7 @@
 
 #include "support/voxels.h"
 
-/* Nearly equal, so that one level between them and 0 puts the surface half way for both. */
-enum { SOLID_BRIDGE = 254, SOLID_LABELLED = 255 };
+enum { SOLID_BRIDGE = 1, SOLID_LABELLED };
 
 typedef struct {
     GBytes *bytes;

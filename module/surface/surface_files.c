@@ -9,6 +9,19 @@ bool is_named_as_mesh(const char *path) {
     return has_ending(path, ".stl") || has_ending(path, ".ply") || has_ending(path, ".vtp");
 }
 
+static mesh_encoder *encoder_for(const char *path, GError **error) {
+    if (has_ending(path, ".ply"))
+        return ply_encode;
+    const vtk_plugin *vtk = plugin_load(VTK_PLUGIN, error);
+    if (!vtk)
+        g_prefix_error(error, "%s: needs VTK, unlike a .ply file, and ", path);
+    return !vtk ? NULL : has_ending(path, ".stl") ? vtk->encode_stl : vtk->encode_vtp;
+}
+
+bool surfaces_check_writable(const char *path, GError **error) {
+    return !path || encoder_for(path, error);
+}
+
 char *surface_path(const surface *made, const char *path) {
     g_auto(GStrv) parts = g_strsplit(path, NAME_MARK, -1);
     return g_strjoinv(made->file_name, parts);
@@ -16,12 +29,9 @@ char *surface_path(const surface *made, const char *path) {
 
 static bool add_file(const mesh_part *const *parts, int count, const char *path,
                      output_set *outputs, GError **error) {
-    const vtk_plugin *vtk = plugin_load(VTK_PLUGIN, error);
-    if (!vtk)
+    mesh_encoder *encode = encoder_for(path, error);
+    if (!encode)
         return false;
-    mesh_encoder *encode = has_ending(path, ".stl")   ? vtk->encode_stl
-                           : has_ending(path, ".vtp") ? vtk->encode_vtp
-                                                      : ply_encode;
     int64_t triangles = 0;
     for (int n = 0; n < count; n++)
         triangles += parts[n]->mesh.triangle_count;

@@ -10,6 +10,9 @@
 
 bool is_named_as_mesh(const char *path);
 
+/* Fails now if this build cannot write that kind of file. NULL passes. */
+bool surfaces_check_writable(const char *path, GError **error);
+
 /* The file that holds one of the surfaces. Free it with g_free. */
 char *surface_path(const surface *made, const char *path);
 

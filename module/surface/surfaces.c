@@ -1,25 +1,19 @@
 #include "surface/surfaces.h"
 
-#include "support/plugin.h"
 #include "support/text.h"
 #include "support/threads.h"
 #include "surface/chosen_structures.h"
+#include "surface/contour.h"
 #include "surface/smoothing.h"
-#include "surface/vtk/shim.h"
 
 enum { MOST_SPECKS = 1000000, LONGEST_FILE_NAME = 50 /* characters */ };
 
 typedef struct {
-    const vtk_plugin *vtk;
     const voxel_grid *grid;
     const structure *structures;
     surface *surfaces;
     GError **errors; /* one for each */
 } meshing;
-
-bool surfaces_check_plugin(GError **error) {
-    return plugin_load(VTK_PLUGIN, error) != NULL;
-}
 
 static bool count_pieces(const solid *shape, int64_t *count, GError **error) {
     slicefill_context *context = slicefill_context_create(1);
@@ -44,7 +38,7 @@ static void make_one(void *shared, int index) {
         !count_pieces(&shape, &made->pieces, &job->errors[index]))
         return;
     solid_bridge(&shape, runs);
-    if (!job->vtk->contour(&shape.voxels, SOLID_LABELLED / 2.0, &made->part.mesh)) {
+    if (!solid_contour(&shape, &made->part.mesh)) {
         (void)FAIL(&job->errors[index], "%s has too large a surface", made->description);
         return;
     }
@@ -118,14 +112,12 @@ static GArray *describe_all(const volume_file *labels, const GArray *structures)
 
 GArray *surfaces_make(const volume_file *labels, const GPtrArray *words, int threads,
                       GError **error) {
-    const vtk_plugin *vtk = plugin_load(VTK_PLUGIN, error);
-    g_autoptr(GArray) structures = vtk ? chosen_structures(labels, words, error) : NULL;
+    g_autoptr(GArray) structures = chosen_structures(labels, words, error);
     if (!structures || !(check_not_noise(structures, error) || BLAME(error, labels->path)))
         return NULL;
     g_autoptr(GArray) surfaces = describe_all(labels, structures);
     g_autofree GError **errors = g_new0(GError *, surfaces->len + 1);
-    meshing job = {vtk, &labels->grid, (structure *)structures->data, (surface *)surfaces->data,
-                   errors};
+    meshing job = {&labels->grid, (structure *)structures->data, (surface *)surfaces->data, errors};
     threads_run(threads, (int)surfaces->len, make_one, &job);
     bool done = true;
     for (guint n = 0; n < surfaces->len; n++) {

@@ -14,9 +14,6 @@ typedef struct {
     int64_t pieces; /* of voxels that are joined by faces, edges or corners */
 } surface;
 
-/* Fails now if the part of the program that makes surfaces is missing. */
-bool surfaces_check_plugin(GError **error);
-
 /* An array of `surface`, for the labels that the words mean (fill/choice.h). */
 GArray *surfaces_make(const volume_file *labels, const GPtrArray *words, int threads,
                       GError **error);

@@ -85,12 +85,11 @@ static voxel_grid even_grid(const voxel_grid *uneven) {
 }
 
 static void blend_slices(const slicefill_volume *scan, double slice, char *blended) {
-    const double rounding = 0.1; /* slices */
     const double inside = CLAMP(slice, 0, (double)scan->size[2] - 1);
-    const int low = (int)(inside + rounding);
+    const int low = (int)(inside + SAME_SLICE);
     const char *first = voxel_at(scan, (int[]){0, 0, low});
     const size_t area = scan->size[0] * scan->size[1];
-    if (inside - low < rounding) {
+    if (inside - low < SAME_SLICE) {
         memcpy(blended, first, scan->stride[2]);
         return;
     }

@@ -4,6 +4,8 @@
 
 #include "volume/volume.h"
 
+#define SAME_SLICE 0.1 /* slices; a new one that is this near to an old one is a copy of it */
+
 /* Each voxel takes the value of the nearest. `map` leads from the volume's grid to the new one. */
 bool volume_regrid(volume_file *volume, const grid_map *map, GError **error);
 

@@ -72,6 +72,7 @@ named_label structure_as_named(const structure *own, guint palette_index) {
                          given->label,
                          .has_colour = true,
                          .algorithm = given->algorithm,
+                         .is_own_work = given->is_own_work,
                          .type = given->type};
     for (int n = 0; n < 3; n++)
         named.colour[n] = given->has_colour ? fmin(fmax(given->colour[n], 0), 1)

@@ -25,6 +25,7 @@ typedef struct {
     bool is_elsewhere; /* it is drawn on another scan, and has no voxels here */
     /* In DICOM's terms, such as "AUTOMATIC" and "ORGAN"; NULL if unknown. Never freed. */
     const char *algorithm, *type;
+    bool is_own_work; /* the algorithm is slicefill's */
 } named_label;
 
 /* For a format that needs every label to have a name. */

@@ -60,10 +60,10 @@ def test_every_output_describes_the_same_tree(folder, target, value):
     )
     volume, pieces = tree.sum() * 2, ndimage.label(tree, np.ones((3, 3, 3)))[1]
     assert (report["volume_ml"], report["pieces"]) == (pytest.approx(volume / 1000), pieces)
-    assert summary.startswith(f"Found {volume / 1000:.3g} mL of {target} in {pieces} piece")
+    assert f"\nFound {volume / 1000:.3g} mL of {target} in {pieces} piece" in summary
     assert summary.endswith(report["validation"] + "\n")
     assert "checked on real vessels and on simulated ducts, never on real ducts" in summary
-    assert header["Segment0_Name"].lower() == target
+    assert header["Segment0_Name"] == {"ducts": "Open duct", "vessels": "Vessels"}[target]
     assert "slices 0, 2, 4... are real" in header["slicefill_generated"]
 
     mesh = read_mesh(folder / "tree.stl")
@@ -90,7 +90,8 @@ def test_without_a_mask_the_liver_is_found(folder):
 def test_a_tilted_gantry_does_not_swell_the_volume(folder):
     tilted = AXIAL + np.array([[0] * 4, [0, 0, 2, 0], [0] * 4, [0] * 4])
     save(folder / "ct.nii", SCAN, tilted)
-    liver_from(save(folder / "liver.nii", LIVER, tilted), "--report", "a.json")
+    mask = save(folder / "liver.nii", LIVER, tilted)
+    ducts("ct.nii", "-o", "a.nrrd", "--mask", mask, "--report", "a.json")
     report = json.loads((folder / "a.json").read_text())
     assert report["liver_ml"] == pytest.approx(LIVER.sum() * 4 / 1000)
 
@@ -100,7 +101,7 @@ def test_with_no_liver_it_says_so_and_leaves_no_earlier_tree(folder, ending):
     save(folder / "ct.nii", np.full_like(SCAN, -1000), AXIAL)
     succeed("surface", "liver.nii", "-o", f"a{ending}")
     summary = ducts("ct.nii", "-o", "a.nii", "--surface", f"a{ending}", "--preview", "a.png")
-    assert summary.startswith("Found no ducts")
+    assert summary.startswith("Check the liver first: no liver") and "\nFound no ducts" in summary
     assert "give a mask" in summary
     assert not load(folder / "a.nii")[0].any()
     assert len(read_mesh(folder / f"a{ending}").triangles) == 0

@@ -252,9 +252,10 @@ def test_wrong_usage(words):
     assert run("surface", *words).returncode == 2
 
 
-def test_other_commands_do_not_load_vtk(tmp_path):
+def test_vtk_is_loaded_only_for_its_own_formats(tmp_path):
     source, traced = save(tmp_path / "a.nii", columns()), os.environ | {"LD_DEBUG": "files"}
     assert "libvtk" in run("surface", source, "-o", tmp_path / "a.stl", env=traced).stderr
+    assert "libvtk" not in run("surface", source, "-o", tmp_path / "a.ply", env=traced).stderr
     assert "libvtk" not in run("convert", source, tmp_path / "b.nii", env=traced).stderr
 
 

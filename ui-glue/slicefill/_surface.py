@@ -1,4 +1,4 @@
-"""Surfaces need VTK, so the `slicefill` program makes them."""
+"""Surfaces, which the `slicefill` program makes."""
 
 from __future__ import annotations
 

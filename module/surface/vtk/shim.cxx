@@ -9,8 +9,6 @@
 #include <vtkCellData.h>
 #include <vtkErrorCode.h>
 #include <vtkFloatArray.h>
-#include <vtkFlyingEdges3D.h>
-#include <vtkImageData.h>
 #include <vtkPointData.h>
 #include <vtkPolyData.h>
 #include <vtkSMPTools.h>
@@ -30,38 +28,6 @@ void prepare() {
         vtkSMPTools::SetBackend("Sequential");
         vtkObject::GlobalWarningDisplayOff();
     });
-}
-
-bool contour(const slicefill_volume *bytes, double level, triangle_mesh *mesh) try {
-    prepare();
-    vtkNew<vtkUnsignedCharArray> voxels;
-    voxels->SetArray(static_cast<unsigned char *>(bytes->data), bytes->stride[2] * bytes->size[2],
-                     1);
-    vtkNew<vtkImageData> image;
-    image->SetDimensions(bytes->size[0], bytes->size[1], bytes->size[2]);
-    image->GetPointData()->SetScalars(voxels);
-    vtkNew<vtkFlyingEdges3D> cubes;
-    cubes->SetInputData(image);
-    cubes->SetValue(0, level);
-    cubes->ComputeNormalsOff();
-    cubes->ComputeScalarsOff();
-    cubes->Update();
-
-    vtkPolyData *made = cubes->GetOutput();
-    if (made->GetNumberOfPolys() > MOST_TRIANGLES || !made->GetPolys()->ConvertTo32BitStorage())
-        return false;
-    mesh->point_count = made->GetNumberOfPoints();
-    mesh->triangle_count = made->GetNumberOfPolys();
-    const size_t point_bytes = mesh->point_count * sizeof *mesh->points;
-    mesh->points =
-        static_cast<float(*)[3]>(g_memdup2(made->GetPoints()->GetVoidPointer(0), point_bytes));
-    mesh->normals = static_cast<float(*)[3]>(g_malloc(point_bytes));
-    mesh->triangles = static_cast<int32_t(*)[3]>(
-        g_memdup2(made->GetPolys()->GetConnectivityArray32()->GetPointer(0),
-                  mesh->triangle_count * sizeof *mesh->triangles));
-    return true;
-} catch (const std::bad_alloc &) {
-    return false;
 }
 
 template <class Array> vtkSmartPointer<Array> new_array(const char *name, int components) {
@@ -155,7 +121,44 @@ GBytes *encode(const mesh_part *const *parts, int count) try {
     return nullptr;
 }
 
+GBytes *encode_branches(const branch_line *lines, int count, const branch_point *points) try {
+    prepare();
+    vtkNew<vtkPoints> positions;
+    vtkNew<vtkCellArray> cells;
+    auto radii = new_array<vtkFloatArray>("Radius", 1); // as VMTK names it
+    auto lengths = new_array<vtkFloatArray>("Length", 1);
+    auto numbers = new_array<vtkTypeInt32Array>("Branch", 1),
+         parents = new_array<vtkTypeInt32Array>("Parent", 1);
+    auto vessels = new_array<vtkUnsignedCharArray>("IsVessel", 1),
+         cuts = new_array<vtkUnsignedCharArray>("IsCut", 1);
+    for (int n = 0; n < count; n++) {
+        cells->InsertNextCell(lines[n].point_count);
+        for (int index = 0; index < lines[n].point_count; index++, points++) {
+            cells->InsertCellPoint(positions->InsertNextPoint(points->at));
+            radii->InsertNextValue(points->radius);
+        }
+        numbers->InsertNextValue(n);
+        parents->InsertNextValue(lines[n].parent);
+        lengths->InsertNextValue(lines[n].length);
+        vessels->InsertNextValue(lines[n].is_vessel);
+        cuts->InsertNextValue(lines[n].is_cut);
+    }
+    auto space = new_array<vtkStringArray>("SPACE", 1);
+    space->InsertNextValue("LPS");
+    vtkNew<vtkPolyData> whole;
+    whole->SetPoints(positions);
+    whole->SetLines(cells);
+    whole->GetPointData()->SetScalars(radii);
+    for (vtkAbstractArray *array :
+         std::initializer_list<vtkAbstractArray *>{numbers, parents, lengths, vessels, cuts})
+        whole->GetCellData()->AddArray(array);
+    whole->GetFieldData()->AddArray(space);
+    return vtp_of(whole);
+} catch (const std::bad_alloc &) {
+    return nullptr;
+}
+
 } // namespace
 
 extern "C" __attribute__((visibility("default")))
-const vtk_plugin slicefill_plugin = {contour, encode<stl_of>, encode<vtp_of>};
+const vtk_plugin slicefill_plugin = {encode<stl_of>, encode<vtp_of>, encode_branches};

@@ -4,16 +4,25 @@
 
 #include "surface/mesh.h"
 
-#include <slicefill.h>
 #include <stdbool.h>
 
 #define VTK_PLUGIN "vtk"
 
 typedef struct {
-    /* Marching cubes of gapless bytes, in voxel coordinates. The normals are only allocated.
-     * False if the mesh is too large. */
-    bool (*contour)(const slicefill_volume *bytes, double level, triangle_mesh *mesh);
+    double at[3], radius; /* LPS millimetres */
+} branch_point;
+
+typedef struct {
+    int point_count;
+    int parent; /* its index; -1 for none */
+    bool is_vessel, is_cut;
+    double length; /* mm */
+} branch_line;
+
+typedef struct {
     mesh_encoder *encode_stl, *encode_vtp;
+    /* A .vtp file of lines, whose points follow each other in one array. NULL if memory ran out. */
+    GBytes *(*encode_branches)(const branch_line *lines, int count, const branch_point *points);
 } vtk_plugin;
 
 #endif
