@@ -7,7 +7,8 @@ endif()
 
 set(EXTENSION_CATEGORY Segmentation)
 set(EXTENSION_CONTRIBUTORS "The slicefill project")
-set(EXTENSION_DESCRIPTION "A Segment Editor effect that fills the slices between drawn contours.")
+set(EXTENSION_DESCRIPTION "A Segment Editor effect that fills the slices between drawn contours, \
+and a module that finds bile ducts and their blockages in CT.")
 set(EXTENSION_DEPENDS NA)
 set(EXTENSION_LICENSE_FILE ${PROJECT_SOURCE_DIR}/LICENSE)
 set(EXTENSION_README_FILE ${PROJECT_SOURCE_DIR}/README.md)

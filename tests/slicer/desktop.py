@@ -55,6 +55,14 @@ class ScriptedModule:
         self.parent = parent
 
 
+class ScriptedModuleWidget:
+    def __init__(self, parent):
+        self.parent, self.layout = parent, parent.layout()
+
+    def setup(self):
+        """Slicer's adds buttons for developers."""
+
+
 class qMRMLSegmentEditorWidget(QtWidgets.QWidget):
     """Holds a clone of the registered effect, and shows its panel while it is active."""
 
@@ -98,6 +106,10 @@ add_module(
     "qSlicerSegmentationsEditorEffectsPythonQt", qSlicerSegmentEditorScriptedEffect=ScriptedEffect
 )
 add_module("SegmentEditorEffects", AbstractScriptedSegmentEditorEffect=AbstractEffect)
-add_module("slicer.ScriptedLoadableModule", ScriptedLoadableModule=ScriptedModule)
+add_module(
+    "slicer.ScriptedLoadableModule",
+    ScriptedLoadableModule=ScriptedModule,
+    ScriptedLoadableModuleWidget=ScriptedModuleWidget,
+)
 slicer.app = SimpleNamespace(connect=lambda signal, slot: after_startup.append(slot))
 slicer.util.showStatusMessage = lambda message, duration: status_bar.append(message)
