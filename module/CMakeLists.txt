@@ -6,6 +6,7 @@ libdeflate-dev libnifti2-dev libinsighttoolkit5-dev libxml2-dev libmicrohttpd-de
 libdcmtk-dev libssl-dev libopenjp2-7-dev libcsv-dev libbz2-dev libturbojpeg0-dev. \
 Or configure with -DSLICEFILL_PROGRAM=OFF.")
 cmake_dependent_option(SLICEFILL_NODE "Build the DICOM node" ON "CMAKE_SYSTEM_NAME STREQUAL Linux" OFF)
+find_package(Threads REQUIRED)
 find_package(PkgConfig)
 if(PkgConfig_FOUND)
   pkg_check_modules(plumbing IMPORTED_TARGET glib-2.0>=2.68 cairo libpng libdeflate)
@@ -64,7 +65,7 @@ target_include_directories(program_libraries SYSTEM
 target_compile_definitions(program_libraries INTERFACE HAVE_ZLIB)
 target_link_libraries(program_libraries INTERFACE
   jansson PkgConfig::plumbing ${NIFTI_LIBRARY} ${ZNZ_LIBRARY} ${BZIP2_LIBRARY} ${CSV_LIBRARY}
-  ${ITK_NRRD_LIBRARY} ${ITK_META_LIBRARY} ${CMAKE_DL_LIBS} m)
+  ${ITK_NRRD_LIBRARY} ${ITK_META_LIBRARY} ${CMAKE_DL_LIBS} ${CMAKE_THREAD_LIBS_INIT} m)
 add_executable(slicefill_program ${sources})
 add_subdirectory(pages)
 target_link_libraries(slicefill_program PUBLIC slicefill program_libraries PRIVATE page_assets)

@@ -68,7 +68,7 @@ static void append_cell(GString *csv, const json_t *cell) {
     else if (json_is_array(cell))
         g_string_append_printf(csv, "%zu", json_array_size(cell));
     else
-        g_string_append_printf(csv, "%" JSON_INTEGER_FORMAT, json_integer_value(cell));
+        g_string_append_printf(csv, "%lld", json_integer_value(cell));
 }
 
 void reply_listing(exchange *call, json_t *rows) {

@@ -1,5 +1,6 @@
 """Paths in `slicefill.fill`, `read` and `write`, and a scan that lies on another grid."""
 
+import inspect
 import os
 import re
 import subprocess
@@ -55,6 +56,12 @@ def test_a_path_is_filled_into_an_image_or_a_file(drawn, tmp_path):
     assert report.labels[7].drawn == {2: [1, 5, 9]} and shares
     written = slicefill.fill(str(drawn), output=tmp_path / "b.mha", label=[7], axis=2, method="sbi")
     assert_array_equal(load(written)[0], np.where(columns() == 7, 7, thinned(columns())))
+
+
+def test_every_argument_reaches_the_program_or_is_refused():
+    source = inspect.getsource(slicefill._files)
+    names = set(inspect.signature(slicefill.fill).parameters) - {"return_report"}
+    assert {name for name in names if not re.search(rf'given\.{name}\b|"{name}"', source)} == set()
 
 
 def test_dicom_keeps_its_names_through_python(tmp_path):
