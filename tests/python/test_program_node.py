@@ -488,13 +488,16 @@ def test_patient_data_is_deleted_after_its_time(node, planning, patient, tmp_pat
     node.configure(planning.port, limits="wait-seconds = 1").start()
     node.send(drawn, *images[1:], *make_patient(tmp_path, "Unused")[0])
     assert node.page("NOT FILLED") and node.page("DELAYED")
+    node.wait_to_log("delivered to review-folder", 2)  # or the restart would write a page anew
     node.kill()
     (node.review / "mine.html").touch()
     make_older(tmp_path, 73)
     node.start()
     wait_for(lambda: not node.stored("cases", "images") and not list(node.review.glob("*NOT F*")))
     assert node.stored("outbox") and (node.review / "mine.html").exists()
+    node.kill()
     make_older(node.spool, 24 * 31)
+    node.start()
     assert "given up" in node.page("NOT DELIVERED")
     wait_for(lambda: not node.stored("."))
 
@@ -521,6 +524,7 @@ def test_a_watched_folder_is_filled_into_another(node, planning, patient, tmp_pa
     assert {path.exists() for path in paths} == {not deletes}
     assert len(list((tmp_path / "Jane").iterdir())) == 12 and (watched / "notes.txt").exists()
     if not deletes:
+        node.wait_to_log("files stored")
         node.kill()
         node.start()
         others, other_set = make_patient(tmp_path, "Other")
