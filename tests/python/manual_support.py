@@ -20,7 +20,7 @@ CT = np.where(LIVER, np.where(_DUCT, 10, 110), -100).astype(np.int16)
 _FILES = [
     (CT, "scan.nii.gz ct.nii.gz scan.nrrd scans/a.nii.gz imagesTr/a.nii.gz"),
     (CT, "Dataset003_Liver/imagesTr/a_0000.nii.gz CORPUS/clinic/a/image.nii.gz"),
-    (LIVER, "liver.nii.gz finished.nii.gz filled.nii.gz filled.seg.nrrd labelsTr/a.nii.gz"),
+    (LIVER, "liver.nii.gz finished.nii.gz filled.seg.nrrd labelsTr/a.nii.gz"),
     (LIVER, "CORPUS/clinic/a/labels.nii.gz"),
     (thinned(LIVER), "drawn.nii.gz drawn.nrrd labels.nii.gz labels/a.nii.gz"),
     (thinned(LIVER), "Dataset003_Liver/labelsTr/a.nii.gz"),
@@ -41,6 +41,8 @@ def write_files(folder: Path) -> None:
         for path in (folder / name for name in names.split()):
             path.parent.mkdir(parents=True, exist_ok=True)
             save(path, voxels, TO_RAS)
+    # With its record, since the examples fill over it.
+    succeed("fill", folder / "drawn.nii.gz", "-o", folder / "filled.nii.gz", "-m", "smooth")
     (folder / "CORPUS/clinic/source.json").write_text(
         json.dumps({"intensity": "HU", "splits": {"train": ["a"]}})
     )

@@ -46,7 +46,7 @@ def surface(
     """
     if spacing is not None and (is_path(labels) or voxels_of(labels).affine is not None):
         raise TypeError("spacing is for arrays; a file or an image brings its own")
-    options = {"label": listed(label, "label"), "threads": threads, "quiet": True}
+    options: dict[str, Any] = {"label": listed(label, "label"), "threads": threads, "quiet": True}
     with tempfile.TemporaryDirectory() as folder:
         source, report = (
             as_file(labels, Path(folder, "labels.nrrd"), spacing),
