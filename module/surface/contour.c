@@ -8,10 +8,6 @@
 /* An edge of a cell is 3 times its higher corner, plus its axis. */
 enum { PATTERNS = 256, EDGES = 24, MOST_SIDES = 6, LAST_CORNER = 7 };
 
-/* A fan would give a hexagon's first point so many neighbours that smoothing pinches threads. */
-static const int FAN[][3] = {{0, 1, 2}, {0, 2, 3}, {0, 3, 4}};
-static const int HEXAGON[][3] = {{0, 1, 2}, {2, 3, 4}, {4, 5, 0}, {0, 2, 4}};
-
 typedef struct {
     int count, edges[MOST_SIDES]; /* anticlockwise from outside */
 } polygon;
@@ -86,6 +82,10 @@ typedef struct {
     int32_t (*numbers[2])[3]; /* of the points before each voxel, in the last slice and in this */
 } marching;
 
+static void add_triangle(marching *job, int32_t a, int32_t b, int32_t c) {
+    g_array_append_vals(job->triangles, (int32_t[]){a, b, c}, 1);
+}
+
 /* `at` is the cell's last corner. Earlier cells have made the points of its other edges. */
 static void add_cell(marching *job, unsigned pattern, const int at[3]) {
     const int64_t last = at[1] * job->width + at[0];
@@ -98,16 +98,20 @@ static void add_cell(marching *job, unsigned pattern, const int at[3]) {
         g_array_append_vals(job->points, point, 1);
     }
     const polygon *own = &job->polygons[pattern];
-    int32_t points[MOST_SIDES];
+    int32_t points[MOST_SIDES] = {0};
     for (int n = 0; n < own->count; n++) {
         const int back = LAST_CORNER - own->edges[n] / 3;
         const int64_t voxel = last - (back & 1) - (back >> 1 & 1) * job->width;
         points[n] = job->numbers[(at[2] - (back >> 2)) % 2][voxel][own->edges[n] % 3];
     }
-    for (int n = 0; n < own->count - 2; n++) {
-        const int *corners = own->count == MOST_SIDES ? HEXAGON[n] : FAN[n];
-        const int32_t triangle[] = {points[corners[0]], points[corners[1]], points[corners[2]]};
-        g_array_append_vals(job->triangles, triangle, 1);
+    /* A fan would give a hexagon's first point so many neighbours that smoothing pinches threads.
+     * So a hexagon is three corners round a triangle. */
+    const bool is_hexagon = own->count == MOST_SIDES;
+    for (int n = 2; n < own->count; n += 1 + is_hexagon)
+        add_triangle(job, points[is_hexagon ? n - 2 : 0], points[n - 1], points[n]);
+    if (is_hexagon) {
+        add_triangle(job, points[4], points[5], points[0]);
+        add_triangle(job, points[0], points[2], points[4]);
     }
 }
 
