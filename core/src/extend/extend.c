@@ -96,7 +96,7 @@ static slicefill_status predict(walk *own, int step, sf_field scores) {
         return SF_FAIL(&job->worker->error, SLICEFILL_BAD_MODEL,
                        "the model for extending does not give %d values for each pixel", STATE);
     memcpy(own->state, output.values, count * STATE * sizeof(float));
-    const float lean = 0.2f; /* logits: the best Dice takes a little less than even odds */
+    const float lean = 0.4f; /* logits: the best Dice takes a little less than even odds */
     for (size_t i = 0; i < count; i++)
         scores.values[i] = -own->state[i * STATE] - lean;
     return SLICEFILL_OK;
@@ -176,9 +176,9 @@ static bool may_be_drawn_tip(const sf_tip *tip) {
     return tip->contours > 3 || tip->areas[0] < tip->largest / 2;
 }
 
-/* A tip that was drawn should stay as it is, so the first step needs better than even odds. */
+/* A tip that was drawn should stay as it is, so the first step needs far better than even odds. */
 static bool is_convincing(sf_field scores) {
-    const float least_share = 0.76f; /* of what it adds, that is expected to be right */
+    const float least_share = 0.83f; /* of what it adds, that is expected to be right */
     float right = 0, added = 0;
     for (size_t i = 0; i < sf_box_area(scores.box); i++)
         if (scores.values[i] < 0) {
