@@ -28,7 +28,7 @@ GONE = -1  # the logit under which all of a slice must be for a walk to stop
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_common_arguments(parser)
     add = parser.add_argument
-    add("--steps", type=positive, default=4000, help="in all")
+    add("--steps", type=positive, default=2200, help="in all")
     add("--rate", type=positive_number, default=3e-3, help="at most")
     add("--pixels", type=positive, default=28000, help="of the windows in one step")
     add("--extra", type=int, default=100, help="generated and thresholded structures to keep")
