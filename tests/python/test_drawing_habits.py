@@ -165,6 +165,22 @@ def test_scattered_regions_on_shared_slices_end_between_them_and_are_not_bridged
     assert count_regions(filled) == len(rows) + 1
 
 
+@pytest.mark.parametrize("extra", [5, 6, 7])
+@pytest.mark.parametrize("radius", [9, 14, 17, 25])
+def test_an_extra_contour_is_followed_and_gains_nothing(extra, radius):
+    drawn = volume(dict.fromkeys(range(0, 17, 4), disc(radius=20)) | {extra: disc(radius=radius)})
+    filled = fill(drawn, spacing=(2.5, 1, 1), method="smooth")[0]
+    assert occupied(filled) == list(range(17))
+    assert (filled[occupied(drawn)] == drawn[occupied(drawn)]).all()
+
+
+@pytest.mark.parametrize("apart", [17, 19, 21])
+def test_organs_that_touch_are_each_filled_from_their_own_slices(apart):
+    left, right = disc(32, 22, 10), disc(32, 22 + apart, 10)
+    drawn = volume(dict.fromkeys(range(0, 19, 6), left) | dict.fromkeys(range(3, 22, 6), right))
+    assert (fill(drawn, spacing=(2.5, 1, 1), method="smooth")[0][3:19] == left | right).all()
+
+
 def far_apart():
     return volume({z: disc(radius=4) for z in (0, 162, 163, 164)})
 

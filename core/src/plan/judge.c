@@ -22,17 +22,26 @@ static bool both_taper(const sf_habits *habits, const sf_link *link, float share
     return sf_share_of_peak(habits, link, 0) < share && sf_share_of_peak(habits, link, 1) < share;
 }
 
-/* Two lone contours that lie over each other, a usual step apart, with nothing between. Most links
- * are such, and the rule need not be asked. */
+/* Both its ends lie over something on the way that is too large to be a dab of the brush. */
+static bool passes_own_contour(const sf_link *link) {
+    return sf_minf(link->covered[0], link->covered[1]) >= SF_DAB_SHARE;
+}
+
+/* Two lone contours that lie over each other, a usual step apart, with nothing between; or two like
+ * ones with only other parts between. Most links are such, and the rule need not be asked. */
 static bool is_plain(const sf_habits *habits, const sf_link *link) {
     const sf_links *found = habits->found;
-    const int64_t low = sf_link_end(found, link, 0)->area, high = sf_link_end(found, link, 1)->area;
-    if (2 * link->overlap < (low < high ? low : high) || 8 * link->overlap < low + high ||
-        has_thick_end(habits, link) || both_taper(habits, link, 0.5f))
+    const sf_section *low = sf_link_end(found, link, 0), *high = sf_link_end(found, link, 1);
+    const int64_t larger = low->area > high->area ? low->area : high->area;
+    const int64_t smaller = low->area + high->area - larger;
+    if (link->step > SF_LONGEST_PLAIN_STEP || 2 * link->step > 3 * habits->usual_step ||
+        has_thick_end(habits, link) || both_taper(habits, link, 0.5f) ||
+        !is_likeliest_of_both(found, link))
         return false;
-    return link->step <= SF_LONGEST_PLAIN_STEP && 2 * link->step <= 3 * habits->usual_step &&
-           sf_link_end(found, link, 1)->level == sf_link_end(found, link, 0)->level + 1 &&
-           is_likeliest_of_both(found, link);
+    if (high->level == low->level + 1)
+        return 2 * link->overlap >= smaller && 8 * link->overlap >= smaller + larger;
+    return smaller >= SF_SPECK_PIXELS && (float)link->overlap >= SF_COVERED_SHARE * (float)larger &&
+           !passes_own_contour(link);
 }
 
 static sf_scan_evidence ask_scan(sf_arena *arena, const sf_links *found, const sf_link *link,
@@ -59,11 +68,8 @@ static bool may_be_cord(const sf_habits *habits, const sf_link *link, int side) 
 /* Two kinds of gap that are rare among the rule's examples, and that users count on: a cord that
  * goes on unchanged after a leap, and two finished bodies that close towards each other. */
 static float head_start(const sf_habits *habits, const sf_link *link, const sf_evidence *evidence) {
-    if (is_finished(habits, link, 0) && is_finished(habits, link, 1)) {
-        const bool passes_both_tips = link->covered[0] > 0 && link->covered[1] > 0;
-        return passes_both_tips || both_taper(habits, link, SF_TAPERED_SHARE) ? -SF_HEAD_START_LOGIT
-                                                                              : 0;
-    }
+    if (is_finished(habits, link, 0) && is_finished(habits, link, 1))
+        return both_taper(habits, link, SF_TAPERED_SHARE) ? -SF_HEAD_START_LOGIT : 0;
     const bool leaps = link->step >= SF_LEAP_SLICES && link->step <= SF_LONGEST_CORD_STEP;
     const bool are_alike = link->overlap && evidence->pair.overlap_when_centred > SF_COVERED_SHARE;
     return leaps && are_alike && may_be_cord(habits, link, 0) && may_be_cord(habits, link, 1)
@@ -114,6 +120,19 @@ static bool keeps_the_beat(const sf_habits *habits, const sf_link *link,
                                             is_likeliest_of_both(habits->found, link));
 }
 
+/* An extra contour, within the one before it and sooner than usual, as at a narrowing. */
+static bool is_extra_contour(const sf_habits *habits, const sf_link *link) {
+    const int64_t low = sf_link_end(habits->found, link, 0)->area,
+                  high = sf_link_end(habits->found, link, 1)->area;
+    const int64_t smaller = low < high ? low : high;
+    return link->step <= sf_min(habits->usual_step, SF_LONGEST_PLAIN_STEP) &&
+           smaller >= SF_SPECK_PIXELS && 5 * link->overlap >= 4 * smaller &&
+           (float)smaller >= SF_DAB_SHARE * (float)(low + high - smaller) &&
+           !passes_own_contour(link) &&
+           !(is_finished(habits, link, 0) && is_finished(habits, link, 1)) &&
+           !both_taper(habits, link, SF_DAB_SHARE);
+}
+
 /* Only chance could line them up: two specks with drawn slices between them, or two contours that
  * lie far to one side across a leap, or at all across more than a leap. */
 static bool is_far_fetched(const sf_habits *habits, const sf_link *link,
@@ -133,20 +152,21 @@ static bool is_far_fetched(const sf_habits *habits, const sf_link *link,
 static void weigh(sf_arena *arena, const sf_habits *habits, const slicefill_volume *scan,
                   sf_link *link) {
     if (link->step == 1 || is_plain(habits, link)) {
-        link->logit = link->step == 1 ? 0 : SF_SURE_LOGIT;
+        link->logit = link->step == 1 ? 0 : 2 * SF_SURE_LOGIT;
         link->is_taken = link->overlap > 0;
         return;
     }
     sf_evidence evidence = sf_evidence_of(habits, link);
-    if (is_far_fetched(habits, link, &evidence)) {
+    if (passes_own_contour(link) || is_far_fetched(habits, link, &evidence)) {
         link->logit = -SF_SURE_LOGIT;
         return;
     }
     const float fitted = sf_rule_logit(&evidence);
     /* Only the scan can part the contours of a regular drawing, however oddly they change. */
-    const float start = keeps_the_beat(habits, link, &evidence)
-                            ? sf_maxf(SF_HEAD_START_LOGIT - fitted, 0)
-                            : head_start(habits, link, &evidence);
+    const bool is_expected =
+        keeps_the_beat(habits, link, &evidence) || is_extra_contour(habits, link);
+    const float start = is_expected ? sf_maxf(SF_HEAD_START_LOGIT - fitted, 0)
+                                    : head_start(habits, link, &evidence);
     const float by_shape = link->logit = start + fitted;
     /* Two finished blocks look just like one from which slices are missing. */
     if (scan && by_shape > -SF_SURE_LOGIT &&

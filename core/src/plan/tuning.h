@@ -16,6 +16,10 @@ enum {
 /* A part was drawn on a slice that covers this share of its contour. */
 #define SF_COVERED_SHARE 0.6f
 
+/* What covers less than this of the contours around it may be passed, as one that was only begun.
+ */
+#define SF_DAB_SHARE 0.15f
+
 /* Parts have slices of their own if this share of the links pass a slice of another. */
 #define SF_OWN_SLICES_SHARE 0.3f
 
