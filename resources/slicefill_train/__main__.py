@@ -9,7 +9,6 @@ COMMANDS = {
     "ducts": ".ducts.command",
     "extend": ".extend.command",
     "liver": ".ducts.liver_command",
-    "lumen": ".ducts.lumen_command",
 }
 
 

@@ -243,24 +243,16 @@ def score_tree(labels, reported, simulation):
 
 def score_simulated(cases, model):
     rows = []
-    for case in cases:
+    for case_name, case in cases.items():
         for seed in SEEDS:
             made = simulated_ducts.simulate(
                 hounsfield(case), case.layers[0] > 0, case.spacing, seed
             )
-            for name, factor in (("generated slices", 4), ("thick slices alone", 1)):
-                found, summary = slicefill.ducts(
-                    made.scan,
-                    spacing=made.spacing,
-                    axis=0,
-                    factor=factor,
-                    mask=made.liver,
-                    model=model,
-                    return_summary=True,
-                )
-                nearest = (np.arange(len(made.ducts)) * factor + 2) // 4
-                reported = [np.multiply(it["at"], summary.spacing) for it in obstructions(summary)]
-                rows.append({"": name, **score_tree(found[nearest], reported, made)})
+            options = {"spacing": made.spacing, "axis": 0, "model": model, "return_summary": True}
+            found, summary = slicefill.ducts(made.scan, made.liver, factor=4, **options)
+            reported = [np.multiply(it["at"], summary.spacing) for it in obstructions(summary)]
+            scores = score_tree(found, reported, made)
+            rows += [{"": name, **scores} for name in (case_name, "mean")]
     table = pd.DataFrame(rows).groupby("", sort=False).mean()
     protocol.show("Simulated ducts, from 5 mm slices", table, 3)
 
@@ -282,7 +274,7 @@ def main():
         "slices": lambda: score_slices(cases, model),
         "veins": lambda: score_veins(cases["ircadb_17"], model),
         "simulated": lambda: score_simulated(
-            [it for it in cases.values() if it.source == "lits"], model
+            {name: it for name, it in cases.items() if it.source == "lits"}, model
         ),
         "obstructions": lambda: score_obstructions(list(cases.values()), model),
         "contents": lambda: score_contents(list(cases.values()), model),

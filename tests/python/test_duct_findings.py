@@ -155,6 +155,12 @@ def test_a_liver_on_which_the_mirror_images_differ_is_doubted_first(tmp_path):
         assert ("outline is doubtful" in str(summary).splitlines()[0]) == is_doubted
 
 
+def test_the_shipped_model_finds_a_duct_as_wide_as_a_lesion():
+    made = paint(np.full((28, 110, 110), 110), (2.5, 0.8, 0.8), 5, Duct((0.2, 1, 0.3), 18))
+    _, summary = run(None, made.scan, spacing=made.spacing, factor=2)
+    assert summary.tree_mm3 == pytest.approx(made.open_mm3, rel=0.3)
+
+
 @pytest.mark.parametrize("heading", [(0, 1, 0.3), (1, 0, 0.05), (1, 1, 1)])
 @pytest.mark.parametrize(("blocked", "stone"), [(0, None), (6, None), (6, 300)])
 def test_the_shipped_model_on_thick_slices(heading, blocked, stone):

@@ -27,10 +27,8 @@ from torch import nn
 
 import slicefill
 from slicefill import _calls
-from slicefill_train.ducts.lumen_examples import inputs_of
 from slicefill_train.ducts.network import WShapedNet
 from slicefill_train.ducts.segmenter import CHANNELS, UNIT, VESSELS
-from slicefill_train.ducts.volume_networks import LumenFinder
 from slicefill_train.layers import Previous
 
 ALL_NEIGHBOURS = np.ones((3, 3, 3))
@@ -119,47 +117,19 @@ def test_the_vessel_of_a_phantom(plain, factor):
     assert "never on real ducts" in summary.validation
 
 
-def test_the_lumen_finder_sees_what_it_was_trained_on(tmp_path):
-    torch.manual_seed(0)
-    finder = LumenFinder().eval().requires_grad_(False)
-    finder.direct.weight.copy_(torch.randn_like(finder.direct.weight))
-    finder.direct.weight[finder.VESSEL, finder.SHARE :] /= 4
-    finder.body.last.weight *= 10
-    model = write_model(tmp_path / "m", find_lumen=finder)
-    scan, spacing = texture((7, 32, 48)).round(), (6, 0.9, 0.9)
-    options = {"spacing": spacing, "factor": 4}
-    denser = torch.tensor(slicefill.upsample(scan, model=model, **options) - np.median(scan))
-    seen = torch.zeros(len(denser), CHANNELS, *denser.shape[1:])
-    seen[:, 1] = denser / UNIT
-    inputs = inputs_of(denser, by_brightness()(seen).transpose(0, 1), 4, np.array([1.5, 0.9]))
-    padded = inputs[:, np.arange(32).clip(max=24)].float()
-    logits = finder(padded[None])[0, finder.VESSEL, :25].detach()
-    finder.direct.bias[finder.VESSEL] -= logits.quantile(0.3)  # so that it has few specks
-    logits = (logits - logits.quantile(0.3)).numpy() - tuned("VESSEL_LEAST_LOGIT")
-    model = write_model(tmp_path / "n", find_lumen=finder)
-    tree, _ = run(model, scan, np.ones_like(scan), target="vessels", **options)
-    assert np.mean((tree == 1) == (logits > 0)) > 0.97
-
-
-@pytest.mark.parametrize("pixel", [(0.3, 0.3), (1.6, 1.6), (0.6, 1)])
-def test_odd_pixels_are_resampled_and_the_tree_stays_in_place(tmp_path, pixel):
-    """The model finds nothing unless it is told of pixels of about 0.75 mm."""
-    apart = mix(
-        [[1, 0, 0, 0, 0, 0, 0], *([0] * 6 + [it] for it in (1, -1))], [3, 0.28, -0.3], nn.Conv3d
-    )
-    judge = mix([[0] * 3, [6, -200, -200], [0] * 3, [0] * 3], [-9, -22.3, -9, 0], nn.Conv3d)
-    model = write_model(tmp_path / "m", find_lumen=nn.Sequential(apart, nn.ReLU(), judge))
-    spacing, shape = (4, *pixel), (8, *(round(48 / mm) for mm in pixel))
-    vessel = ball(shape, (14, 30, 17), 9, spacing)
-    scan = np.where(vessel, VESSEL, LIVER)
-    tree, _ = run(model, scan, scan, factor=1, spacing=spacing, target="vessels")
-    assert dice(tree, vessel) > 0.93
-    moved = np.subtract(*map(ndimage.center_of_mass, (tree, vessel))) * spacing
-    assert np.abs(moved).max() < 0.15
+@pytest.mark.parametrize("pixel", [(0.2, 0.2), (1.6, 1.6), (0.4, 1)])
+def test_odd_pixels_are_resampled_and_the_tree_stays_in_place(pixel):
+    spacing, shape = (5, *pixel), (7, *(round(48 / mm) for mm in pixel))
+    duct = np.broadcast_to(ball((1, *shape[1:]), (0, 30, 17), 4, spacing), shape)
+    scan = np.where(duct, DUCT, LIVER)
+    tree, summary = run(None, scan, scan, factor=1, spacing=spacing)
+    assert dice(tree, duct) > 0.8 and not any("pixels" in note for note in summary.notes)
+    moved = np.subtract(*map(ndimage.center_of_mass, (tree, duct))) * spacing
+    assert np.abs(moved[1:]).max() < 0.3
 
 
 def test_a_model_with_no_liver_finder_borrows_the_shipped_one(plain, tmp_path):
-    """Models that were trained before there were 3D networks have only the other three graphs."""
+    """Models that were trained before there was one have only the other three graphs."""
     scan, liver = abdomen()
     old = write_model(tmp_path / "m", find_liver=None)
     assert run(old, scan, liver)[0][20, 47, 47] == 1
@@ -341,17 +311,6 @@ def test_the_stand_in_gpu_carries_a_sequence_from_batch_to_batch(tmp_path, monke
     tree, summary = in_new_context(lambda: run(model, scan, scan, factor=4, device="cuda"))
     assert summary.backend == "stand-in" and tree[::4].any()
     assert np.array_equal(tree, run(model, scan, scan, factor=4, device="cpu")[0])
-
-
-@pytest.mark.skipif(sys.platform != "linux", reason="CUDA is used only on Linux")
-def test_the_stand_in_gpu_runs_the_3d_networks(tmp_path, monkeypatch):
-    monkeypatch.setenv("SLICEFILL_GPU_LIBRARY", str(STAND_IN))
-    torch.manual_seed(0)
-    model = write_model(tmp_path / "m", find_lumen=LumenFinder())
-    scan = abdomen()[0][4:17, 30:78, 30:78]
-    tree, summary = in_new_context(lambda: run(model, scan, device="cuda", target="both"))
-    assert summary.backend == "stand-in" and not any("CPU" in note for note in summary.notes)
-    assert dice(tree, run(model, scan, device="cpu", target="both")[0]) > 0.99
 
 
 def test_progress_rises_and_can_cancel(untrained):

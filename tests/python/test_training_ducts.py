@@ -13,15 +13,14 @@ from slicefill_train.ducts import (
     examples,
     interpolator,
     loss,
-    lumen_command,
-    lumen_examples,
     painting,
     segmenter,
     trees,
 )
+from slicefill_train.ducts.liver_command import allowed_by
+from slicefill_train.ducts.liver_network import LiverFinder
 from slicefill_train.ducts.network import WShapedNet
 from slicefill_train.ducts.scans import Names, gather
-from slicefill_train.ducts.volume_networks import LiverFinder, LumenFinder
 from slicefill_train.export import load_weights
 from slicefill_train.layers import LocalSeparable
 
@@ -31,9 +30,6 @@ NAMES = Names(liver=["1"], tumours=[], ducts=["2"], vessels=[])
 @pytest.fixture(autouse=True)
 def small_crops(monkeypatch):
     monkeypatch.setattr(examples, "SIDE", 32)
-    monkeypatch.setattr(lumen_command, "FIRST_SCENES", 1)
-    monkeypatch.setattr(lumen_examples, "SIDE", 32)
-    monkeypatch.setattr(lumen_examples, "CROP", (8, 32, 32))
 
 
 def abdomen(ducts=False):
@@ -90,8 +86,6 @@ def test_painted_ducts_are_dark_and_labelled_ones_are_left_alone():
     volumes = torch.stack([painting.paint(random, plain, []).volume for _ in range(4)], 1)
     image, ducts = volumes[painting.IMAGE], volumes[painting.ANSWERS][segmenter.DUCTS] > 0.9
     assert image[ducts].median() < -20
-    strictures = volumes[painting.BLOCKED] - volumes[painting.STONES] > 0.95
-    assert strictures.any() and not ducts[strictures].any() and image[strictures].median() > -25
 
     case, _, duct = abdomen(ducts=True)
     scene = painting.paint(random, gather([case], NAMES, "cpu").livers[0], [])
@@ -165,15 +159,18 @@ def test_an_ablated_model_runs_in_the_library(train):
     )
 
 
-@pytest.mark.parametrize(("command", "kind"), [("liver", LiverFinder), ("lumen", LumenFinder)])
-def test_a_finder_is_trained_into_a_copy_of_its_base(train, tmp_path, command, kind):
+def test_a_border_allows_the_columns_before_it_between_its_slices():
+    allowed = allowed_by({"1": [[0, 2], [4, 6]], "3": [[0, 4]]}, (5, 5, 8))
+    assert allowed.sum(2).tolist() == [[0] * 5, [2, 3, 4, 5, 6], [3, 4, 4, 5, 5], [4] * 5, [0] * 5]
+
+
+def test_a_liver_finder_is_trained_into_a_copy_of_its_base(train, tmp_path):
     base = train("base", "--steps", 1, "--liver", 1)
-    unlabelled = ["--unlabelled", tmp_path / "cases/a/image.nii.gz"] * (command == "liver")
-    options = "--liver", 1, "--base", base, *unlabelled
+    options = "--liver", 1, "--base", base, "--unlabelled", tmp_path / "cases/a/image.nii.gz"
     found = []
     for steps in (1, 3):
-        model = train("own", "--steps", steps, *options, command=command)
-        load_weights({kind.GRAPH: (network := kind())}, model)
+        model = train("own", "--steps", steps, *options, command="liver")
+        load_weights({LiverFinder.GRAPH: (network := LiverFinder())}, model)
         found.append(torch.nn.utils.parameters_to_vector(network.parameters()))
     assert not torch.equal(*found) and all(map(torch.equal, weights_of(base), weights_of(model)))
     image = abdomen()[0].image[::2]

@@ -12,10 +12,4 @@ int sf_planes_at_once(const sf_gpu_use *use, size_t pixels);
 slicefill_status sf_planes_run(sf_gpu_use *use, sf_network *network, sf_worker *worker,
                                const sf_tensor *input, sf_tensor *output);
 
-/* Likewise for a 3D network and one block. Its first `least_depth` planes must be a valid input
- * too: the card is checked on those. The output lasts until the task ends or the network runs
- * again. */
-slicefill_status sf_block_run(sf_gpu_use *use, sf_network *network, sf_worker *worker,
-                              const sf_tensor *input, int least_depth, sf_tensor *output);
-
 #endif

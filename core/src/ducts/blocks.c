@@ -1,7 +1,6 @@
 #include "ducts/blocks.h"
 
 #include "base/status.h"
-#include "device/planes.h"
 
 /* A worker holds about 150 bytes for each voxel of its block, so this bounds their number. */
 enum { MOST_VOXELS_AT_ONCE = 16 << 20 };
@@ -38,8 +37,8 @@ static slicefill_status predict(const schedule *self, const sf_seen_block *block
         SF_NEW(&worker->scratch, float, sf_extent_voxels(seen) * (size_t)blocks->inputs)};
     blocks->fill(block, input.values, blocks->shared);
     sf_tensor output;
-    SF_TRY(sf_block_run(&self->call->gpu, self->call->networks[blocks->part], worker, &input,
-                        blocks->multiple[2], &output));
+    SF_TRY(sf_network_run(self->call->networks[blocks->part], worker->index, &input, &output,
+                          &worker->error));
     SF_TRY(sf_denser_check_output(blocks->part, &input, input.depth, &output, &worker->error));
     blocks->take(block, output.values, blocks->shared);
     return SLICEFILL_OK;
@@ -58,10 +57,8 @@ static slicefill_status run_block(void *shared, size_t task, sf_worker *worker) 
         block.kept.high[axis] = blocks->whole.low[axis] + (int)(side * (place + 1) / count);
         task /= (size_t)count;
     }
-    if (!blocks->narrow || blocks->narrow(&block.kept, blocks->shared)) {
-        block.seen = seen_around(blocks, block.kept);
-        SF_TRY(predict(self, &block));
-    }
+    block.seen = seen_around(blocks, block.kept);
+    SF_TRY(predict(self, &block));
     return sf_progress_add(&self->call->progress, 1, worker->index == 0, &worker->error);
 }
 
@@ -81,6 +78,6 @@ slicefill_status sf_blocks_run(sf_denser *call, const sf_blocks *blocks, slicefi
     SF_TRY(sf_progress_stage(&call->progress, blocks->ends_at, (double)tasks, error));
     const slicefill_status status = sf_parallel_for(team, tasks, run_block, &self, error);
     sf_network_trim(call->networks[blocks->part]);
-    call->summary.backend = sf_gpu_backend(&call->gpu, call->networks[blocks->part]);
+    call->summary.backend = sf_network_backend(call->networks[blocks->part]);
     return status;
 }

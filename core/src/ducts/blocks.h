@@ -1,4 +1,4 @@
-/* Runs a 3D network over a volume, in blocks that overlap. */
+/* Runs a 3D network over a volume, in blocks that overlap, on the CPU. */
 #ifndef SF_BLOCKS_H
 #define SF_BLOCKS_H
 
@@ -23,8 +23,6 @@ typedef struct {
     int largest[3], margin[3], multiple[3]; /* of what is seen */
     int views;                              /* times that each block is run */
     double ends_at;                         /* the share of the call that is then done */
-    /* Optional: shrinks what is kept to what is wanted, and says whether anything is. */
-    bool (*narrow)(sf_extent *kept, void *shared);
     void (*fill)(const sf_seen_block *block, float *input, void *shared);
     void (*take)(const sf_seen_block *block, const float *output, void *shared);
     void *shared;

@@ -15,11 +15,8 @@ enum { FEATURES = 1 };
 static const struct {
     const char *graph;
     int channels; /* of its output */
-} PARTS[SF_PART_COUNT] = {{"interpolate", 1},
-                          {"segment_real", 3},
-                          {"segment_generated", 3},
-                          {"find_liver", 1},
-                          {"find_lumen", 4}};
+} PARTS[SF_PART_COUNT] = {
+    {"interpolate", 1}, {"segment_real", 3}, {"segment_generated", 3}, {"find_liver", 1}};
 
 /* A worker on the CPU holds up to 1 kB for each pixel of its tile, so this bounds their number. */
 enum { MOST_PIXELS_AT_ONCE = 16 * 512 * 512 };
@@ -118,13 +115,12 @@ slicefill_status sf_denser_prepare(sf_denser *call, const slicefill_volume *scan
                          passes * sf_volume_voxels(scan), &call->gpu, error);
 }
 
-slicefill_status sf_denser_load(sf_denser *call, sf_part part, slicefill_error *error) {
+slicefill_status sf_denser_load_liver_finder(sf_denser *call, slicefill_error *error) {
+    const sf_part part = SF_FIND_LIVER;
     const char *model = call->options.model;
     bool is_lacking = false;
     if (model)
         SF_TRY(sf_model_lacks_graph(model, PARTS[part].graph, &is_lacking, error));
-    if (is_lacking && part == SF_FIND_LUMEN)
-        return SLICEFILL_OK;
     return sf_context_graph(call->context, METHOD, FEATURES, PARTS[part].graph,
                             is_lacking ? NULL : model, &call->networks[part], error);
 }

@@ -12,7 +12,6 @@ typedef enum {
     SF_SEGMENT_REAL,
     SF_SEGMENT_GENERATED,
     SF_FIND_LIVER,
-    SF_FIND_LUMEN,
     SF_PART_COUNT
 } sf_part;
 
@@ -46,9 +45,8 @@ slicefill_status sf_denser_check(const slicefill_volume *volume, const char *nam
 slicefill_status sf_denser_prepare(sf_denser *call, const slicefill_volume *scan, int parts,
                                    double passes, slicefill_error *error);
 
-/* Loads one of the 3D networks, which a model may lack. Then the shipped liver finder stands in,
- * and there is no lumen finder, since that corrects the segmenter that it was trained with. */
-slicefill_status sf_denser_load(sf_denser *call, sf_part part, slicefill_error *error);
+/* The shipped one stands in for a model that has none. */
+slicefill_status sf_denser_load_liver_finder(sf_denser *call, slicefill_error *error);
 
 /* Fails unless a network gave its finite values for each pixel of `depth` slices. */
 slicefill_status sf_denser_check_output(sf_part part, const sf_tensor *input, int depth,

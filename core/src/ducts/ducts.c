@@ -93,7 +93,7 @@ static slicefill_status take_liver(segmenting *self, slicefill_error *error) {
         const slicefill_volume mask = sf_volume_across(call->options.mask, call->grid.axis);
         SF_TRY(sf_solid_read(call->team, &self->liver, &mask, error));
     } else {
-        SF_TRY(sf_denser_load(call, SF_FIND_LIVER, error));
+        SF_TRY(sf_denser_load_liver_finder(call, error));
         SF_TRY(sf_liver_find(call, 0.15, &self->liver, &self->doubt, error));
     }
     call->summary.liver_mm3 = sf_solid_mm3(&self->liver);
@@ -121,9 +121,11 @@ static slicefill_status gather_evidence(segmenting *self, slicefill_error *error
         *tree = (sf_tree){call, &self->evidence, tree->is_ducts, tissue, .searched.voxels = NULL};
         SF_TRY(sf_liver_widen(call->team, &self->liver, tree->is_ducts ? SF_DUCT_CLOSING : 0,
                               tree->is_ducts ? SF_DUCT_MARGIN : 0, &tree->searched, error));
+        if (tree->is_ducts)
+            SF_TRY(sf_liver_widen(call->team, &self->liver, 0, 0, &tree->liver, error));
     }
-    SF_TRY(sf_denser_load(call, SF_FIND_LUMEN, error));
-    SF_TRY(sf_evidence_gather(call, &self->trees->searched, tissue.median, &self->evidence, error));
+    SF_TRY(sf_evidence_gather(call, &self->trees->searched, tissue.median, self->trees->is_ducts,
+                              &self->evidence, error));
     for (sf_tree *tree = self->trees; tree < self->trees + self->results.tree_count; tree++)
         SF_TRY(sf_tree_begin(tree, error));
     return SLICEFILL_OK;
@@ -199,6 +201,7 @@ slicefill_status slicefill_ducts(slicefill_context *context, const slicefill_vol
     free(self.liver.voxels);
     sf_evidence_free(&self.evidence);
     for (int i = 0; i < 2; i++) {
+        free(self.trees[i].liver.voxels);
         free(self.trees[i].searched.voxels);
         free(self.trees[i].labels.voxels);
     }

@@ -5,12 +5,10 @@
 #include "ducts/denser.h"
 #include "ducts/solid.h"
 
-/* As the lumen finder gives them. SF_STONE tells a stone from a stricture, where it is blocked. */
-enum { SF_OPEN, SF_VESSEL, SF_BLOCKED, SF_STONE, SF_KINDS };
-
-/* Each voxel is a logit in a byte. Without a lumen finder, nothing is blocked. */
+/* Each voxel is a value in a byte. */
 typedef struct {
-    sf_solid logits[SF_KINDS];
+    sf_solid scan;           /* sf_contrast_level */
+    sf_solid ducts, vessels; /* logits */
 } sf_evidence;
 
 enum { SF_LEVELS_PER_UNIT = 16, SF_ZERO_LEVEL = 128 };
@@ -23,10 +21,15 @@ static inline float sf_value_of(uint8_t level) {
     return ((float)level + 0.5f - SF_ZERO_LEVEL) / SF_LEVELS_PER_UNIT;
 }
 
+/* HU from the liver's median, squashed so that soft tissue gets most of the levels. */
+static inline uint8_t sf_contrast_level(float contrast) {
+    return sf_level_of(8 * contrast / (80 + fabsf(contrast)));
+}
+
 /* Covers the box of `wanted`, which is on the scan's grid. `median` is the liver's, in HU. Free the
  * evidence whether or not this succeeds. */
 slicefill_status sf_evidence_gather(sf_denser *call, const sf_solid *wanted, float median,
-                                    sf_evidence *evidence, slicefill_error *error);
+                                    bool for_ducts, sf_evidence *evidence, slicefill_error *error);
 
 void sf_evidence_free(sf_evidence *evidence);
 

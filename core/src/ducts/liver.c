@@ -71,7 +71,8 @@ slicefill_status sf_liver_widen(sf_team team, const sf_solid *liver, float closi
     SF_TRY(sf_solid_allocate(wide, error));
     sf_solid_copy(liver, wide);
     SF_TRY(sf_solid_dilate(team, wide, closing, error));
-    SF_TRY(sf_solid_erode(team, wide, closing, error));
+    if (closing > 0)
+        SF_TRY(sf_solid_erode(team, wide, closing, error));
     SF_TRY(sf_solid_fill_holes(team, wide, SF_VESSEL_MOST_HOLE, error));
     return sf_solid_dilate(team, wide, margin, error);
 }

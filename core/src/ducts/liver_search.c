@@ -84,12 +84,14 @@ static void take(const sf_seen_block *block, const float *output, void *shared) 
 
 static slicefill_status view(sf_denser *call, search *self, int count, double ends_at,
                              slicefill_error *error) {
-    const sf_blocks blocks = {SF_FIND_LIVER, 1,
-                              self->viewed,  {192, 192, 128},
-                              {16, 16, 16},  {16, 16, 16},
-                              count,         ends_at,
-                              NULL,          fill,
-                              take,          self};
+    const sf_blocks blocks = {
+        SF_FIND_LIVER,          .inputs = 1,
+        .whole = self->viewed,  .largest = {192, 192, 128},
+        .margin = {16, 16, 16}, .multiple = {16, 16, 16},
+        .views = count,         .ends_at = ends_at,
+        .fill = fill,           .take = take,
+        .shared = self,
+    };
     return sf_blocks_run(call, &blocks, error);
 }
 
@@ -137,7 +139,7 @@ static double combine_views(const search *self, int most_doubted[3]) {
         }
         *logit /= VIEWS;
         const float split = sf_minf(highest, -lowest);
-        doubted += split > 0;
+        doubted += split > SF_LIVER_CLEAR_LOGIT;
         if (split > widest && *logit > 0) {
             widest = split;
             memcpy(most_doubted, (int[3]){u, v, k}, sizeof(int[3]));

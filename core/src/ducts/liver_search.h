@@ -1,4 +1,4 @@
-/* Looks for the liver with the 3D network that slicefill_train/ducts/volume_networks.py defines. */
+/* Looks for the liver with the 3D network that slicefill_train/ducts/liver_network.py defines. */
 #ifndef SF_LIVER_SEARCH_H
 #define SF_LIVER_SEARCH_H
 

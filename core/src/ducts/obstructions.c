@@ -44,8 +44,9 @@ static uint8_t *label_of(const sf_tree *tree, int node) {
     return sf_node_voxel(&tree->line.graph, node);
 }
 
-static float logit_of(const sf_tree *tree, int kind, int node) {
-    return sf_value_of(tree->evidence->logits[kind].voxels[sf_node_index(&tree->line.graph, node)]);
+static bool is_segmented(const sf_tree *tree, int node) {
+    const uint8_t level = tree->evidence->ducts.voxels[sf_node_index(&tree->line.graph, node)];
+    return sf_value_of(level) > SF_DUCT_LEAST_LOGIT;
 }
 
 static profile take_profile(sf_arena *arena, const sf_tree *tree) {
@@ -100,7 +101,7 @@ static bool shows_no_lumen(const profile *self, int point) {
                SF_LEAST_ERRORS * hypotf(noise_of(self, here), noise_of(self, usual));
 }
 
-/* Points at which no lumen passes, by the network or by the real slices. */
+/* Points at which no lumen passes, by their labels or by the real slices. */
 static bool *find_closed_points(sf_arena *arena, const profile *self) {
     const sf_centreline *line = self->line;
     bool *closed = SF_NEW(arena, bool, (size_t)line->count);
@@ -147,8 +148,8 @@ static int *seal(sf_arena *arena, const sf_tree *tree, const bool *closed) {
 /* Connected voxels that are not open. */
 typedef struct {
     sighting sum;
-    int count;
-    float stone_logits, blocked_logits, middle[3];
+    int count, in_vessels;
+    float middle[3];
     int node;         /* the nearest to that */
     float length;     /* of the centreline in it */
     bool is_complete; /* it holds a closed point's cell */
@@ -177,10 +178,10 @@ static lump *find_lumps(sf_arena *arena, const sf_tree *tree, const sighting *si
         const sighting seen = sightings ? sightings[node] : sighting_of(tree, arena, node);
         own->sum.contrast += seen.contrast;
         own->sum.filled += seen.filled;
-        own->stone_logits += logit_of(tree, SF_STONE, node);
-        own->blocked_logits += logit_of(tree, SF_BLOCKED, node);
         own->node = node;
         own->count++;
+        own->in_vessels += sf_value_of(tree->evidence->vessels.voxels[sf_node_index(graph, node)]) >
+                           SF_VESSEL_LEAST_LOGIT;
         float place[3];
         sf_node_place(graph, node, place);
         for (int axis = 0; axis < 3; axis++)
@@ -226,9 +227,8 @@ static uint8_t verdict_on(const profile *self, const lump *found) {
     const bool is_borne_out =
         usual.filled > 0 && content_of(usual) != 0 && lost > SF_LEAST_CONFIRMED_LOSS &&
         lost * fabsf(content_of(usual)) > SF_LEAST_CONFIRMED_ERRORS * noise_of(self, found->sum);
-    const bool is_stone = (content_of(usual) < 0 && contrast > SF_STONE_CONTRAST) ||
-                          (found->stone_logits > 0 &&
-                           found->blocked_logits > SF_BLOCKED_LEAST_LOGIT * (float)found->count);
+    const bool is_vein = 3 * found->in_vessels > found->count && contrast < SF_BRIGHTEST_VEIN;
+    const bool is_stone = content_of(usual) < 0 && contrast > SF_STONE_CONTRAST && !is_vein;
     const bool is_large = found->count * sf_solid_voxel_mm3(&tree->labels) >= SF_SMALLEST_STONE;
     if (is_borne_out && is_stone && is_large && sf_maxf(before, after) >= SF_THINNEST_JUDGED)
         return SF_LABEL_STONE;
@@ -263,7 +263,7 @@ void sf_obstructions_judge(sf_arena *arena, const sf_tree *tree) {
         if (verdict)
             *label = verdict;
         else if (*label != SF_LABEL_BRIDGE)
-            *label = logit_of(tree, SF_OPEN, node) > SF_DUCT_LEAST_LOGIT ? SF_LABEL_OPEN : 0;
+            *label = is_segmented(tree, node) ? SF_LABEL_OPEN : 0;
     }
     arena->top = mark;
 }

@@ -28,8 +28,12 @@ void sf_plugs_sift(sf_arena *arena, const sf_tree *tree) {
     const sf_arena_mark mark = arena->top;
     const sf_voxel_graph graph = sf_voxel_graph_create(arena, &tree->labels);
     uint8_t *is_blocked = SF_NEW(arena, uint8_t, (size_t)graph.count);
-    for (int node = 0; node < graph.count; node++)
+    int excess = 0;
+    for (int node = 0; node < graph.count; node++) {
         is_blocked[node] = *sf_node_voxel(&graph, node) == SF_LABEL_INTERRUPTION;
+        excess += is_blocked[node] - (*sf_node_voxel(&graph, node) == SF_LABEL_OPEN);
+    }
+    const bool are_bright = excess > 0; /* as a model may find them in a cholangiogram */
     const int *pieces = sf_voxel_graph_pieces(arena, &graph, is_blocked);
     lump *lumps = SF_ZEROED(arena, lump, (size_t)graph.count);
     for (int node = 0; node < graph.count; node++)
@@ -38,13 +42,11 @@ void sf_plugs_sift(sf_arena *arena, const sf_tree *tree) {
     for (int node = 0; node < graph.count; node++) {
         const lump *own = &lumps[pieces[node]];
         if (!is_blocked[node] ||
-            (own->contrast > SF_STONE_CONTRAST * (float)own->voxels &&
+            (!are_bright && own->contrast > SF_STONE_CONTRAST * (float)own->voxels &&
              own->voxels * sf_solid_voxel_mm3(&tree->labels) < SF_LARGEST_STONE &&
              (float)own->on_lumen > SF_LEAST_WRAPPED * (float)own->faces))
             continue;
-        const uint8_t level = tree->evidence->logits[SF_OPEN].voxels[sf_node_index(&graph, node)];
-        *sf_node_voxel(&graph, node) =
-            sf_value_of(level) > SF_DUCT_LEAST_LOGIT ? SF_LABEL_OPEN : sf_bridge_grade(0);
+        *sf_node_voxel(&graph, node) = are_bright ? SF_LABEL_OPEN : sf_bridge_grade(0);
     }
     arena->top = mark;
 }

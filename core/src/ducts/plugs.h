@@ -4,7 +4,7 @@
 
 #include "ducts/tree.h"
 
-/* Of what the network calls blocked, keeps lumps that are dense, small and partly wrapped in lumen.
+/* Of the dense lumps in a dark tree, keeps those that are small and partly wrapped in lumen.
  * The rest is a trace that a bridge may follow. */
 void sf_plugs_sift(sf_arena *arena, const sf_tree *tree);
 

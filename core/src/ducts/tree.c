@@ -8,25 +8,25 @@
 #include "ducts/tuning.h"
 #include "shapes/regions.h"
 
-/* A generated slice is searched wherever either of the real ones around it is. */
-static bool is_searched(const sf_tree *tree, int u, int v, int slice) {
+/* A generated slice is within a solid of the scan's grid wherever either of the real ones around it
+ * is. */
+static bool is_within(const sf_tree *tree, const sf_solid *solid, int u, int v, int slice) {
     const int factor = tree->call->options.factor;
-    return sf_solid_at(&tree->searched, u, v, slice / factor) ||
-           sf_solid_at(&tree->searched, u, v, (slice + factor - 1) / factor);
+    return sf_solid_at(solid, u, v, slice / factor) ||
+           sf_solid_at(solid, u, v, (slice + factor - 1) / factor);
 }
 
-/* Whatever is blocked is an interruption at first. */
+/* The segmenter takes stones for duct. What is that dense is an interruption at first. */
 static uint8_t label_or_grade(const sf_tree *tree, size_t at) {
-    const sf_solid *logits = tree->evidence->logits;
-    if (!tree->is_ducts) {
-        const float shortfall = SF_VESSEL_LEAST_LOGIT - sf_value_of(logits[SF_VESSEL].voxels[at]);
-        return shortfall < 0 ? SF_LABEL_OPEN : sf_bridge_grade(shortfall);
-    }
-    const float open = sf_value_of(logits[SF_OPEN].voxels[at]) - SF_DUCT_LEAST_LOGIT;
-    const float blocked = sf_value_of(logits[SF_BLOCKED].voxels[at]) - SF_BLOCKED_LEAST_LOGIT;
-    if (open <= 0 && blocked <= 0)
-        return sf_bridge_grade(-sf_maxf(open, blocked));
-    return open > blocked ? SF_LABEL_OPEN : SF_LABEL_INTERRUPTION;
+    const sf_evidence *evidence = tree->evidence;
+    const float shortfall = tree->is_ducts
+                                ? SF_DUCT_LEAST_LOGIT - sf_value_of(evidence->ducts.voxels[at])
+                                : SF_VESSEL_LEAST_LOGIT - sf_value_of(evidence->vessels.voxels[at]);
+    if (shortfall >= 0)
+        return sf_bridge_grade(shortfall);
+    return tree->is_ducts && evidence->scan.voxels[at] > sf_contrast_level(SF_STONE_CONTRAST)
+               ? SF_LABEL_INTERRUPTION
+               : SF_LABEL_OPEN;
 }
 
 static slicefill_status label_slice(void *shared, size_t index, sf_worker *worker) {
@@ -38,13 +38,13 @@ static slicefill_status label_slice(void *shared, size_t index, sf_worker *worke
     for (int v = labels->box.v0; v < labels->box.v1; v++)
         for (int u = labels->box.u0; u < labels->box.u1; u++, at++) {
             const uint8_t label = label_or_grade(tree, at);
-            labels->voxels[at] = label && is_searched(tree, u, v, k) ? label : 0;
+            labels->voxels[at] = label && is_within(tree, &tree->searched, u, v, k) ? label : 0;
         }
     return SLICEFILL_OK;
 }
 
 slicefill_status sf_tree_begin(sf_tree *tree, slicefill_error *error) {
-    tree->labels = tree->evidence->logits[SF_OPEN];
+    tree->labels = tree->evidence->ducts;
     SF_TRY(sf_solid_allocate(&tree->labels, error));
     return sf_parallel_for(tree->call->team, (size_t)(tree->labels.end - tree->labels.first),
                            label_slice, tree, error);
@@ -88,7 +88,7 @@ bool sf_tree_is_cut(const sf_tree *tree, int point) {
                         fabsf(heading[2]) * tree->labels.spacing[2] / 2;
     const sf_node past = voxel_near(tree, tip->at, heading, reach);
     return !sf_solid_covers(&tree->labels, past.at[0], past.at[1], past.at[2]) ||
-           !is_searched(tree, past.at[0], past.at[1], past.at[2]);
+           !is_within(tree, &tree->searched, past.at[0], past.at[1], past.at[2]);
 }
 
 /* The nearest wide point of another piece that lies straight ahead of an end. */
@@ -128,7 +128,7 @@ static void draw_thread(const sf_tree *tree, int from_node, int to_node) {
 }
 
 /* A long obstruction leaves no trace, but a wide duct that stops short of another. Then ducts are
- * told from cysts and fat by their length. */
+ * told from cysts, fat and the gallbladder by their length within the liver. */
 static void join_blunt_ends_and_drop_blobs(sf_arena *arena, sf_tree *tree) {
     const sf_arena_mark mark = arena->top;
     const sf_centreline *line = &tree->line;
@@ -148,11 +148,21 @@ static void join_blunt_ends_and_drop_blobs(sf_arena *arena, sf_tree *tree) {
     float *lengths = SF_ZEROED(arena, float, (size_t)line->graph.count);
     for (const sf_point *point = line->points; point < line->points + line->count; point++) {
         const size_t at = sf_node_index(&line->graph, point->node);
-        if (sf_value_of(tree->evidence->logits[SF_OPEN].voxels[at]) > SF_SURE_LOGIT)
+        const int *voxel = line->graph.nodes[point->node].at;
+        if (sf_value_of(tree->evidence->ducts.voxels[at]) > SF_SURE_LOGIT &&
+            is_within(tree, &tree->liver, voxel[0], voxel[1], voxel[2]))
             lengths[sf_sets_root(pieces, point->node)] += point->length;
     }
+    int *surplus = SF_ZEROED(
+        arena, int, (size_t)line->graph.count); /* below 0 if under a third is in the liver */
+    for (int node = 0; node < line->graph.count; node++) {
+        const int *voxel = line->graph.nodes[node].at;
+        surplus[sf_sets_root(pieces, node)] +=
+            is_within(tree, &tree->liver, voxel[0], voxel[1], voxel[2]) ? 2 : -1;
+    }
     for (int node = 0; node < line->graph.count; node++)
-        if (lengths[sf_sets_root(pieces, node)] < SF_SHORTEST_DUCT)
+        if (lengths[sf_sets_root(pieces, node)] < SF_SHORTEST_DUCT ||
+            surplus[sf_sets_root(pieces, node)] < 0)
             *sf_node_voxel(&line->graph, node) = 0;
     for (int i = 0; i < line->count; i++)
         if (ahead[i] != SF_NO_POINT && *sf_node_voxel(&line->graph, line->points[i].node))

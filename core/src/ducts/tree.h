@@ -21,6 +21,7 @@ typedef struct {
     const sf_evidence *evidence;
     bool is_ducts;
     sf_tissue tissue;
+    sf_solid liver;    /* with its holes filled; only for ducts */
     sf_solid searched; /* the widened liver, on the scan's grid */
 
     /* Found. All but the labels is in the arena. */

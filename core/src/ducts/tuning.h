@@ -8,8 +8,9 @@
 #define SF_LIVER_LEAST 10e3     /* mm3 after that cut; anything smaller is no liver */
 #define SF_LIVER_USUAL_LEAST 600e3
 #define SF_LIVER_USUAL_MOST 4000e3
-#define SF_LIVER_MOST_DOUBT 0.2 /* of its volume, on which the mirror images may disagree */
-#define SF_LIVER_DARKEST -50    /* HU; even a very fatty one has more */
+#define SF_LIVER_MOST_DOUBT 0.12 /* of its volume, on which the mirror images may disagree */
+#define SF_LIVER_CLEAR_LOGIT 1.0f
+#define SF_LIVER_DARKEST -50 /* HU; even a very fatty one has more */
 #define SF_LIVER_BRIGHTEST 300
 
 /* Widening it, whether found or given. For vessels, either would take in the vena cava. */
@@ -22,10 +23,17 @@
 #define SF_COARSEST_PIXEL 1.1
 #define SF_MOST_OBLONG_PIXEL 1.25 /* its length over its width */
 #define SF_RESAMPLED_PIXEL 0.75
+#define SF_WIDE_DUCT_PIXEL 1.8
+#define SF_WIDE_LEAST_LOGIT 0.0f
+#define SF_WIDE_RADIUS 3.5f
+#define SF_WIDE_REGROWTH 6.0f
+#define SF_SAC_RADIUS 10.5f
+#define SF_SAC_REGROWTH 32.0f  /* takes in its tapering ends */
+#define SF_DARKEST_BILE -20.0f /* HU */
+#define SF_BRIGHTEST_BILE 40.0f
 #define SF_CONTEXT_MARGIN 8.0f /* that the networks see around the widened liver */
 #define SF_DUCT_LEAST_LOGIT 0.0f
 #define SF_VESSEL_LEAST_LOGIT 0.0f
-#define SF_BLOCKED_LEAST_LOGIT -0.5f
 
 /* Joining the pieces. Each mm of a bridge costs its logit's shortfall, plus the toll. */
 #define SF_BRIDGE_MOST_SHORTFALL 4.0f
@@ -35,8 +43,8 @@
 #define SF_BLUNT_DEPTH 1.4f /* from which an end is taken to be stopped, and not to fade */
 #define SF_AHEAD_COSINE 0.87f
 #define SF_LONGEST_GAP 20.0f
-#define SF_SHORTEST_DUCT 20.0f /* of centreline in a piece, where the logit is sure */
-#define SF_SURE_LOGIT 2.0f
+#define SF_SHORTEST_DUCT 16.0f /* of centreline in a piece, where the logit is sure */
+#define SF_SURE_LOGIT 1.2f
 
 /* The centreline. A voxel needs no branch if it is within SCALE * depth + MARGIN of one. */
 #define SF_COVER_SCALE 1.4f
@@ -58,12 +66,13 @@
 #define SF_LEAST_ERRORS 4.0f         /* standard errors, likewise */
 #define SF_LEAST_CONFIRMED_LOSS 0.2f /* to bear out what the network closed */
 #define SF_LEAST_CONFIRMED_ERRORS 2.0f
-#define SF_CLOSED_SHARE 0.5f    /* of a cross-section; if more is blocked, all is */
-#define SF_THINNEST_JUDGED 2.5f /* diameter; a gap in a thinner duct is only bridged */
-#define SF_SHORTEST_SIDE 9.0f   /* of open duct, within SF_BESIDE_FAR of an interruption */
-#define SF_LEAST_LIKENESS 0.5f  /* of those two sides' contrasts */
-#define SF_STONE_CONTRAST 25.0f /* HU over the liver */
-#define SF_SMALLEST_STONE 8.0   /* mm3 */
+#define SF_CLOSED_SHARE 0.5f     /* of a cross-section; if more is blocked, all is */
+#define SF_THINNEST_JUDGED 2.5f  /* diameter; a gap in a thinner duct is only bridged */
+#define SF_SHORTEST_SIDE 9.0f    /* of open duct, within SF_BESIDE_FAR of an interruption */
+#define SF_LEAST_LIKENESS 0.5f   /* of those two sides' contrasts */
+#define SF_STONE_CONTRAST 25.0f  /* HU over the liver */
+#define SF_BRIGHTEST_VEIN 150.0f /* likewise */
+#define SF_SMALLEST_STONE 8.0    /* mm3 */
 #define SF_LARGEST_STONE 8000.0
 #define SF_LEAST_WRAPPED 0.15f /* the share of a stone's surface that lumen touches */
 #define SF_PLUG_SCALE 0.85f    /* of the lumen's width, so that a plug takes in no wall */

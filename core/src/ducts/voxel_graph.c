@@ -152,11 +152,12 @@ void sf_ways_spread(sf_arena *arena, const sf_voxel_graph *graph, const float *t
         if (ways.costs[node] == INFINITY || waiting.places[node])
             continue;
         sf_step steps[SF_NEIGHBOURS];
+        const float own = ways.costs[node];
         for (int i = sf_steps_from(graph, node, steps); i-- > 0;) {
             const int other = steps[i].node;
             const float toll = tolls ? (tolls[node] + tolls[other]) / 2 : 1;
-            const float cost = ways.costs[node] + toll * steps[i].length;
-            if (cost > most_cost || cost >= ways.costs[other])
+            const float cost = own + toll * steps[i].length;
+            if (cost >= ways.costs[other] || cost > most_cost)
                 continue;
             ways.costs[other] = cost;
             ways.from[other] = node;

@@ -29,23 +29,6 @@ def label(text: str) -> str:
     return text
 
 
-def add_label_arguments(parser: argparse.ArgumentParser) -> None:
-    for name, default, meaning in (
-        ("liver", ["lits:1"], "the liver"),
-        ("tumours", ["lits:2"], "tumours, which are not to be taken for vessels"),
-        ("ducts", [], "ducts; a liver without them gets painted ones"),
-        ("vessels", ["msd_hepaticvessel_labels:1"], "vessels; otherwise a threshold finds them"),
-    ):
-        parser.add_argument(
-            f"--{name}",
-            type=label,
-            nargs="*",
-            default=default,
-            metavar="[SOURCE:]LABEL",
-            help=meaning,
-        )
-
-
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_common_arguments(parser)
     add = parser.add_argument
@@ -55,7 +38,20 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         "--groups", type=positive, help="of 8 crops with answers, in a step; 2 on a GPU, 1 on a CPU"
     )
     add("--rate", type=positive_number, default=1.5e-3, help="the highest learning rate")
-    add_label_arguments(parser)
+    for name, default, meaning in (
+        ("liver", ["lits:1"], "the liver"),
+        ("tumours", ["lits:2"], "tumours, which are not to be taken for vessels"),
+        ("ducts", [], "ducts; a liver without them gets painted ones"),
+        ("vessels", ["msd_hepaticvessel_labels:1"], "vessels; otherwise a threshold finds them"),
+    ):
+        add(
+            f"--{name}",
+            type=label,
+            nargs="*",
+            default=default,
+            metavar="[SOURCE:]LABEL",
+            help=meaning,
+        )
     add("--no-lstm", action="store_true", help="leave out the ConvLSTM")
     add("--no-ssim", action="store_true", help="do not weigh the slices' losses by SSIM")
     add("--only", choices=["interpolator", "segmenter"], help="train one part, and keep the other")

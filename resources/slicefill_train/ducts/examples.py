@@ -172,9 +172,7 @@ class Examples:
         # Contrast comes and goes while a scan is taken.
         drift = random.normal(0, 8, (GROUP, 1)) * (depths > random.normal(0, 8, (GROUP, 1)))
         slices = slices + beside(slices, drift * (random.random((GROUP, 1)) < 0.3))[..., None, None]
-        planes = _read(
-            volume[1 : painting.UNSURE + 1], frames, depths[[0, 1, 4]], SIDE, "reflection"
-        )
+        planes = _read(volume[1:], frames, depths[[0, 1, 4]], SIDE, "reflection")
         answers = planes[:, :3]
         weights = beside(volume, scene.known)[:, None, None, None].expand_as(answers).clone()
         weights[:, segmenter.VESSELS] *= 1 - planes[:, 3]

@@ -7,27 +7,45 @@ from pathlib import Path
 
 import numpy as np
 import torch
+from safetensors import safe_open
+from safetensors.torch import save
 from scipy import ndimage
 from torch.nn import functional
 
 from .. import corpus
 from ..case_files import intensities, read_volume
-from . import added_graph
+from ..export import export
+from ..optimiser import Optimiser
+from ..runs import (
+    WARM_UP,
+    Run,
+    add_common_arguments,
+    positive,
+    positive_number,
+    start_from,
+    starting_model,
+)
 from .command import label
 from .liver_examples import Body, body_of, example, resampled
+from .liver_network import LiverFinder
 from .loss import region_loss
+from .network import FEATURES_VERSION, METHOD
 from .scans import hounsfield_of, labelled
-from .volume_networks import LiverFinder
 
 STEPS, BATCH = 3400, 2
+SHOW_EVERY = 200
+DESCENT = 0.5  # the share of a run over which the rate falls to zero
 LABELLING_AT = 0.5, 0.75  # shares of the run
 WITHOUT_LIVER = 0.06  # the share of examples
 MOST_WITHOUT_LIVER = 8  # scans of each source
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
-    added_graph.add_arguments(parser, STEPS)
+    add_common_arguments(parser)
     add = parser.add_argument
+    add("--base", default="shipped", metavar="MODEL", help="whose other networks are copied")
+    add("--steps", type=positive, default=STEPS, help="in all")
+    add("--rate", type=positive_number, default=3e-3, help="the highest learning rate")
     add(
         "--liver",
         type=label,
@@ -124,17 +142,44 @@ def model_labelled(network: LiverFinder, body: Body) -> Body:
     return body_of(body.volume[0], liver, body.extent)
 
 
+def _contents(path: Path) -> tuple[dict[str, str], dict[str, torch.Tensor]]:
+    with safe_open(path, "pt") as file:
+        return file.metadata(), {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
+
+
+def export_into(network: LiverFinder, base: Path, path: Path) -> None:
+    """Saves the base model, with this network in place of any liver finder that it had."""
+    alone = path.with_name(path.name + ".alone")
+    export({network.GRAPH: network}, alone, METHOD, FEATURES_VERSION)
+    (metadata, tensors), (base_metadata, base_tensors) = _contents(alone), _contents(base)
+    graphs = json.loads(base_metadata["graphs"]) | json.loads(metadata["graphs"])
+    metadata["graphs"] = json.dumps(graphs, separators=(",", ":"))
+    kept = {name: it for name, it in base_tensors.items() if name.split(".")[0] != network.GRAPH}
+    alone.write_bytes(save(kept | tensors, metadata))
+    alone.replace(path)
+
+
 def run(options: argparse.Namespace) -> None:
     torch.manual_seed(options.seed)
     torch.set_flush_denormal(True)
     network = LiverFinder()
+    base = starting_model(argparse.Namespace(start=options.base, output=options.output), METHOD)
+    assert base is not None
     livers, others = _labelled_bodies(options)
     unlabelled = [_unlabelled_body(path, options.limits) for path in options.unlabelled]
-    taught, labellings = livers, 0
-
-    def losses(step: int, done: float) -> dict[str, torch.Tensor]:
-        nonlocal taught, labellings
-        if (due := sum(share <= done for share in LABELLING_AT)) > labellings:
+    start_from(options, METHOD, {network.GRAPH: network})
+    network.to(options.device, memory_format=torch.channels_last_3d)  # type: ignore[call-overload]
+    optimiser = Optimiser(network, options.rate, plain=network.body.last.parameters())
+    steps = Run(
+        options,
+        options.steps,
+        {key: getattr(options, key) for key in ("start", "liver", "no_liver")},
+        {"network": network, "optimiser": optimiser},
+        lambda: export_into(network, base, options.output),
+    )
+    taught, labellings, total = livers, 0, 0.0
+    for step in steps:
+        if (due := sum(share <= steps.progress for share in LABELLING_AT)) > labellings:
             taught, labellings = livers + [model_labelled(network, it) for it in unlabelled], due
         random = np.random.default_rng([options.seed, step])
         pools = [
@@ -142,9 +187,11 @@ def run(options: argparse.Namespace) -> None:
         ]
         batch = torch.stack([example(random, pool[random.integers(len(pool))]) for pool in pools])
         inputs, answers, weights = batch.to(options.device).split(1, 1)
-        logits = network(inputs)
-        return {"liver": region_loss(*(x.flatten(2, 3) for x in (logits, answers, weights))).sum()}
-
-    added_graph.train(
-        options, network, {"liver": options.liver, "no_liver": options.no_liver}, losses
-    )
+        loss = region_loss(*(x.flatten(2, 3) for x in (network(inputs), answers, weights))).sum()
+        loss.backward()
+        optimiser.set_rate(min(step / WARM_UP, 1, (1 - steps.progress) / DESCENT))
+        optimiser.step()
+        total += loss.item()
+        if step % SHOW_EVERY == 0:
+            print(f"step {step}, {steps.trained:.0f} s: loss {total / SHOW_EVERY:.3f}", flush=True)
+            total = 0.0

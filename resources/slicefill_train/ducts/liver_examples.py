@@ -8,7 +8,7 @@ from scipy.spatial.transform import Rotation
 from torch.nn import functional
 
 from ..deep.fields import Random, blur, log_uniform, smooth_noise, white_noise
-from .volume_networks import LiverFinder
+from .liver_network import LiverFinder
 
 SHAPE = 32, 64, 64  # voxels
 KEPT_VOXEL = 3  # mm; about that of the scans as they are kept

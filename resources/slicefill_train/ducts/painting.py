@@ -12,8 +12,8 @@ from .scans import Liver
 from .tensors import beside, blur_mm
 
 # The channels of a scene. The three answers are in the order of the segmenter's outputs.
-# Ducts are the open lumen alone. What is BLOCKED would be lumen, but for a stone or a stricture.
-IMAGE, ANSWERS, UNSURE, BLOCKED, STONES = 0, slice(1, 4), 4, 5, 6
+# Ducts are the open lumen alone, without its stones and strictures.
+IMAGE, ANSWERS, UNSURE = 0, slice(1, 4), 4
 
 
 @dataclass(frozen=True)
@@ -47,12 +47,7 @@ class _Painter:
                 uneven = uneven + sign * random.uniform(5, 40) * regions
         self.image = image + blur_mm(mask, self.spacing, 0.8) * (shift + uneven)
         self.tissue = liver.median + shift + uneven
-        self.extent = self.spacing * image.shape
-        self.median, self.sights = liver.median + shift, liver.points[self.shows(liver.points)]
-        self.is_part = 2 * len(self.sights) < len(liver.points)
-
-    def shows(self, points: np.ndarray) -> np.ndarray:
-        return ((points[:, :3] >= 0) & (points[:, :3] <= self.extent)).all(1)
+        self.median, self.sights = liver.median + shift, liver.points
 
     def values_at(self, volume: torch.Tensor, points: np.ndarray) -> np.ndarray:
         voxels = (points[:, :3] / self.spacing).astype(int).clip(0, np.array(volume.shape) - 1)
@@ -80,14 +75,7 @@ class _Painter:
             along = tissue @ random.normal(size=3)
             tissue = tissue[along < np.quantile(along, random.uniform(0.3, 0.8))]
         root = liver.rim[random.integers(len(liver.rim) // (8 if hilum else 2) + 1)]
-        points = trees.grow(random, tissue, root, radii, dilation)
-        if self.is_part:  # so that it shows, trunks as often as twigs
-            odds = points[:, 3] ** random.uniform(0, 3)
-            target = min(
-                random.choice(self.sights, 5), key=lambda at: abs(at / self.extent - 0.5).max()
-            )
-            points[:, :3] += target - random.choice(points[:, :3], p=odds / odds.sum())
-        return points
+        return trees.grow(random, tissue, root, radii, dilation)
 
     def shape(self, shapes: list[torch.Tensor]) -> torch.Tensor:
         """Another patient's tree, stretched over this liver."""
@@ -100,7 +88,7 @@ class _Painter:
 
     def lesions(self) -> torch.Tensor:
         """Tumours, which are neither ducts nor vessels."""
-        random, count = self.random, self.random.integers(1, 4 if self.is_part else 12)
+        random, count = self.random, self.random.integers(1, 12)
         radii = random.uniform(3, 9, count)
         lumps = np.repeat(np.c_[random.choice(self.sights, count), radii], 6, 0)
         lumps[:, :3] += random.normal(size=(len(lumps), 3)) * lumps[:, 3:] ** 2 / 12
@@ -135,10 +123,12 @@ class _Painter:
         random, found = self.random, torch.zeros_like(self.image)
         sacs = [
             (place, log_uniform(random, 2, 16), random.uniform(1, 1.4))
-            for place in random.choice(self.sights, random.integers(1, 5 if self.is_part else 12))
+            for place in random.choice(self.sights, random.integers(1, 12))
         ]
-        if len(rim := self.liver.rim[self.shows(self.liver.rim)]) and random.random() < 0.4:
-            sacs.append((random.choice(rim), random.uniform(12, 20), random.uniform(1.4, 2.5)))
+        if random.random() < 0.4:
+            sacs.append(
+                (random.choice(self.liver.rim), random.uniform(12, 20), random.uniform(1.4, 2.5))
+            )
         for place, radius, length in sacs:
             heading = random.normal(size=3)
             along = self.along(place, heading / np.linalg.norm(heading))
@@ -192,11 +182,11 @@ class _Painter:
     ) -> tuple[torch.Tensor, torch.Tensor]:
         """The shares of strictures and of stones. Stones are painted."""
         random, strictures, stones = self.random, 0 * lumen, 0 * lumen
-        wide = np.flatnonzero((points[:, 3] > 1.3) & self.shows(points))
+        wide = np.flatnonzero(points[:, 3] > 1.3)
         wide = wide[self.values_at(lumen, points[wide]) > 0.9]
         if not len(wide) or random.random() < 0.25:
             return strictures, stones
-        count = random.integers(1, 2 + min(len(wide) // 50, 5 if self.is_part else 20))
+        count = random.integers(1, 2 + min(len(wide) // 50, 20))
         for index in random.choice(wide, count, p=points[wide, 3] / points[wide, 3].sum()):
             place, radius, kind = points[index, :3], points[index, 3], random.random()
             distances = self.distances(place)
@@ -217,11 +207,8 @@ class _Painter:
         return strictures * (1 - stones), stones
 
     def ducts(self) -> list[torch.Tensor]:
-        """The open lumen, what is blocked, the stones, and a portal vein if one runs beside."""
+        """The open lumen, and a portal vein if one runs beside."""
         random, vein, points = self.random, torch.zeros_like(self.image), self.duct_tree()
-        if self.is_part and random.random() < 0.6:  # twigs of other branches pass through it
-            twigs = self.tree(True, (random.uniform(2.5, 4), random.uniform(0.9, 1.3)), 0.1)
-            points = np.r_[points, twigs]
         if random.random() < 0.3:
             twin = trees.thinned(points)
             radii = (twin[:, 3:] * random.uniform(0.7, 1.3)).clip(max=6)
@@ -246,7 +233,7 @@ class _Painter:
             + stones * (stone - tissue)
         )
         self.image = self.image + blur_mm(change, self.spacing, self.sharpness)
-        return [lumen, blocked, stones, vein * (1 - blocked)]
+        return [lumen, vein * (1 - blocked)]
 
 
 def paint(random: Random, liver: Liver, shapes: list[torch.Tensor]) -> Scene:
@@ -255,7 +242,7 @@ def paint(random: Random, liver: Liver, shapes: list[torch.Tensor]) -> Scene:
     answers = (liver.ducts, liver.vessels, liver.mask)
     if liver.mask is None or liver.vessels is None or liver.ducts is not None:
         planes = [none if answer is None else answer for answer in answers]
-        volume = torch.stack([liver.image - liver.median, *planes, liver.unsure, none, none])
+        volume = torch.stack([liver.image - liver.median, *planes, liver.unsure])
         return Scene(
             volume, liver, liver.median, tuple(a is not None for a in answers), liver.points
         )
@@ -266,11 +253,9 @@ def paint(random: Random, liver: Liver, shapes: list[torch.Tensor]) -> Scene:
         lesions = lesions.maximum(painter.cysts())
     own = liver.vessels * (1 - lesions)
     painted = painter.vessels(own, shapes)
-    ducts, blocked, stones, vein = painter.ducts() if random.random() < 0.9 else [none] * 4
+    ducts, vein = painter.ducts() if random.random() < 0.9 else [none] * 2
     painted = painted.maximum(vein)
     vessels = (painted * painter.inside).maximum(own) * (1 - ducts)
     unsure = (liver.unsure * (1 - painted)).maximum(painted - vessels) * (1 - ducts)
-    volume = torch.stack(
-        [painter.image - painter.median, ducts, vessels, liver.mask, unsure, blocked, stones]
-    )
+    volume = torch.stack([painter.image - painter.median, ducts, vessels, liver.mask, unsure])
     return Scene(volume, liver, painter.median, (True, True, True), painter.sights)

@@ -1,4 +1,4 @@
-"""The two small 3D U-Nets that work beside the W-shaped Net."""
+"""The small 3D U-Net with which `ducts` finds the liver."""
 
 from collections.abc import Sequence
 from itertools import pairwise
@@ -84,31 +84,3 @@ class LiverFinder(nn.Module):
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
         return self.body(torch.cat([x, self.soft_tissue(x)], 1))
-
-
-class LumenFinder(nn.Module):
-    """Corrects the segmenter's logits in 3D, on the denser grid, and finds what blocks the ducts.
-
-    It takes a multiple of 8 slices, and of 16 rows and columns.
-    """
-
-    GRAPH = "find_lumen"
-    # The input: the denser scan; how its nearest real slice differs; the segmenter's two logits;
-    # the share of a gap from that real slice; and the logarithms of the two spacings in mm.
-    SCAN, REAL, DUCT_LOGIT, VESSEL_LOGIT, SHARE, SLICE_SPACING, PIXEL = range(7)
-    # The output's logits. STONE tells a stone from a stricture, where the duct is BLOCKED.
-    OPEN, VESSEL, BLOCKED, STONE = range(4)
-    UNIT, MOST_LOGIT, LOGIT_UNIT = 80, 6, 3
-
-    def __init__(self) -> None:
-        super().__init__()
-        self.body = _UNet(7, 4, (1, 2, 2), (16, 32, 48, 48), (0, 1, 1, 1))
-        self.direct = nn.Conv3d(7, 4, 1)
-        with torch.no_grad():
-            self.direct.weight.zero_()
-            self.direct.weight[self.OPEN, self.DUCT_LOGIT] = self.LOGIT_UNIT / 2
-            self.direct.weight[self.VESSEL, self.VESSEL_LOGIT] = self.LOGIT_UNIT / 2
-            self.direct.get_parameter("bias").copy_(torch.tensor([-1, -1, -5, 0]))
-
-    def forward(self, x: torch.Tensor) -> torch.Tensor:
-        return self.direct(x) + self.body(x)
