@@ -96,9 +96,12 @@ static bool shows_no_lumen(const profile *self, int point) {
         return false;
     const sighting usual = fabsf(content_of(before)) < fabsf(content_of(after)) ? before : after;
     const float lost = 1 - content_of(here) / content_of(usual);
-    return lost > SF_LEAST_LOSS &&
-           lost * fabsf(content_of(usual)) >
-               SF_LEAST_ERRORS * hypotf(noise_of(self, here), noise_of(self, usual));
+    /* Lumen that squeezes past on generated slices has too few voxels to be sure of its content. */
+    const bool is_neck = fabsf(here.contrast) / SF_CHECKED_STRETCH <
+                         SF_NECK_SHARE * fabsf(usual.contrast) / (SF_BESIDE_FAR - SF_BESIDE_NEAR);
+    const float errors = is_neck ? SF_LEAST_NECK_ERRORS : SF_LEAST_ERRORS;
+    return lost > SF_LEAST_LOSS && lost * fabsf(content_of(usual)) >
+                                       errors * hypotf(noise_of(self, here), noise_of(self, usual));
 }
 
 /* Points at which no lumen passes, by their labels or by the real slices. */

@@ -153,16 +153,8 @@ static void join_blunt_ends_and_drop_blobs(sf_arena *arena, sf_tree *tree) {
             is_within(tree, &tree->liver, voxel[0], voxel[1], voxel[2]))
             lengths[sf_sets_root(pieces, point->node)] += point->length;
     }
-    int *surplus = SF_ZEROED(
-        arena, int, (size_t)line->graph.count); /* below 0 if under a third is in the liver */
-    for (int node = 0; node < line->graph.count; node++) {
-        const int *voxel = line->graph.nodes[node].at;
-        surplus[sf_sets_root(pieces, node)] +=
-            is_within(tree, &tree->liver, voxel[0], voxel[1], voxel[2]) ? 2 : -1;
-    }
     for (int node = 0; node < line->graph.count; node++)
-        if (lengths[sf_sets_root(pieces, node)] < SF_SHORTEST_DUCT ||
-            surplus[sf_sets_root(pieces, node)] < 0)
+        if (lengths[sf_sets_root(pieces, node)] < SF_SHORTEST_DUCT)
             *sf_node_voxel(&line->graph, node) = 0;
     for (int i = 0; i < line->count; i++)
         if (ahead[i] != SF_NO_POINT && *sf_node_voxel(&line->graph, line->points[i].node))

@@ -61,9 +61,11 @@
 #define SF_CHECKED_STRETCH 2.5f
 #define SF_BESIDE_NEAR 4.0f
 #define SF_BESIDE_FAR 12.0f
-#define SF_NOISE_GRAIN 2.5f          /* mm2 of a slice over which its noise is alike */
-#define SF_LEAST_LOSS 0.45f          /* to close what the network left open */
-#define SF_LEAST_ERRORS 4.0f         /* standard errors, likewise */
+#define SF_NOISE_GRAIN 2.5f  /* mm2 of a slice over which its noise is alike */
+#define SF_LEAST_LOSS 0.45f  /* to close what the network left open */
+#define SF_LEAST_ERRORS 4.0f /* standard errors, likewise */
+#define SF_NECK_SHARE 0.25f  /* of the contrast that each mm of the duct has beside it */
+#define SF_LEAST_NECK_ERRORS 1.5f
 #define SF_LEAST_CONFIRMED_LOSS 0.2f /* to bear out what the network closed */
 #define SF_LEAST_CONFIRMED_ERRORS 2.0f
 #define SF_CLOSED_SHARE 0.5f     /* of a cross-section; if more is blocked, all is */
