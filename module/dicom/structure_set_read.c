@@ -63,6 +63,18 @@ static void judge(named_label *named, const contour_list *contours) {
                                          left_open, plural(left_open));
 }
 
+static guint hash_unread(const named_label *named, const contour_list *contours) {
+    guint sum = 0;
+    for (guint n = 0; n < contours->all->len; n++) {
+        const contour *own = &g_array_index(contours->all, contour, n);
+        if (own->slice < 0 || named->flaw || named->is_elsewhere) {
+            g_autofree char *points = dicom_text(own->item, "ContourData");
+            sum = sum * 31 + g_str_hash(points);
+        }
+    }
+    return sum;
+}
+
 static void paint(const volume_file *volume, const named_label *named,
                   const contour_list *contours) {
     const slicefill_volume layer = volume_frame(volume, named->frame);
@@ -119,6 +131,7 @@ bool structure_set_read(volume_file *volume, dicom_item *file, GError **error) {
             judge(&named, contours);
         if (!named.flaw && !named.is_elsewhere)
             paint(volume, &named, contours);
+        named.unread = hash_unread(&named, contours);
         g_array_append_val(volume->names, named);
     }
     return true;

@@ -52,15 +52,53 @@ static bool has_same_values(const volume_file *old, const volume_file *labels) {
            !memcmp(voxels_in(old->voxels), voxels_in(labels->voxels), volume_byte_count(old));
 }
 
+static bool is_unnamed_label(const char *name) {
+    return g_regex_match_simple("^Label -?[0-9]+$", name, G_REGEX_RAW, 0);
+}
+
+/* Hashes of what people make but voxels do not show: names, points, and contours on other scans. */
+static json_t *extras_of(const volume_file *volume, bool with_names) {
+    json_t *extras = json_array();
+    for (guint n = 0; n < volume->names->len; n++) {
+        const named_label *named = &g_array_index(volume->names, named_label, n);
+        if (with_names && *named->name && !is_unnamed_label(named->name))
+            json_array_append_new(extras, json_integer(g_str_hash(named->name)));
+        if (named->unread)
+            json_array_append_new(extras, json_integer(named->unread));
+    }
+    return extras;
+}
+
+static void add_each(GHashTable *set, const json_t *extras) {
+    for (size_t n = 0; n < json_array_size(extras); n++)
+        g_hash_table_add(set, GUINT_TO_POINTER(json_integer_value(json_array_get(extras, n))));
+}
+
+/* Each must be in this fill too, or among the `spare` ones, which may be NULL. */
+static bool keeps_extras(const volume_file *old, const volume_file *labels, const json_t *spare) {
+    /* DICOM shortens the names that it gets from other formats. */
+    const bool with_names = !labels->names->len || !is_dicom(old->path) || is_dicom(labels->path);
+    g_autoptr(json_t) found = extras_of(old, with_names), own = extras_of(labels, true);
+    g_autoptr(GHashTable) known = g_hash_table_new(NULL, NULL);
+    add_each(known, own);
+    add_each(known, spare);
+    const guint count = g_hash_table_size(known);
+    add_each(known, found);
+    return g_hash_table_size(known) == count;
+}
+
 static bool loses_nothing(const volume_file *old, const volume_file *labels,
                           const char *refill_path) {
     g_autoptr(slicefill_context) context = slicefill_context_create(1);
     labels_survey found, own;
     if (!labels_survey_take(context, old, &found, NULL))
         return false;
-    if (!found.checksum || is_spare(old, &found, labels, refill_path))
+    if (!found.checksum && !old->is_drawn_on_z)
         return true;
-    if (!labels_survey_take(context, labels, &own, NULL))
+    if (!found.checksum || is_spare(old, &found, labels, refill_path))
+        return keeps_extras(old, labels,
+                            json_object_get(json_object_get(old->record, "output"), "extras"));
+    if (!keeps_extras(old, labels, NULL) || !labels_survey_take(context, labels, &own, NULL))
         return false;
     return (found.checksum == own.checksum && has_same_values(old, labels)) ||
            (found.drawing == own.drawing && found.erased == own.erased);
@@ -76,6 +114,8 @@ bool replacing_check(const volume_file *labels, const char *output_path, const c
     g_autofree char *source = source_of(labels);
     if (!json_is_true(json_object_get(output, "first")))
         json_object_set_new(output, "source", json_string(source));
+    if (labels->names->len)
+        json_object_set_new(output, "extras", extras_of(labels, true));
     if (is_forced || !g_file_test(output_path, G_FILE_TEST_IS_REGULAR))
         return true;
     g_autoptr(volume_file) old = labels_read_like(labels, output_path, NULL);

@@ -23,6 +23,7 @@ typedef struct {
     const char *flaw;  /* why its voxels could not be read, or NULL */
     char *warning;     /* what its voxels leave out, or NULL */
     bool is_elsewhere; /* it is drawn on another scan, and has no voxels here */
+    guint unread;      /* a hash of the contours that its voxels leave out, or 0 */
     /* In DICOM's terms, such as "AUTOMATIC" and "ORGAN"; NULL if unknown. Never freed. */
     const char *algorithm, *type;
     bool is_own_work; /* the algorithm is slicefill's */

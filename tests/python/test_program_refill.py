@@ -199,6 +199,57 @@ def test_a_refill_remembers_its_options(tmp_path):
     assert_array_equal(load(output)[0], columns())
 
 
+def test_a_label_that_a_refill_excludes_stays_excluded(tmp_path):
+    drawn, output = save(tmp_path / "a.nii", thinned(columns())), tmp_path / "b.nii"
+    succeed(*fill_arguments(drawn, output))
+    succeed(*fill_arguments(output, output, "--refill", "--exclude", "1"))
+    correct(output)
+    refill_in_place(output)
+    assert_array_equal(load(output)[0], corrected(columns()))
+    succeed(*fill_arguments(output, output, "--refill", "--label", "1"))
+    assert_refilled(load(output)[0])
+
+
+def test_an_option_that_was_replaced_does_not_come_back(tmp_path):
+    labels = thinned(columns())
+    labels[4:6, 5:7, 3], labels[4:6, 5:7, 7] = 2, 3
+    drawn, output = save(tmp_path / "a.nii", labels), tmp_path / "b.nii"
+    succeed(*fill_arguments(drawn, output, "--over", "2"))
+    succeed(*fill_arguments(output, output, "--refill", "--over", "3"))
+    over = json.loads(output.with_name(f"b.nii{RECORD}").read_text())["options"]["over"]
+    assert [item["label"] for item in over] == [3]
+
+
+@pytest.mark.parametrize("edit", ["renamed", "point moved"])
+@pytest.mark.parametrize("is_refilled", [False, True])
+def test_edits_that_change_no_voxel_guard_a_structure_set(edit, is_refilled, tmp_path):
+    series, output = make_series(tmp_path / "ct"), tmp_path / "filled.dcm"
+    drawn, scan = tmp_path / "drawn.dcm", ("-i", series.folder)
+    for x, name in ((5, "Mark"), (9, "Isocentre")):  # the output follows such edits of its drawing
+        contours = [circle(20, 18, 9, z) for z in (0, 5)]
+        make_structure_set(drawn, series, {"GTV": contours, name: [np.array([[x, 9, 2]])]})
+        succeed(*fill_arguments(drawn, output, *scan))
+    dataset = pydicom.dcmread(output)
+    if edit == "renamed":
+        dataset.StructureSetROISequence[1].ROIName = "Boost"
+    else:
+        drawing_of(dataset, "Isocentre").ContourSequence = [contour(np.array([[12, 9, 2]]))]
+    dataset.save_as(output)
+    if is_refilled:
+        succeed(*fill_arguments(output, output, *scan, "--refill"))
+    before = output.read_bytes()
+    assert "--force" in fail(*fill_arguments(drawn, output, *scan))
+    assert output.read_bytes() == before
+
+
+def test_a_name_given_to_a_segment_guards_an_output(tmp_path):
+    drawn, output = save(tmp_path / "a.nii", thinned(columns())), tmp_path / "b.seg.nrrd"
+    for _ in range(2):
+        succeed(*fill_arguments(drawn, output))
+    output.write_bytes(output.read_bytes().replace(b"_Name:=Label 7", b"_Name:=Liver"))
+    assert "--force" in fail(*fill_arguments(drawn, output))
+
+
 def test_an_erased_slice_is_named_and_can_be_redone(tmp_path):
     output, erased = tmp_path / "b.nii", columns()
     succeed(*fill_arguments(save(tmp_path / "a.nii", thinned(columns())), output))

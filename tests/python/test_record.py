@@ -142,6 +142,22 @@ def test_options_are_remembered_until_new_ones_are_asked_for(options):
     assert_array_equal(anew, fill(TWO)[0])
 
 
+def test_an_exclusion_outlasts_a_refill_of_another_label_but_not_of_its_own():
+    filled, report = fill(TWO, exclude=2)
+    for label in (1, None):
+        again, report = fill(filled, refill=report.record, label=label)
+        assert_array_equal(again, filled)
+    again, report = fill(filled, refill=report.record, label=2)
+    assert_array_equal(again, fill(TWO)[0])
+    assert "exclude" not in json.loads(report.record.json)["options"]
+
+
+def test_a_contour_drawn_beyond_the_listed_slices_is_used_at_once():
+    filled, first = fill(with_slice(DRAWN, 16, 0), slices=[0, 4, 8, 12], axis=0)
+    again, _ = fill(with_slice(filled, 16, DRAWN[16]), refill=first.record)
+    assert_array_equal(again, fill(DRAWN)[0])
+
+
 def test_a_joined_label_stays_joined():
     apart = volume({0: disc(column=10, radius=4), 6: disc(column=54, radius=4)})
     filled, first = fill(apart, join=1, method="smooth")

@@ -18,6 +18,23 @@ static bool note_labels(slicefill_record *record, sf_table table, int layer, con
     return true;
 }
 
+/* Labels that are named for a refill are no longer left out, but the others still are. */
+static bool keep_excluded(slicefill_record *record, const slicefill_record *earlier,
+                          const slicefill_options *options) {
+    if (!options->label_count || options->exclude_count)
+        return true;
+    const char *key;
+    json_t *item;
+    json_object_foreach(sf_table_layer(earlier->tables[SF_EXCLUDED], options->layer), key, item) {
+        if (!sf_record_put(record, SF_EXCLUDED, options->layer, sf_json_number(item, "label"),
+                           json_object()))
+            return false;
+    }
+    for (size_t i = 0; i < options->label_count; i++)
+        sf_table_remove(record->tables[SF_EXCLUDED], options->layer, options->labels[i]);
+    return true;
+}
+
 bool sf_note_planning_options(slicefill_record *record, const slicefill_record *earlier,
                               const slicefill_options *options) {
     /* Labels named in a refill narrow that refill alone. */
@@ -36,7 +53,8 @@ bool sf_note_planning_options(slicefill_record *record, const slicefill_record *
     return !failed &&
            note_labels(record, SF_JOINED, options->layer, options->join, options->join_count) &&
            note_labels(record, SF_EXCLUDED, options->layer, options->exclude,
-                       options->exclude_count);
+                       options->exclude_count) &&
+           keep_excluded(record, earlier, options);
 }
 
 bool sf_note_filling_options(slicefill_record *record, int layer, const char *method,
@@ -110,17 +128,16 @@ void slicefill_record_forget_options(slicefill_record *record) {
         json_object_clear(record->tables[table]);
 }
 
-/* Unless the list is set. It leaves out the labels of `unless`, another table. */
-static void recall_labels(json_t *table, const json_t *unless, int layer, int64_t **room,
-                          const int64_t **labels, size_t *count) {
+/* Unless the list is set. */
+static void recall_labels(json_t *table, int layer, int64_t **room, const int64_t **labels,
+                          size_t *count) {
     if (*count)
         return;
     const char *key;
     const json_t *item;
     *labels = *room;
     json_object_foreach(sf_table_layer(table, layer), key, item) {
-        if (!sf_table_get(unless, layer, sf_json_number(item, "label")))
-            (*room)[(*count)++] = sf_json_number(item, "label");
+        (*room)[(*count)++] = sf_json_number(item, "label");
     }
     *room += *count;
 }
@@ -163,17 +180,15 @@ slicefill_status slicefill_record_recall(slicefill_record *record, slicefill_opt
     int64_t *room = record->recalled = malloc(count * sizeof *room);
     if (!room)
         return SF_NO_MEMORY(error);
-    if (!options->label_count) /* one that has been filled since is no longer left out */
-        recall_labels(tables[SF_EXCLUDED], tables[SF_ENTRIES], layer, &room, &options->exclude,
+    if (!options->label_count)
+        recall_labels(tables[SF_EXCLUDED], layer, &room, &options->exclude,
                       &options->exclude_count);
     const bool is_selective = json_is_true(json_object_get(record->options, "only_recorded"));
     if (is_selective)
-        recall_labels(tables[SF_ENTRIES], NULL, layer, &room, &options->labels,
-                      &options->label_count);
+        recall_labels(tables[SF_ENTRIES], layer, &room, &options->labels, &options->label_count);
     *is_wanted = !is_selective || options->label_count;
-    recall_labels(tables[SF_JOINED], NULL, layer, &room, &options->join, &options->join_count);
-    recall_labels(tables[SF_PAINTED_OVER], NULL, layer, &room, &options->over,
-                  &options->over_count);
+    recall_labels(tables[SF_JOINED], layer, &room, &options->join, &options->join_count);
+    recall_labels(tables[SF_PAINTED_OVER], layer, &room, &options->over, &options->over_count);
     recall_settings(record, options, room);
     return SLICEFILL_OK;
 }

@@ -71,6 +71,8 @@ static slicefill_status read_entry(reader *reading, json_t *entry) {
     if (!was_filled && !reading->whose && !rival &&
         sf_table_get(record->tables[SF_ENTRIES], place.layer, place.label))
         return SLICEFILL_OK;
+    /* It has been filled since it was left out, unless this text's options say otherwise. */
+    sf_table_remove(record->tables[SF_EXCLUDED], place.layer, place.label);
     const bool failed =
         (!stated_grid && reading->foreign_grid &&
          json_object_set(entry, "grid", reading->foreign_grid)) ||
@@ -218,8 +220,8 @@ slicefill_status slicefill_record_read(slicefill_record *record, const char *tex
     reader reading = {.record = record, .whose = whose, .error = error};
     json_t *root;
     SF_TRY(parse(&reading, text, &root));
-    if (whose && !whose->label)
-        json_object_clear(sf_table_layer(record->tables[SF_ENTRIES], whose->layer));
+    for (int table = 0; whose && !whose->label && table < SF_TABLE_COUNT; table++)
+        json_object_clear(sf_table_layer(record->tables[table], whose->layer));
     reading.taken = json_object();
     const slicefill_status status = reading.taken ? read_any(&reading, root) : SF_NO_MEMORY(error);
     json_decref(reading.taken);

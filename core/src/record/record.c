@@ -35,6 +35,10 @@ bool sf_table_put(json_t *table, int layer, int64_t label, json_t *item) {
     return !json_object_set_new(sf_table_layer(table, layer), key_of(label).text, item);
 }
 
+void sf_table_remove(json_t *table, int layer, int64_t label) {
+    json_object_del(sf_table_layer(table, layer), key_of(label).text);
+}
+
 bool sf_record_put(slicefill_record *record, sf_table table, int layer, int64_t label,
                    json_t *item) {
     json_t *name = sf_table_get(record->names, layer, label);

@@ -34,6 +34,8 @@ slicefill_record *sf_record_like(const slicefill_record *like);
 json_t *sf_table_layer(const json_t *table, int layer);
 json_t *sf_table_get(const json_t *table, int layer, int64_t label);
 
+void sf_table_remove(json_t *table, int layer, int64_t label);
+
 /* Takes `item` over, also if it is NULL. False when memory runs out. */
 bool sf_table_put(json_t *table, int layer, int64_t label, json_t *item);
 

@@ -119,7 +119,7 @@ static bool follow(const sf_refill *refill, sf_earlier_label *earlier,
     for (int slice = slices->first; refill->are_slices_listed && slice < slices->end; slice++)
         if ((sf_marks_at(slices, slice) & ~SF_NOTE_IN_NEW_PART) == SF_NOTE_CHANGED &&
             sf_set_slice(entry.drawn, slice).count)
-            sf_note_at(slices, slice)->marks |= SF_NOTE_CORRECTED;
+            sf_note_at(slices, slice)->marks = SF_NOTE_CHANGED | SF_NOTE_CORRECTED;
     mark_gaps_with_new_room(arena, &entry, labels);
     return keep(earlier, entry);
 }
