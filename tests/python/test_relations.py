@@ -173,6 +173,18 @@ def test_reports_describe_the_mended_layers_so_a_refill_changes_nothing():
         assert np.array_equal(one, other) and report.labels[1].drawn == later.labels[1].drawn
 
 
+@pytest.mark.parametrize("axis", [0, 1, 2])
+def test_an_erased_part_does_not_grow_back_around_an_inner_contour(axis):
+    inner = keep_slices(tube(6), [*FOURTH, 6])
+    outer = keep_slices(tube(14) | tube(4, x=56), FOURTH)
+    turned = [np.moveaxis(layer, 0, axis) for layer in (inner, outer)]
+    first = slicefill.fill_layers(turned, method="smooth")
+    corrected = np.moveaxis(first[1][0], axis, 0)
+    corrected[6, :, :50] = 0
+    _, again = together(*(Layer(each, options={"refill": made.record}) for each, made in first))
+    assert np.array_equal(np.moveaxis(again, axis, 0)[6], corrected[6])
+
+
 def test_progress_spans_all_layers_and_can_cancel():
     seen = []
     together(*nested(), progress=seen.append)

@@ -113,9 +113,21 @@ static float value_at(const layer_slice *at, int u, int v) {
     return value;
 }
 
+static bool set_holds(sf_voxel_set set, int axis, const layer_slice *slice, int u, int v) {
+    int64_t at[3];
+    at[sf_u_axis(axis)] = u - slice->u;
+    at[sf_v_axis(axis)] = v - slice->v;
+    at[axis] = slice->slice;
+    const int64_t place =
+        at[set.axes[0]] + at[set.axes[1]] * SF_NEXT_ROW + at[set.axes[2]] * SF_NEXT_SLICE;
+    return sf_set_meeting(set, place, place + 1).count;
+}
+
+/* What the user has corrected or erased is no room. */
 static sf_patch room_in(sf_arena *arena, const sf_structure *own, int slice, sf_patch wanted) {
     const slicefill_layer *layer = own->layer;
     const double *range = layer->intensity_range;
+    const sf_entry *earlier = layer->plan ? sf_refill_entry(layer->plan->refill, own->label) : NULL;
     const layer_slice output = slice_of(own, &layer->output, slice);
     const layer_slice image = range ? slice_of(own, layer->image, slice) : output;
     const sf_box box = {output.u, output.v, output.u + (int)output.volume.size[0],
@@ -124,7 +136,8 @@ static sf_patch room_in(sf_arena *arena, const sf_structure *own, int slice, sf_
     size_t count = 0;
     for (const sf_strip *strip = wanted.strips; strip < wanted.strips + wanted.count; strip++)
         for (int u = strip->u0; u < strip->u1; u++) {
-            if (!sf_box_holds(box, u, strip->v) || value_at(&output, u, strip->v) != 0)
+            if (!sf_box_holds(box, u, strip->v) || value_at(&output, u, strip->v) != 0 ||
+                (earlier && set_holds(earlier->settled, own->axis, &output, u, strip->v)))
                 continue;
             const float intensity = range ? value_at(&image, u, strip->v) : 0;
             if (!range || (intensity >= (float)range[0] && intensity <= (float)range[1]))
