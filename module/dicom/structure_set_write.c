@@ -185,6 +185,21 @@ static bool redraw(dicom_item *drawing, const volume_file *volume, const named_l
     return done;
 }
 
+/* An anonymiser may have replaced every image's UID. Adding true ones to such a list would make it
+ * look like that of a series which has not all arrived. */
+static bool is_list_stale(const GPtrArray *images, const dicom_header *scan) {
+    g_autoptr(GHashTable) present = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    for (guint z = 0; z < scan->slices->len; z++)
+        g_hash_table_add(present, dicom_text(g_array_index(scan->slices, series_slice, z).file,
+                                             "SOPInstanceUID"));
+    for (guint n = 0; n < images->len; n++) {
+        g_autofree char *uid = dicom_text(images->pdata[n], "ReferencedSOPInstanceUID");
+        if (g_hash_table_contains(present, uid))
+            return false;
+    }
+    return images->len > 0;
+}
+
 static void list_in_series(dicom_item *series, const dicom_header *scan, const bool *is_touched) {
     g_autoptr(GHashTable) listed = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     g_autoptr(GPtrArray) images = dicom_children(series, "ContourImageSequence");
@@ -194,6 +209,8 @@ static void list_in_series(dicom_item *series, const dicom_header *scan, const b
     const bool is_list_empty = !images->len && dicom_count(series, "ContourImageSequence");
     if (dicom_count(series, "ContourImageSequence") > (int)images->len)
         dicom_keep_children(series, "ContourImageSequence", images);
+    if (is_list_stale(images, scan))
+        return;
     for (guint n = 0; n < images->len; n++) {
         g_autofree char *uid = dicom_text(images->pdata[n], "ReferencedSOPInstanceUID");
         g_autofree char *frames = dicom_text(images->pdata[n], "ReferencedFrameNumber");

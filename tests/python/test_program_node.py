@@ -152,6 +152,15 @@ def test_images_with_new_uids_are_used_once_they_span_the_contours(node, plannin
     assert slices_of(planning.wait(2)) == ALL_SLICES
 
 
+def test_a_result_on_images_with_new_uids_can_be_corrected(running, planning, patient):
+    images = [changed(image, SOPInstanceUID=generate_uid()) for image in patient[0]]
+    running.send(patient[1], *images)
+    result = changed(planning.wait(), SOPInstanceUID=generate_uid())
+    drawing_of(result, "Secretoma").ContourSequence.append(contour(circle(20, 18, 5, 10)))
+    running.send(*images, result)
+    assert slices_of(planning.wait(2)) == [*ALL_SLICES, 10]
+
+
 def test_twenty_patients_at_once_all_come_back_once(running, planning, tmp_path):
     patients = [make_patient(tmp_path, f"P{n}") for n in range(20)]
     links = [running.call() for _ in patients]
