@@ -215,6 +215,7 @@ static slicefill_status add_wide_ducts(const gathering *self, const sf_evidence 
     const uint8_t *logits = coarse->ducts.voxels, *scan = coarse->scan.voxels;
     uint8_t *is_wide = coarse->vessels.voxels, *found = ducts->voxels;
     for (size_t i = 0; i < count; i++)
+        // NOLINTNEXTLINE(clang-analyzer-core.NullDereference): it takes a failure for a success
         is_wide[i] = (scan[i] >= darkest) & (scan[i] <= brightest);
     SF_TRY(leave_out_sacs(self->call->team, &coarse->vessels, &coarse->ducts, error));
     for (size_t i = 0; i < count; i++)

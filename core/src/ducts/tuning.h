@@ -10,7 +10,7 @@
 #define SF_LIVER_USUAL_MOST 4000e3
 #define SF_LIVER_MOST_DOUBT 0.12 /* of its volume, on which the mirror images may disagree */
 #define SF_LIVER_CLEAR_LOGIT 1.0f
-#define SF_LIVER_DARKEST -50 /* HU; even a very fatty one has more */
+#define SF_LIVER_DARKEST (-50) /* HU; even a very fatty one has more */
 #define SF_LIVER_BRIGHTEST 300
 
 /* Widening it, whether found or given. For vessels, either would take in the vena cava. */
@@ -28,8 +28,8 @@
 #define SF_WIDE_RADIUS 3.5f
 #define SF_WIDE_REGROWTH 6.0f
 #define SF_SAC_RADIUS 10.5f
-#define SF_SAC_REGROWTH 32.0f  /* takes in its tapering ends */
-#define SF_DARKEST_BILE -20.0f /* HU */
+#define SF_SAC_REGROWTH 32.0f    /* takes in its tapering ends */
+#define SF_DARKEST_BILE (-20.0f) /* HU */
 #define SF_BRIGHTEST_BILE 40.0f
 #define SF_CONTEXT_MARGIN 8.0f /* that the networks see around the widened liver */
 #define SF_DUCT_LEAST_LOGIT 0.0f
