@@ -181,6 +181,14 @@ def test_organs_that_touch_are_each_filled_from_their_own_slices(apart):
     assert (fill(drawn, spacing=(2.5, 1, 1), method="smooth")[0][3:19] == left | right).all()
 
 
+@pytest.mark.parametrize("slip", [(3, 32, 12), (30, 60, 16), (20, 2, 60)])
+def test_a_slip_does_not_hide_the_forgotten_slices_of_a_finished_organ(slip):
+    organ = ellipsoid(SHAPE, (16, 32, 32), (14.5, 12, 7))
+    drawn = keep_slices(organ, set(range(33)) - {12, 13})
+    drawn[slip] = True
+    assert dice(fill(drawn, method="smooth")[0][12:14], organ[12:14]) > 0.9
+
+
 def far_apart():
     return volume({z: disc(radius=4) for z in (0, 162, 163, 164)})
 

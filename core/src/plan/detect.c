@@ -106,20 +106,20 @@ static bool add_refused_stack(detection *found, int axis, slicefill_verdict verd
     return true;
 }
 
-static bool fills_something(const sf_stack *stack) {
-    for (int i = 0; i < stack->gap_count; i++)
-        if (stack->gaps[i].verdict == SLICEFILL_GAP_FILL && !stack->gaps[i].tip)
-            return true;
-    return false;
+static double voxels_to_fill(const sf_stack *stack) {
+    double voxels = 0;
+    for (const sf_stack_gap *gap = stack->gaps; gap < stack->gaps + stack->gap_count; gap++)
+        voxels += gap->verdict == SLICEFILL_GAP_FILL && !gap->tip ? sf_gap_voxels(gap) : 0;
+    return voxels;
 }
 
-/* Keeps the newer of two stacks if it fills something. The older best explains why nothing is. */
+/* Keeps the newer of two stacks if it fills more. The older best explains why nothing is filled. */
 static bool try_axis(detection *found, int axis) {
     sf_label_plan *label = found->label;
     if (!add_stack(found, axis))
         return false;
     if (label->stack_count == 2) {
-        const int kept = fills_something(&label->stacks[1]);
+        const int kept = voxels_to_fill(&label->stacks[1]) > voxels_to_fill(&label->stacks[0]);
         sf_stack_free(&label->stacks[!kept]);
         label->stacks[0] = label->stacks[kept];
         label->stacks[--label->stack_count] = (sf_stack){0};
@@ -140,17 +140,19 @@ static bool add_best_stack(detection *found) {
     sf_label_plan *label = found->label;
     const sf_axes *axes = &found->axes;
     const int likeliest = axes->ranked[0];
-    if (sf_is_sparse(axes, likeliest) && (axes->has_gap[likeliest] || !found->hints->listed))
-        return add_stack(found, likeliest);
+    const bool is_sparse =
+        sf_is_sparse(axes, likeliest) && (axes->has_gap[likeliest] || !found->hints->listed);
+    if (is_sparse && !add_stack(found, likeliest))
+        return false;
+    /* A slip beside a finished organ looks sparse across any axis, so the others are tried too. */
+    if (is_sparse && (axes->is_stroked || found->hints->listed || !sf_is_solid(axes, likeliest)))
+        return true;
     for (int pass = 0; pass < 2; pass++) /* those with a gap first */
-        for (int rank = 0; rank < 3; rank++) {
+        for (int rank = is_sparse; rank < 3; rank++) {
             const int axis = axes->ranked[rank];
-            if (axes->has_gap[axis] == pass || !is_worth_trying(found, axis))
-                continue;
-            if (!try_axis(found, axis))
+            if (axes->has_gap[axis] != pass && is_worth_trying(found, axis) &&
+                !try_axis(found, axis))
                 return false;
-            if (fills_something(&label->stacks[0]))
-                return true;
         }
     int whole = 0;
     while (whole < 2 && axes->has_gap[axes->ranked[whole]])

@@ -65,11 +65,25 @@ static bool may_be_cord(const sf_habits *habits, const sf_link *link, int side) 
            sf_share_of_peak(habits, link, side) > SF_TAPERED_SHARE;
 }
 
-/* Two kinds of gap that are rare among the rule's examples, and that users count on: a cord that
- * goes on unchanged after a leap, and two finished bodies that close towards each other. */
+/* The label's parts share their slices, so one that is missing from a slice is likely not there. */
+static bool skips_shared_slice(const sf_habits *habits, const sf_link *link) {
+    const sf_links *found = habits->found;
+    const sf_section *low = sf_link_end(found, link, 0);
+    const sf_level *next = &found->cut.levels[low->level + 1];
+    return habits->label.label_passing_share < SF_OWN_SLICES_SHARE &&
+           link->step > habits->usual_step + 1 && next->slice < low->slice + link->step &&
+           next->area > low->area;
+}
+
+/* For what is rare among the rule's examples, and that users count on: two finished bodies that
+ * close towards each other, a part that is not on a shared slice, and a cord that leaps. */
 static float head_start(const sf_habits *habits, const sf_link *link, const sf_evidence *evidence) {
     if (is_finished(habits, link, 0) && is_finished(habits, link, 1))
-        return both_taper(habits, link, SF_TAPERED_SHARE) ? -SF_HEAD_START_LOGIT : 0;
+        return passes_own_contour(link) || both_taper(habits, link, SF_TAPERED_SHARE)
+                   ? -SF_HEAD_START_LOGIT
+                   : 0;
+    if (skips_shared_slice(habits, link))
+        return -SF_HEAD_START_LOGIT;
     const bool leaps = link->step >= SF_LEAP_SLICES && link->step <= SF_LONGEST_CORD_STEP;
     const bool are_alike = link->overlap && evidence->pair.overlap_when_centred > SF_COVERED_SHARE;
     return leaps && are_alike && may_be_cord(habits, link, 0) && may_be_cord(habits, link, 1)
@@ -157,7 +171,7 @@ static void weigh(sf_arena *arena, const sf_habits *habits, const slicefill_volu
         return;
     }
     sf_evidence evidence = sf_evidence_of(habits, link);
-    if (passes_own_contour(link) || is_far_fetched(habits, link, &evidence)) {
+    if (is_far_fetched(habits, link, &evidence)) {
         link->logit = -SF_SURE_LOGIT;
         return;
     }
@@ -176,6 +190,21 @@ static void weigh(sf_arena *arena, const sf_habits *habits, const slicefill_volu
     }
     link->is_taken = link->logit > 0;
     link->scan_objects = by_shape > 0 && !link->is_taken;
+}
+
+/* A link may pass a contour of its own part only if that would leave one of its ends unjoined. */
+static void prefer_own_contours(sf_arena *arena, const sf_links *found) {
+    bool *goes_on[2];
+    for (int side = 0; side < 2; side++) {
+        goes_on[side] = SF_ZEROED(arena, bool, (size_t)found->cut.count);
+        for (const sf_link *link = found->links; link < found->links + found->count; link++)
+            goes_on[side][link->ends[side]] |= link->is_taken && !passes_own_contour(link);
+    }
+    for (sf_link *link = found->links; link < found->links + found->count; link++)
+        if (passes_own_contour(link) && goes_on[0][link->ends[0]] && goes_on[1][link->ends[1]]) {
+            link->is_taken = link->scan_objects = false;
+            link->logit = -SF_SURE_LOGIT;
+        }
 }
 
 /* A contour goes on to the slice of its best link. What is smaller and lies on the way there is a
@@ -206,6 +235,7 @@ void sf_judge(sf_arena *arena, const sf_habits *habits, const slicefill_volume *
     const sf_links *found = habits->found;
     for (sf_link *link = found->links; link < found->links + found->count; link++)
         weigh(arena, habits, scan, link);
+    prefer_own_contours(arena, found);
     drop_what_is_passed(arena, found);
 }
 
