@@ -45,9 +45,11 @@ static inline size_t sf_extent_index(const sf_extent *extent, int u, int v, int 
     return row * (size_t)sf_extent_side(extent, 0) + (size_t)(u - extent->low[0]);
 }
 
+// NOLINTBEGIN(bugprone-macro-parentheses): the arguments name variables
 #define SF_EACH_VOXEL(extent, u, v, slice)                                                         \
     for (int slice = (extent).low[2]; slice < (extent).high[2]; slice++)                           \
         for (int v = (extent).low[1]; v < (extent).high[1]; v++)                                   \
             for (int u = (extent).low[0]; u < (extent).high[0]; u++)
+// NOLINTEND(bugprone-macro-parentheses)
 
 #endif
