@@ -13,7 +13,7 @@ static const struct {
     const char *code, *what;
     double least_weight, most_weight; /* for the thinnest and the widest ducts */
 } LABELS[SF_LABEL_END] = {
-    [SF_LABEL_OPEN] = {"Open duct", {0.35, 0.78, 0.3}},
+    [SF_LABEL_OPEN] = {"Open duct", .colour = {0.35, 0.78, 0.3}},
     [SF_LABEL_STONE] = {"Stone", {1, 0.85, 0.2}, "stone", "a stone blocks the duct", 0.75, 0.95},
     [SF_LABEL_INTERRUPTION] = {"Interruption",
                                {0.92, 0.2, 0.2},
@@ -27,7 +27,7 @@ static const struct {
                          "a gap was bridged, where the scan shows too little to tell",
                          0,
                          0.25},
-    [SF_LABEL_VEINS] = {"Veins", {0.35, 0.55, 1}}};
+    [SF_LABEL_VEINS] = {"Veins", .colour = {0.35, 0.55, 1}}};
 
 typedef struct {
     const sf_tree_results *results;
