@@ -16,10 +16,11 @@ endif()
 target_sources(slicefill_objects PRIVATE products.c tile_products.c windows.c winograd.c)
 
 if(SLICEFILL_BLAS)
-  # Our workers fill the cores already, so an OpenBLAS without threads of its own is best.
-  find_library(BLAS_LIBRARY NAMES Accelerate openblas-serial/libopenblas.so openblas)
+  # Not Debian's serial OpenBLAS: it has no locks, and gives wrong products to several threads.
+  # Static if possible, so that holding it to one thread does not slow the host's own.
+  find_library(BLAS_LIBRARY NAMES Accelerate openblas-pthread/libopenblas.a openblas)
   if(NOT BLAS_LIBRARY)
-    message(FATAL_ERROR "OpenBLAS was not found. On Debian: apt install libopenblas-serial-dev")
+    message(FATAL_ERROR "OpenBLAS was not found. On Debian: apt install libopenblas-pthread-dev")
   endif()
   target_sources(slicefill_objects PRIVATE blas_matrix.c)
   target_compile_definitions(slicefill_objects PRIVATE SF_MATRIX_LIBRARY="blas")

@@ -9,6 +9,10 @@ void cblas_sgemm(int order, int left_form, int right_form, int rows, int columns
                  float factor, const float *left, int left_pitch, const float *right,
                  int right_pitch, float kept, float *output, int output_pitch);
 
+#ifndef __APPLE__
+void openblas_set_num_threads(int count);
+#endif
+
 struct sf_matrix {
     sf_matrix_form form;
     float derived[];
@@ -18,6 +22,9 @@ slicefill_status sf_multiplier_create(int workers, sf_multiplier **multiplier,
                                       slicefill_error *error) {
     (void)workers, (void)error;
     *multiplier = NULL; /* BLAS needs nothing kept */
+#ifndef __APPLE__
+    openblas_set_num_threads(1); /* our workers fill the cores already */
+#endif
     return SLICEFILL_OK;
 }
 
