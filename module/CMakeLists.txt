@@ -5,7 +5,9 @@ set(advice "On Debian: apt install pkg-config libglib2.0-dev libcairo2-dev libpn
 libdeflate-dev libnifti2-dev libinsighttoolkit5-dev libxml2-dev libmicrohttpd-dev \
 libdcmtk-dev libssl-dev libopenjp2-7-dev libcsv-dev libbz2-dev libturbojpeg0-dev. \
 Or configure with -DSLICEFILL_PROGRAM=OFF.")
-cmake_dependent_option(SLICEFILL_NODE "Build the DICOM node" ON "CMAKE_SYSTEM_NAME STREQUAL Linux" OFF)
+option(SLICEFILL_DICOM "Build the plugin for DICOM, which needs DCMTK and OpenJPEG" ON)
+cmake_dependent_option(SLICEFILL_NODE "Build the DICOM node" ON
+  "SLICEFILL_DICOM;CMAKE_SYSTEM_NAME STREQUAL Linux" OFF)
 find_package(Threads REQUIRED)
 find_package(PkgConfig)
 if(PkgConfig_FOUND)
@@ -32,13 +34,16 @@ if(SLICEFILL_NODE)
   find_library(dcmnet_LIBRARY dcmnet)
   set(node_parts node_plumbing_FOUND dcmtls_LIBRARY dcmnet_LIBRARY)
 endif()
-foreach(name dcmjpeg dcmjpls dcmdata oflog ofstd)
-  find_library(${name}_LIBRARY ${name})
-  list(APPEND dicom_parts ${name}_LIBRARY)
-  list(APPEND dicom_libraries ${${name}_LIBRARY})
-endforeach()
+if(SLICEFILL_DICOM)
+  set(dicom_parts DCMTK_INCLUDE_DIR jpeg2000_FOUND)
+  foreach(name dcmjpeg dcmjpls dcmdata oflog ofstd)
+    find_library(${name}_LIBRARY ${name})
+    list(APPEND dicom_parts ${name}_LIBRARY)
+    list(APPEND dicom_libraries ${${name}_LIBRARY})
+  endforeach()
+endif()
 foreach(part plumbing_FOUND itk_snap_plumbing_FOUND NIFTI_INCLUDE_DIR NIFTI_LIBRARY ZNZ_LIBRARY
-    ITK_INCLUDE_DIR ITK_NRRD_LIBRARY ITK_META_LIBRARY DCMTK_INCLUDE_DIR jpeg2000_FOUND
+    ITK_INCLUDE_DIR ITK_NRRD_LIBRARY ITK_META_LIBRARY
     BZIP2_LIBRARY CSV_LIBRARY ${dicom_parts} ${node_parts})
   if(NOT ${part} AND SLICEFILL_PROGRAM STREQUAL AUTO)
     message(STATUS "Building without the program, which lacks a library (${part}). ${advice}")
@@ -94,13 +99,17 @@ function(add_plugin name kind folder)
   install(TARGETS ${name} DESTINATION ${CMAKE_INSTALL_LIBDIR})
 endfunction()
 add_plugin(slicefill-itk-snap MODULE itk_snap PkgConfig::itk_snap_plumbing)
-# The node calls into the plugin for DICOM, so that one is a library and shows its C functions.
-add_plugin(slicefill-dicom SHARED dicom ${dicom_libraries} PkgConfig::jpeg2000)
-set_target_properties(slicefill-dicom PROPERTIES C_VISIBILITY_PRESET default
-  CXX_VISIBILITY_PRESET default VISIBILITY_INLINES_HIDDEN ON
-  CXX_STANDARD 17) # as Debian's DCMTK demands
-# Before ITK's folder, which has an openjpeg.h of its own.
-target_include_directories(slicefill-dicom SYSTEM PRIVATE ${jpeg2000_INCLUDE_DIRS} ${DCMTK_INCLUDE_DIR})
+if(SLICEFILL_DICOM)
+  # The node calls into the plugin for DICOM, so that one is a library and shows its C functions.
+  add_plugin(slicefill-dicom SHARED dicom ${dicom_libraries} PkgConfig::jpeg2000
+    ${SLICEFILL_STATIC_NEEDS})
+  set_target_properties(slicefill-dicom PROPERTIES C_VISIBILITY_PRESET default
+    CXX_VISIBILITY_PRESET default VISIBILITY_INLINES_HIDDEN ON
+    CXX_STANDARD 17) # as Debian's DCMTK demands
+  # Before ITK's folder, which has an openjpeg.h of its own.
+  target_include_directories(slicefill-dicom SYSTEM PRIVATE
+    ${jpeg2000_INCLUDE_DIRS} ${DCMTK_INCLUDE_DIR})
+endif()
 if(SLICEFILL_NODE)
   add_plugin(slicefill-node MODULE node slicefill-dicom ${dcmtls_LIBRARY} ${dcmnet_LIBRARY}
     ${dicom_libraries} PkgConfig::node_plumbing)
@@ -109,7 +118,10 @@ if(SLICEFILL_NODE)
 endif()
 if(WIN32)
   # SLICEFILL_STATIC_NEEDS: what static builds of the libraries above leave to be linked.
-  target_link_libraries(slicefill-dicom PUBLIC ${SLICEFILL_STATIC_NEEDS} bcrypt)
+  target_link_libraries(slicefill-itk-snap PUBLIC ${SLICEFILL_STATIC_NEEDS} bcrypt)
+  if(SLICEFILL_DICOM)
+    set_property(SOURCE support/plugin.c PROPERTY COMPILE_DEFINITIONS WITH_DICOM)
+  endif()
   target_link_options(slicefill_program PRIVATE -static LINKER:--stack,8388608)
 endif()
 

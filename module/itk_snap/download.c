@@ -32,7 +32,7 @@ static char *workspace_of_download(const ticket *job, int download, GError **err
         if (!g_ptr_array_find_with_equal_func(job->results, path, g_str_equal, NULL))
             continue;
         g_autofree char *name = name_in_download(job, download, path);
-        g_autofree char *renamed = g_build_filename(job->folder, name, NULL);
+        g_autofree char *renamed = g_build_path("/", job->folder, name, NULL);
         file_entry_set_path(entries->pdata[n], renamed);
     }
     return workspace_to_text(project, job->folder, error);

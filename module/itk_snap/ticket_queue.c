@@ -18,7 +18,7 @@
 #define ERROR_STREAM "stderr"
 
 static char *path_in(const ticket *job, const char *name) {
-    return g_build_filename(job->folder, name, NULL);
+    return g_build_path("/", job->folder, name, NULL);
 }
 
 static char *result_path(const ticket *job) {

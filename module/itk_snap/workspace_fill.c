@@ -115,7 +115,7 @@ static bool fill_layer(workspace *project, xmlNode *layer, const fill_arguments 
 
     g_autofree char *folder = real_folder_of(arguments->output_path);
     g_autofree char *name = name_filled_labels(arguments->output_path, folder, drawn);
-    g_autofree char *filled = g_build_filename(folder, name, NULL);
+    g_autofree char *filled = g_build_path("/", folder, name, NULL);
     of_layer.output_path = filled;
     file_entry_set_path(layer, filled);
     g_autofree char *text = workspace_to_text(project, folder, error);

@@ -5,9 +5,11 @@
 extern const char slicefill_dicom[], slicefill_itk_snap[];
 
 static const void *find_table(const char *name, G_GNUC_UNUSED GError **error) {
-    return g_str_equal(name, "dicom")      ? slicefill_dicom
-           : g_str_equal(name, "itk-snap") ? slicefill_itk_snap
-                                           : NULL;
+#ifdef WITH_DICOM
+    if (g_str_equal(name, "dicom"))
+        return slicefill_dicom;
+#endif
+    return g_str_equal(name, "itk-snap") ? slicefill_itk_snap : NULL;
 }
 #else
 #include <dlfcn.h>

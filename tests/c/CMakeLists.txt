@@ -4,6 +4,7 @@ find_library(CMOCKA_LIBRARY cmocka REQUIRED)
 include_directories(SYSTEM ${CMOCKA_INCLUDE_DIR})
 if(MINGW)
   add_compile_options(-include ${CMAKE_CURRENT_SOURCE_DIR}/mingw.h)
+  add_link_options(-static)
 endif()
 
 # Each test_*.c is one program. They sit beside the library, where the models are looked for.
