@@ -5,7 +5,8 @@ PROGRAM_NEEDS := pkg-config libglib2.0-dev libcairo2-dev libpng-dev libdeflate-d
 	libnifti2-dev libinsighttoolkit5-dev libmicrohttpd-dev libxml2-dev libopenjp2-7-dev \
 	libdcmtk-dev libssl-dev libcsv-dev libbz2-dev libturbojpeg0-dev libjs-three fonts-dejavu-core
 DEB_NEEDS := dpkg-dev file help2man
-WINDOWS_NEEDS := cmake dpkg-dev gcc-mingw-w64-x86-64-posix python3-venv wine wine64
+PACKAGE_NEEDS := $(PROGRAM_NEEDS) binutils cmake dpkg-dev ninja-build patchelf python3-venv xz-utils
+CHECK_NEEDS := llvm mricron-data qemu-user strace wine wine64
 TEST_NEEDS := $(DEB_NEEDS) git patchelf libcmocka-dev mricron-data xvfb xauth libxcb-cursor0 libxkbcommon-x11-0 libxcb-icccm4 \
 	libxcb-keysyms1 libxcb-shape0 libxcb-image0 libxcb-render-util0 libegl1 libgl1 libgl1-mesa-dri libdbus-1-3 \
 	dicom3tools openssl libgdcm-tools plastimatch clang libclang-rt-dev chromium chromium-driver
@@ -14,7 +15,7 @@ C_FILES = $(shell find core gpu module tests -name '*.[ch]' -o -name '*.cxx' -o 
 # The GPU library's own C is compiled, and so can be analysed, only where CUDA is installed.
 UNCOMPILED = %.h %.cu %_windows.c $(if $(shell command -v nvcc),,gpu/%)
 
-.PHONY: all program demo wheel deb slicer windows python test lint bench
+.PHONY: all program demo packages check-packages wheel deb slicer windows python test lint bench
 .NOTPARALLEL:
 
 all:
@@ -32,22 +33,27 @@ demo: program
 	build/bin/slicefill evaluate $(SCANS)/aal.nii.gz --image $(SCANS)/ch2.nii.gz --every 4 \
 		--method deep,sbi --preview build/demo.png
 
-wheel:
-	@tools/need binutils cmake python3-venv
-	tools/wheel
+packages: deb
+	@tools/need $(PACKAGE_NEEDS)
+	python3 tools/packages linux windows linux-arm macos macos-intel
+
+check-packages: packages python
+	@tools/need $(CHECK_NEEDS)
+	SLICEFILL_PACKAGES=dist .venv/bin/pytest tests/packages
+
+wheel slicer:
+	@tools/need $(PACKAGE_NEEDS)
+	python3 tools/packages linux --only $@
+
+windows:
+	@tools/need $(PACKAGE_NEEDS)
+	python3 tools/packages windows
 
 deb: all
 	@tools/need $(DEB_NEEDS)
 	cpack --config build/CPackConfig.cmake -B build/deb
+	test ! -f build/CPackCuda.cmake || cpack --config build/CPackCuda.cmake -B build/deb
 	mkdir -p dist && mv build/deb/*.deb dist
-
-slicer:
-	@tools/need binutils cmake
-	tools/slicer-archive
-
-windows:
-	@tools/need $(WINDOWS_NEEDS)
-	tools/windows
 
 python:
 	@tools/need $(LIBRARY_NEEDS) $(PROGRAM_NEEDS) python3-venv
@@ -63,7 +69,7 @@ test: python
 		-DSLICEFILL_PROGRAM=OFF -DSLICEFILL_CUDA=OFF
 	cmake --build build/sanitized -j $(JOBS)
 	ctest --test-dir build/sanitized --output-on-failure
-	.venv/bin/pytest
+	.venv/bin/pytest --ignore tests/packages
 
 lint: python
 	@tools/need clang-format clang-tidy libcmocka-dev
@@ -73,6 +79,7 @@ lint: python
 	.venv/bin/ruff check
 	.venv/bin/ruff format --check
 	.venv/bin/mypy
+	python3 tools/packages/actionlint.py
 
 bench: python
 	@tools/need time libcmocka-dev

@@ -85,7 +85,9 @@ def python_names(monkeypatch):
 
 def check_names_in(command: str) -> None:
     for target in re.findall(r"^make +([a-z-]+)", command):
-        assert re.search(rf"^{target}:", (ROOT / "Makefile").read_text(), re.MULTILINE), command
+        assert re.search(
+            rf"^([a-z]+ )*{target}( [a-z]+)*:", (ROOT / "Makefile").read_text(), re.MULTILINE
+        ), command
     for extra in re.findall(r"\.\[(\w+)\]", command):
         assert f"\n{extra} = [" in (ROOT / "pyproject.toml").read_text(), command
     if command.startswith("slicefill "):

@@ -1,7 +1,6 @@
-"""The wheel, `pip install` and the Debian package, each used away from the checkout."""
+"""`pip install` and the Debian package, each used away from the checkout."""
 
 import gzip
-import platform
 import re
 import shutil
 import subprocess
@@ -13,7 +12,7 @@ from dicom_support import circle, make_series, make_structure_set, rasterise
 from itk_snap_support import layer_path, make_study
 from numpy.testing import assert_array_equal
 from program_support import BUILD, ROOT, columns, load, save, thinned
-from tools_support import assert_self_contained, call
+from tools_support import call
 
 MODELS = {path.name for path in (ROOT / "resources/models").iterdir()}
 
@@ -36,20 +35,6 @@ def pip_install(folder: Path, requirement, **variables) -> Path:
     (package,) = folder.glob("venv/lib/*/site-packages/slicefill")
     assert {path.name for path in (package / "slicefill-models").iterdir()} == MODELS
     return package
-
-
-@pytest.mark.skipif(
-    not shutil.which("micromamba") or platform.machine() != "x86_64",
-    reason="needs micromamba on x86-64",
-)
-def test_the_wheel_carries_all_that_it_needs(tmp_path):
-    call(ROOT / "tools/wheel", tmp_path)
-    package = pip_install(tmp_path, *tmp_path.glob("*-manylinux_2_28_x86_64.whl"))
-    assert_self_contained(package)
-    mapped = call(tmp_path / "venv/bin/python", "-c", MAIN_JOB, cwd=tmp_path)
-    for name in ("libslicefill.so", "libslicefill-dnnl", "libslicefill-jansson"):
-        assert str(package / name) in mapped
-    shutil.rmtree(tmp_path)
 
 
 @pytest.mark.skipif(not (ROOT / ".git").exists(), reason="needs a git checkout")

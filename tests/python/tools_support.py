@@ -6,7 +6,7 @@ import subprocess
 from pathlib import Path
 
 # All that a package which carries its libraries may ask of the system.
-SYSTEM_LIBRARY = re.compile(r"ld-linux|lib(c|m|dl|rt|pthread|gcc_s)\.so")
+SYSTEM_LIBRARY = re.compile(r"ld-linux|lib(c|m|dl|rt|pthread|resolv|gcc_s)\.so")
 NEWEST_GLIBC = 28
 
 
@@ -23,12 +23,15 @@ def call(*command, cwd=None, **variables) -> str:
 
 
 def assert_self_contained(folder: Path) -> None:
-    libraries = list(folder.rglob("*.so*"))
+    """But for the GPU library, which stands on NVIDIA's."""
+    libraries = [path for path in folder.rglob("*.so*") if path.name != "libslicefill-cuda.so"]
     names = {library.name for library in libraries}
-    assert "libslicefill.so" in names and all(name.startswith("libslicefill") for name in names)
-    for library in libraries:
+    assert "libslicefill.so" in names and all("slicefill" in name for name in names)
+    for library in [*libraries, *filter(Path.is_file, [folder / "slicefill"])]:
         headers = call("objdump", "--private-headers", library)
         needed = set(re.findall(r"NEEDED +(\S+)", headers))
         assert all(map(SYSTEM_LIBRARY.match, needed - names)), library
-        assert max(map(int, re.findall(r"GLIBC_2\.(\d+)", headers))) <= NEWEST_GLIBC, library
+        assert max(map(int, re.findall(r"GLIBC_2\.(\d+)", headers)), default=0) <= NEWEST_GLIBC, (
+            library
+        )
         assert re.findall(r"R(?:UN)?PATH +(\S+)", headers) == ["$ORIGIN"]
