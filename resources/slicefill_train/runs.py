@@ -128,8 +128,7 @@ class Run:
                 raise ValueError(f"it is of a run with {saved['recipe']}, not {self.recipe}")
             for name, part in self.parts.items():
                 part.load_state_dict(saved[name])
-            # Some checkpoints of deep-paper count epochs.
-            self.step = saved.get("step") or saved["epochs"] * saved["recipe"]["steps"]
+            self.step = saved["step"]
         except (
             ValueError,
             RuntimeError,

@@ -58,6 +58,18 @@ def test_a_path_is_filled_into_an_image_or_a_file(drawn, tmp_path):
     assert_array_equal(load(written)[0], np.where(columns() == 7, 7, thinned(columns())))
 
 
+def test_a_corrected_output_is_replaced_only_by_force(drawn, tmp_path):
+    output = slicefill.fill(drawn, output=tmp_path / "b.nii", method="sbi")
+    corrected = slicefill.read(output)
+    corrected.array[3, 0, 0] = 7
+    slicefill.write(corrected, output)
+    with pytest.raises(ValueError, match="force"):
+        slicefill.fill(drawn, output=output, method="sbi")
+    assert slicefill.read(output).array[3, 0, 0] == 7
+    slicefill.fill(drawn, output=output, method="sbi", force=True)
+    assert_array_equal(load(output)[0], columns())
+
+
 def test_every_argument_reaches_the_program_or_is_refused():
     source = inspect.getsource(slicefill._files)
     names = set(inspect.signature(slicefill.fill).parameters) - {"return_report"}

@@ -206,8 +206,6 @@ def ducts(
 
     Label 1 is open, 2 a stone, 3 an interruption and 4 a bridge. MR is refused.
 
-    The shipped model has been checked on real vessels and on simulated ducts, never on real ducts.
-
     mask: the liver, as non-zero voxels. Without it, the liver is looked for.
     factor: 2 or 4; 1 segments the real slices alone.
     target: "ducts", "vessels" (filled with contrast agent), or "both", with the veins as label 5.

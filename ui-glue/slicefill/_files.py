@@ -133,6 +133,7 @@ def _fill_options(given: SimpleNamespace) -> dict[str, object]:
         **{name: listed(getattr(given, name), name) for name in lists},
         **{name: getattr(given, name) for name in ("method", "model", "device", "threads")},
         "extend": bool(given.extend),
+        "force": bool(given.force),
         "axis": None if given.axis is None else "xyz"[given.axis],
         "intensity-range": None if limits is None else ",".join(map(str, limits)),
         "refill-from" if is_path(given.refill) else "refill": given.refill,

@@ -99,6 +99,7 @@ def fill(
     image: Any = None,
     *,
     output: str | os.PathLike[str] | None = None,
+    force: bool = False,
     spacing: Sequence[float] | None = None,
     method: str | None = None,
     axis: int | None = None,
@@ -129,6 +130,7 @@ def fill(
     image: the scan under the labels, or its path. It is resampled if it lies on another grid.
         `deep` is more accurate with it.
     output: for labels in a file, the file to write. The result is then its path.
+    force: replace that file even if it holds corrections.
     spacing, axis: in the labels' own index order. An image brings its own spacing, and the axis is
         found for each label.
     method: one of `METHODS`; "deep" by default.
