@@ -4,11 +4,6 @@
 
 #include "plan/link_evidence.h"
 
-/* Of two successive steps between drawn slices. */
-static inline bool sf_is_in_beat(int neighbour, int step) {
-    return neighbour > 1 && neighbour <= step + 1 && step <= neighbour + 1;
-}
-
 /* Sets each link's `logit`, `is_taken` and `scan_objects`. `scan` may be NULL. */
 void sf_judge(sf_arena *arena, const sf_habits *habits, const slicefill_volume *scan);
 

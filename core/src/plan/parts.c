@@ -1,5 +1,6 @@
 #include "plan/parts.h"
 
+#include "plan/guards.h"
 #include "plan/tuning.h"
 #include "shapes/regions.h"
 

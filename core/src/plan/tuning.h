@@ -1,4 +1,4 @@
-/* The planner's constants. All else that decides a gap is fitted (docs/planning.md). */
+/* The planner's constants. The rest of a verdict is fitted, or in guards.c (docs/planning.md). */
 #ifndef SF_PLAN_TUNING_H
 #define SF_PLAN_TUNING_H
 
@@ -16,8 +16,7 @@ enum {
 /* A part was drawn on a slice that covers this share of its contour. */
 #define SF_COVERED_SHARE 0.6f
 
-/* What covers less than this of the contours around it may be passed, as one that was only begun.
- */
+/* What covers less than this of the contours around it may be one that was only begun. */
 #define SF_DAB_SHARE 0.15f
 
 /* Parts have slices of their own if this share of the links pass a slice of another. */
