@@ -14,7 +14,7 @@ include(CMakeDependentOption)
 cmake_dependent_option(SLICEFILL_PROGRAM
   "Build the slicefill program, which needs nifticlib and ITK" ON "NOT Slicer_DIR" OFF)
 option(SLICEFILL_SLICER_EFFECT "Install the Slicer effect, as the component RuntimeLibraries" OFF)
-option(SLICEFILL_FOR_PYTHON "Install into one folder, the Python package's" ${SKBUILD})
+option(SLICEFILL_FOR_PYTHON "Install into one folder, the Python package's" OFF)
 option(SLICEFILL_TESTS "Build the C tests, which need cmocka" OFF)
 option(SLICEFILL_SANITIZE "Build with the address and undefined-behaviour sanitizers" OFF)
 
