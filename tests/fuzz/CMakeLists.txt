@@ -16,6 +16,7 @@ foreach(source ${targets})
   add_executable(${name} EXCLUDE_FROM_ALL ${source})
   target_link_libraries(${name} PRIVATE
     slicefill_objects program_libraries PkgConfig::itk_snap_plumbing)
+  target_include_directories(${name} BEFORE PRIVATE ${module}) # core has a record/record.h too
   if(SLICEFILL_FUZZ)
     target_link_libraries(${name} PRIVATE fuzzed -fsanitize=fuzzer)
     add_dependencies(fuzzers ${name})

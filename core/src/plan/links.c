@@ -155,8 +155,8 @@ static void compare_with_rivals(sf_arena *arena, sf_links *found, int side) {
 
 sf_links *sf_links_find(sf_arena *arena, sf_sections given, const double spacing[3],
                         bool is_solid) {
-    sf_links *found = SF_NEW(arena, sf_links, 1);
-    *found = (sf_links){.cut = given};
+    sf_links *found = SF_ZEROED(arena, sf_links, 1);
+    found->cut = given;
     const sf_sections *cut = &found->cut;
     const size_t sections = (size_t)cut->count;
     const double unit = fmin(spacing[cut->plane[0]], spacing[cut->plane[1]]);
