@@ -89,7 +89,7 @@ def test_the_debian_package_fills(made, case, tmp_path):
     drawn, scan = (save(tmp_path / f"{n}.nii", arrays[n].T, np.eye(4)) for n in ("labels", "scan"))
     program = tmp_path / "usr/bin/slicefill"
     call(program, "fill", drawn, "-i", scan, "-o", drawn, ONEDNN_MAX_CPU_ISA="AVX512_CORE")
-    differing = np.count_nonzero(load(drawn)[0].T != arrays["expected"])
+    differing = np.count_nonzero(arrays["expected"] != load(drawn)[0].T)
     assert differing <= 0.001 * np.count_nonzero(arrays["expected"])
 
 
