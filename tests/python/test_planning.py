@@ -292,3 +292,23 @@ def test_planes_across_three_axes_are_all_found():
     labels = keep_slices(ball(15), [4, 16, 28]) | keep_slices(ball(15), [18, 30], 1)
     labels |= keep_slices(ball(15), [24], 2)
     assert fill(labels)[1].labels[1].drawn == {0: [4, 16, 28], 1: [18, 30], 2: [24]}
+
+
+def test_a_narrow_plane_through_a_tip_is_not_taken_for_slips():
+    labels = volume({0: disc(radius=12), 7: disc(radius=2)})
+    labels[1:4, 32, 31:34] = 1
+    filled, report = fill(labels, method="smooth")
+    assert report.labels[1].drawn == {0: [0, 7], 1: [32]}
+    assert filled[1].sum() > 3
+
+
+@pytest.mark.parametrize("method", ["smooth", "sbi"])
+def test_planes_that_run_along_an_arch_do_not_double_its_error(method):
+    z, y, x = np.mgrid[:33, :64, :64]
+    arch = (abs(np.hypot(y - 8, x - 32) - 24 - z / 16) < 2) & (y > 8)
+    axial = keep_slices(arch.astype(np.uint8), range(0, 33, 16))
+    labels = axial | keep_slices(arch.astype(np.uint8), [14, 22, 30], 1)
+    hidden = np.ones(arch.shape, bool)
+    hidden[:, [14, 22, 30]] = False
+    one, two = ((fill(it, method=method)[0] != arch)[hidden].sum() for it in (axial, labels))
+    assert two < 1.5 * one

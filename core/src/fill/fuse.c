@@ -1,6 +1,7 @@
 /* Each axis is filled by the method as usual. Every filled slice becomes a distance map, which is
  * bent to agree with the lines where the other axes' planes cut it. The maps are then averaged,
- * each weighted by how near its own drawn slices are. */
+ * each weighted by how near its own drawn slices are, and by how well its axis foretold those
+ * lines. */
 #include "fill/fuse.h"
 
 #include "base/status.h"
@@ -12,12 +13,22 @@
 
 enum { MARGIN = 6 }; /* voxels by which a fill may bulge past everything drawn */
 
+/* Pixels. A map that misses a thin wall by far must not outweigh one that has it. */
+static const float MOST_DISTANCE = 3;
+
+/* A filled slice, where the other axes' planes cut it. */
+typedef struct {
+    int wrong, filled_or_drawn; /* voxels */
+} agreement;
+
 typedef struct {
     const sf_run_inputs *inputs;
     const sf_label_plan *label;
     sf_merger *merger;
     int low[3];            /* the corner of `sums` in the volume */
-    slicefill_volume sums; /* of weighted signed distances, in mm */
+    slicefill_volume sums; /* of weighted signed distances, in mm, from the axis being filled */
+    float *totals;         /* of those of all axes, laid out as `sums` */
+    agreement *agreements; /* by slice of `sums`, across the axis being filled */
     uint8_t *drawn;        /* the label's own voxels, laid out as `sums` */
     float *weights[3];     /* by slice of `sums`: 0 outside gaps, negative on a drawn plane */
     size_t first_gap;      /* of the axis being filled */
@@ -110,11 +121,29 @@ static void bend_to_planes(sf_arena *arena, const line_view *lines, float reach)
         }
 }
 
+static agreement check_against_planes(const fusion_state *fusion, int axis, int slice,
+                                      sf_mask mask) {
+    const int u_axis = sf_u_axis(axis), v_axis = sf_v_axis(axis);
+    agreement found = {0};
+    for (int v = mask.box.v0; v < mask.box.v1; v++)
+        for (int u = mask.box.u0; u < mask.box.u1; u++) {
+            if (fusion->weights[v_axis][v - mask.box.v0] >= 0 &&
+                fusion->weights[u_axis][u - mask.box.u0] >= 0)
+                continue;
+            const bool is_drawn = fusion->drawn[voxel_index(fusion, axis, u, v, slice)];
+            const bool is_filled = mask.pixels[sf_box_index(mask.box, u, v)];
+            found.wrong += is_drawn != is_filled;
+            found.filled_or_drawn += is_drawn || is_filled;
+        }
+    return found;
+}
+
 static void add_slice(const fusion_state *fusion, const sf_job *job, int slice, sf_mask mask) {
     const int axis = job->gap.axis, u_axis = sf_u_axis(axis), v_axis = sf_v_axis(axis);
     const sf_box box = mask.box;
     const int width = sf_box_width(box), height = sf_box_height(box);
     const float gap = sf_job_length(job);
+    fusion->agreements[slice - fusion->low[axis]] = check_against_planes(fusion, axis, slice, mask);
     sf_field map = sf_outline_distance(job->scratch, mask, box, job->pixel);
     for (size_t i = 0; i < sf_box_area(box); i++)
         map.values[i] = sf_clampf(map.values[i], -gap, gap);
@@ -145,7 +174,8 @@ static void add_slice(const fusion_state *fusion, const sf_job *job, int slice, 
         for (size_t u = 0; u < (size_t)width; u++, i++) {
             float a = map.values[i] - original[i], b = other.values[i] - original[i];
             float bend = sf_maxf(sf_maxf(a, b), 0) + sf_minf(sf_minf(a, b), 0);
-            sums[u * u_step + v * v_step] += weight * (original[i] + bend);
+            sums[u * u_step + v * v_step] +=
+                weight * sf_clampf(original[i] + bend, -MOST_DISTANCE, MOST_DISTANCE);
         }
 }
 
@@ -176,7 +206,7 @@ static slicefill_status merge_slices(void *shared, size_t index, sf_worker *work
     const sf_label_plan *label = fusion->label;
     slicefill_plan *plan = fusion->inputs->plan;
     const float unit = (float)fmin(plan->spacing[0], fmin(plan->spacing[1], plan->spacing[2]));
-    const float *sums = fusion->sums.data;
+    const float *sums = fusion->totals;
     /* The gap with the largest contours stands for the label. */
     sf_gap_place *largest = &plan->places[label->first_gap];
     for (sf_gap_place *place = largest; place < plan->places + label->first_gap + label->gap_count;
@@ -215,6 +245,30 @@ static void weigh_slices(fusion_state *fusion) {
     }
 }
 
+/* Where the other axes' planes check an axis, its weight becomes the inverse square of its share of
+ * errors there. */
+static void add_axis(fusion_state *fusion, int axis) {
+    const double prior = 10; /* voxels, a fifth of them wrong, so that a few say little */
+    double wrong = prior / 5, checked = 0, spread = 0;
+    float *weights = fusion->weights[axis];
+    const int64_t *size = fusion->sums.size;
+    for (int slice = 0; slice < size[axis]; slice++)
+        if (weights[slice] > 0) {
+            wrong += fusion->agreements[slice].wrong;
+            checked += fusion->agreements[slice].filled_or_drawn;
+            spread += (double)fusion->agreements[slice].filled_or_drawn / weights[slice];
+        }
+    const double share = wrong / (checked + prior);
+    const float trust = (float)((checked > 0 ? spread / checked : 1) / (share * share));
+    for (int slice = 0; slice < size[axis]; slice++)
+        weights[slice] *= weights[slice] > 0 ? trust : 1;
+    float *sums = fusion->sums.data;
+    for (int64_t i = 0; i < size[0] * size[1] * size[2]; i++) {
+        fusion->totals[i] += trust * sums[i];
+        sums[i] = 0;
+    }
+}
+
 static slicefill_status fuse(sf_team team, fusion_state *fusion, slicefill_error *error) {
     const sf_label_plan *label = fusion->label;
     const sf_label_runs *runs = label->label;
@@ -228,6 +282,7 @@ static slicefill_status fuse(sf_team team, fusion_state *fusion, slicefill_error
     for (int i = 0; i < label->stack_count; i++) {
         const size_t count = (size_t)label->stacks[i].gap_count;
         SF_TRY(sf_parallel_for(team, count, fill_gap, fusion, error));
+        add_axis(fusion, label->stacks[i].axis);
         fusion->first_gap += count;
     }
     return sf_parallel_for(team, 1, merge_slices, fusion, error);
@@ -252,17 +307,21 @@ slicefill_status sf_fuse_label(sf_team team, const sf_run_inputs *inputs,
             sf_min(extent.high[axis] + MARGIN, (int)inputs->plan->size[axis]) - fusion.low[axis];
     }
     const size_t count = (size_t)size[0] * (size_t)size[1] * (size_t)size[2];
-    float *sums = calloc(count + (size_t)(size[0] + size[1] + size[2]), sizeof(float));
+    const size_t slices = (size_t)size[0] + (size_t)size[1] + (size_t)size[2];
+    float *sums = calloc(2 * count + slices, sizeof(float));
+    fusion.agreements = calloc(slices, sizeof(agreement));
     fusion.drawn = calloc(count, 1);
     slicefill_status status = SF_NO_MEMORY(error);
-    if (sums && fusion.drawn) {
+    if (sums && fusion.agreements && fusion.drawn) {
         fusion.sums = slicefill_volume_dense(sums, SLICEFILL_FLOAT32, size[0], size[1], size[2]);
-        fusion.weights[0] = sums + count;
+        fusion.totals = sums + count;
+        fusion.weights[0] = fusion.totals + count;
         fusion.weights[1] = fusion.weights[0] + size[0];
         fusion.weights[2] = fusion.weights[1] + size[1];
         status = fuse(team, &fusion, error);
     }
     free(sums);
+    free(fusion.agreements);
     free(fusion.drawn);
     return status;
 }

@@ -163,10 +163,17 @@ static bool add_best_stack(detection *found) {
 static bool finds_crossing_planes(detection *found, const sf_bit_grid *grid) {
     const sf_label_runs *runs = found->label->label;
     const sf_profile *profiles = found->axes.profiles;
+    const int thinnest = found->axes.ranked[0];
+    /* A slip beside a contour touches it in a few voxels, and ends on that one slice. */
+    const bool touches_little = found->axes.pairs[thinnest] < SF_SPECK_PIXELS;
+    if (touches_little && sf_longest_stretch(&profiles[thinnest], true) < 3)
+        return false;
     if (sf_find_planes_across_two_axes(runs, grid, profiles, found->planes))
         return true;
-    for (int axis = 0; axis < 3;
-         axis++) /* the side of a slab of two or three slices is a flat patch too */
+    if (touches_little)
+        return false;
+    /* The side of a slab of two or three slices is a flat patch too. */
+    for (int axis = 0; axis < 3; axis++)
         if (sf_longest_stretch(&profiles[axis], true) <= 3)
             return false;
     return sf_find_planes_by_patches(found->arena, runs, grid, profiles, found->planes);
@@ -183,9 +190,7 @@ static bool detect_afresh(detection *found) {
         sf_longest_stretch(&axes->profiles[thinnest], true) > 1 &&
         2 * (axes->pairs[0] + axes->pairs[1] + axes->pairs[2]) <= 5 * label->extent.voxels) {
         const sf_bit_grid grid = sf_bit_grid_create(found->arena, label->label, &label->extent);
-        /* Where planes cross, each is many voxels long across the other. A slip is not. */
-        if (is_free && axes->pairs[thinnest] >= SF_SPECK_PIXELS &&
-            finds_crossing_planes(found, &grid))
+        if (is_free && finds_crossing_planes(found, &grid))
             return add_crossing_stacks(found);
         label->tilt = sf_find_tilt(found->arena, label->label, &grid, thinnest,
                                    axes->pairs[thinnest], hints->plan->spacing);
