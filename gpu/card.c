@@ -45,7 +45,7 @@ static slicefill_status find_card(slicefill_error *error) {
         return SF_FAIL(error, SLICEFILL_FAILED, "the NVIDIA driver is for CUDA %d.%d, not %d",
                        driver / 1000, driver % 1000 / 10, CUDART_VERSION / 1000);
     if (counted == cudaErrorNoDevice || (counted == cudaSuccess && !count))
-        return SF_FAIL(error, SLICEFILL_NO_DEVICE, "no card: the NVIDIA driver shows none");
+        return SF_FAIL(error, SLICEFILL_NO_DEVICE, "no GPU: the NVIDIA driver shows none");
     SF_TRY(sf_cuda_status(counted, "cudaGetDeviceCount", error));
 
     struct cudaDeviceProp card;

@@ -41,7 +41,7 @@ static const command_option options[] = {
     {"surface", SURFACE, "TREE.stl", "Write the tree's surface, as " MESH_ENDINGS},
     {"preview", PREVIEW, "FILE.png", "Draw the tree from three sides"},
     {"upsampled", UPSAMPLED, "FILE",
-     "Write the denser scan that the tree lies on; into a folder, as DICOM"},
+     "Write the upsampled scan that the tree lies on; into a folder, as DICOM"},
     {"liver", LIVER, "FILE", "Write the liver that was used, to check or correct it"},
     {0}};
 
@@ -52,7 +52,7 @@ static const char help[] =
     "Examples:\n"
     "  slicefill ducts ct.nii.gz --output tree.nii.gz --html tree.html\n"
     "  slicefill ducts dicom/ -o veins.seg.nrrd --target vessels --mask liver.nii\n"
-    "  slicefill ducts dicom/ -o tree.seg.dcm --target both --upsampled denser/\n\n"
+    "  slicefill ducts dicom/ -o tree.seg.dcm --target both --upsampled upsampled/\n\n"
     "Each run ends by saying what the model has, and has not, been checked on.";
 
 static const slicer_module module = {
@@ -65,11 +65,11 @@ static const slicer_module module = {
         {"string-enumeration", "target", "target", "Target",
          "Dark ducts, vessels filled with contrast, or both", .choices = TARGETS},
         SLICER_FACTOR,
-        {"image", "tree", "output", "Tree", "Receives the tree, on the denser slices",
+        {"image", "tree", "output", "Tree", "Receives the tree, on the upsampled slices",
          .attributes = SLICER_LABELS " reference=\"scan\"", .is_output = true},
         {"geometry", "surface", "surface", "Surface", "Receives its surface; optional",
          .attributes = SLICER_SURFACE " reference=\"scan\"", .is_output = true},
-        {"image", "denser", "upsampled", "Denser scan",
+        {"image", "denser", "upsampled", "Upsampled scan",
          "Receives the real and the generated slices; optional",
          .attributes = SLICER_SCAN " reference=\"scan\"", .is_output = true},
         {0}},

@@ -7,9 +7,9 @@ static const char help[] =
     "Generates slices between those of a CT or MR scan. The real slices stay as they are, and the "
     "file says which they are. OUT is NIfTI, NRRD or MetaImage, or for a DICOM scan a folder.\v"
     "Examples:\n"
-    "  slicefill upsample ct.nii.gz --output denser.nii.gz\n"
-    "  slicefill upsample dicom/ --output denser.nrrd --factor 4\n"
-    "  slicefill upsample dicom/ --output denser/\n\n"
+    "  slicefill upsample ct.nii.gz --output upsampled.nii.gz\n"
+    "  slicefill upsample dicom/ --output upsampled.nrrd --factor 4\n"
+    "  slicefill upsample dicom/ --output upsampled/\n\n"
     "Generated slices are estimates. Make no diagnosis from them.";
 
 static const slicer_module module = {
@@ -18,7 +18,8 @@ static const slicer_module module = {
     "from them.",
     (const slicer_parameter[]){
         {"image", "scan", NULL, "Scan", "A scan with thick slices", .attributes = SLICER_SCAN},
-        {"image", "denser", "output", "Denser scan", "Receives the real and the generated slices",
+        {"image", "denser", "output", "Upsampled scan",
+         "Receives the real and the generated slices",
          .attributes = SLICER_SCAN " reference=\"scan\"", .is_output = true},
         SLICER_FACTOR,
         {0}},

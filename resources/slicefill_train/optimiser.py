@@ -27,7 +27,7 @@ def _orthogonalised(matrices: torch.Tensor) -> torch.Tensor:
 
 
 class _Muon(torch.optim.Optimizer):
-    """torch.optim.Muon takes no convolutions, and waits for the card to read a tensor's rate."""
+    """torch.optim.Muon takes no convolutions, and waits for the GPU to read a tensor's rate."""
 
     @torch.no_grad()
     def step(self, closure: Any = None) -> Any:
@@ -107,9 +107,9 @@ class Optimiser:
 
 
 class Replayed:
-    """Calls `step`; on a card it soon replays the recorded kernels instead, which is far quicker.
+    """Calls `step`; on a GPU it soon replays the recorded kernels instead, which is far quicker.
 
-    So `step` must do the same work on the same tensors each time, and never wait for the card.
+    So `step` must do the same work on the same tensors each time, and never wait for the GPU.
     """
 
     REHEARSALS = 3  # in which libraries and optimisers set themselves up
@@ -134,7 +134,7 @@ class Replayed:
                 self.graph, stream=self.stream, capture_error_mode="thread_local"
             ):
                 self.step()
-        # At most two steps ahead of the card, so that the clock tells how far training has got.
+        # At most two steps ahead of the GPU, so that the clock tells how far training has got.
         finished = self.finished[self.calls % 2]
         finished.synchronize()
         self.graph.replay()

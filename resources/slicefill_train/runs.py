@@ -35,7 +35,7 @@ def positive_number(text: str) -> float:
 
 def _device(name: str) -> str:
     if name == "cuda" and not torch.cuda.is_available():
-        raise argparse.ArgumentTypeError("PyTorch finds no CUDA card")
+        raise argparse.ArgumentTypeError("PyTorch finds no CUDA GPU")
     return name
 
 

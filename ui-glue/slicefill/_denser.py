@@ -1,4 +1,4 @@
-"""Denser scans, and trees of ducts or vessels, from thick slices."""
+"""Upsampled scans, and trees of ducts or vessels, from thick slices."""
 
 from __future__ import annotations
 

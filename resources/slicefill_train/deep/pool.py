@@ -10,7 +10,7 @@ from torch.utils.data import DataLoader
 from .examples import Examples, Parcel
 from .network import FEATURES
 
-USES = 3  # of one example, on average and differently turned; more on a card that outruns the CPU
+USES = 3  # of one example, on average and differently turned; more on a GPU that outruns the CPU
 FIRST_PIXELS, CARD_PIXELS = 12_000_000, 160_000_000
 BYTES_A_PIXEL = 2 * (FEATURES + 1)
 
@@ -84,7 +84,7 @@ class Pool:
             self.rings[size].add(parcel[size].pin_memory() if self.on_card else parcel[size])
 
     def refresh(self) -> None:
-        """Takes in new examples for one step. A card does not wait for them."""
+        """Takes in new examples for one step. A GPU does not wait for them."""
         self.drawn += self.pixels
         while self.made - self.head_start < self.drawn / USES:
             if self.on_card and not self.coming[0].done():

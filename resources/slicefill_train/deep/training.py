@@ -61,7 +61,7 @@ class Learner:
         self.logits: list[torch.Tensor] = []
 
     def step(self, markings: Sequence[Marking], dice: float) -> None:
-        # Not autocast, which on a card turns upsampled maps, and all that they join, into floats.
+        # Not autocast, which on a GPU turns upsampled maps, and all that they join, into floats.
         halves = {name: weights.bfloat16() for name, weights in self.network.named_parameters()}
         losses, self.logits = [], []
         for index, marking in enumerate(markings):
