@@ -2,7 +2,9 @@
 
 #include "shapes/regions.h"
 
+#include <float.h>
 #include <limits.h>
+#include <string.h>
 
 enum { OWN_BIT = 13 };
 
@@ -37,8 +39,8 @@ sf_voxel_graph sf_voxel_graph_create(sf_arena *arena, const sf_solid *solid) {
         count += (size_t)count_set(solid->voxels + (size_t)row * (size_t)width, width);
         starts[row + 1] = (int)count;
     }
-    /* More than an int can count is more than there is memory for. */
-    sf_voxel_graph graph = {solid, SF_NEW(arena, sf_node, count > INT_MAX ? SIZE_MAX : count),
+    /* Nearly as many as an int can count is more than there is memory for. */
+    sf_voxel_graph graph = {solid, SF_NEW(arena, sf_node, count > INT_MAX / 2 ? SIZE_MAX : count),
                             SF_ZEROED(arena, sf_surroundings, count), .count = (int)count};
     for (int row = 0; row < rows; row++) {
         const uint8_t *voxels = solid->voxels + (size_t)row * (size_t)width;
@@ -103,67 +105,65 @@ sf_ways sf_ways_create(sf_arena *arena, const sf_voxel_graph *graph) {
     return ways;
 }
 
-/* A binary heap of nodes, the cheapest first. */
+/* Nodes that wait to be spread from, in buckets of costs 0.4% wide, which are quicker than a heap.
+ * A node that becomes cheaper after its turn waits again, so the costs still come out exact. */
+enum { BUCKET_BITS = 8, LEAST_EXPONENT = -10, BUCKETS = 24 << BUCKET_BITS };
+
+/* Each bucket is a ring through a head of its own. The heads come first, and then the nodes. */
 typedef struct {
-    const float *costs;
-    int *nodes, count;
-    int *places; /* of each node in the heap, plus 1; 0 if it is not there */
-} heap;
+    int before, after; /* both 0 for a node that is not waiting, so bucket 0 stays empty */
+} ring_link;
 
-static void put(const heap *self, int node, int place) {
-    self->nodes[place] = node;
-    self->places[node] = place + 1;
+static int bucket_of(float cost) {
+    int32_t bits; /* which order as positive floats do */
+    memcpy(&bits, &cost, sizeof bits);
+    const int least = (FLT_MAX_EXP - 1 + LEAST_EXPONENT) << BUCKET_BITS;
+    return sf_clamp((bits >> (FLT_MANT_DIG - 1 - BUCKET_BITS)) - least, 1, BUCKETS - 1);
 }
 
-/* Adds a node, or moves it up now that it is cheaper. */
-static void offer(heap *self, int node) {
-    int place = self->places[node] ? self->places[node] - 1 : self->count++;
-    for (; place && self->costs[node] < self->costs[self->nodes[(place - 1) / 2]];
-         place = (place - 1) / 2)
-        put(self, self->nodes[(place - 1) / 2], place);
-    put(self, node, place);
+static void leave(ring_link *links, int entry) {
+    links[links[entry].before].after = links[entry].after;
+    links[links[entry].after].before = links[entry].before;
+    links[entry] = (ring_link){0, 0};
 }
 
-static int take_cheapest(heap *self) {
-    const int cheapest = self->nodes[0], last = self->nodes[--self->count];
-    int place = 0;
-    while (place < self->count / 2) {
-        int child = 2 * place + 1;
-        child += child + 1 < self->count &&
-                 self->costs[self->nodes[child + 1]] < self->costs[self->nodes[child]];
-        if (self->costs[last] <= self->costs[self->nodes[child]])
-            break;
-        put(self, self->nodes[child], place);
-        place = child;
+static void wait_in(ring_link *links, int entry, int bucket) {
+    leave(links, entry);
+    links[entry] = (ring_link){links[bucket].before, bucket};
+    links[links[entry].before].after = links[bucket].before = entry;
+}
+
+static void spread_from(const sf_voxel_graph *graph, int node, const float *tolls, float most_cost,
+                        sf_ways ways, ring_link *links) {
+    sf_step steps[SF_NEIGHBOURS];
+    const float own = ways.costs[node];
+    for (int i = sf_steps_from(graph, node, steps); i-- > 0;) {
+        const int other = steps[i].node;
+        const float toll = tolls ? (tolls[node] + tolls[other]) / 2 : 1;
+        const float cost = own + toll * steps[i].length;
+        if (cost >= ways.costs[other] || cost > most_cost)
+            continue;
+        ways.costs[other] = cost;
+        ways.from[other] = node;
+        ways.starts[other] = ways.starts[node];
+        wait_in(links, BUCKETS + other, bucket_of(cost));
     }
-    put(self, last, place);
-    self->places[cheapest] = 0;
-    return cheapest;
 }
 
 void sf_ways_spread(sf_arena *arena, const sf_voxel_graph *graph, const float *tolls,
                     float most_cost, sf_ways ways) {
     const sf_arena_mark mark = arena->top;
-    heap waiting = {ways.costs, SF_NEW(arena, int, (size_t)graph->count), 0,
-                    SF_ZEROED(arena, int, (size_t)graph->count)};
-    /* Starts may be most of the nodes, so they are taken as they come, and not from the heap. */
-    for (int start = 0; start < graph->count || waiting.count; start += start < graph->count) {
-        const int node = start < graph->count ? start : take_cheapest(&waiting);
-        if (ways.costs[node] == INFINITY || waiting.places[node])
-            continue;
-        sf_step steps[SF_NEIGHBOURS];
-        const float own = ways.costs[node];
-        for (int i = sf_steps_from(graph, node, steps); i-- > 0;) {
-            const int other = steps[i].node;
-            const float toll = tolls ? (tolls[node] + tolls[other]) / 2 : 1;
-            const float cost = own + toll * steps[i].length;
-            if (cost >= ways.costs[other] || cost > most_cost)
-                continue;
-            ways.costs[other] = cost;
-            ways.from[other] = node;
-            ways.starts[other] = ways.starts[node];
-            offer(&waiting, other);
+    ring_link *links = SF_ZEROED(arena, ring_link, BUCKETS + (size_t)graph->count);
+    for (int bucket = 0; bucket < BUCKETS; bucket++)
+        links[bucket] = (ring_link){bucket, bucket};
+    /* Starts may be most of the nodes, so they are taken as they come, and do not wait. */
+    for (int node = 0; node < graph->count; node++)
+        if (ways.costs[node] < INFINITY && !links[BUCKETS + node].after)
+            spread_from(graph, node, tolls, most_cost, ways, links);
+    for (int bucket = 1; bucket < BUCKETS; bucket++)
+        for (int entry; (entry = links[bucket].after) != bucket;) {
+            leave(links, entry);
+            spread_from(graph, entry - BUCKETS, tolls, most_cost, ways, links);
         }
-    }
     arena->top = mark;
 }
