@@ -72,6 +72,11 @@ class LocalSeparable(nn.Module):
         padded = functional.pad(images, [self.taps // 2] * 4, "replicate")
         shifted = torch.stack([padded[..., i : i + width] for i in range(self.taps)], 2)
         windows = shifted.unfold(3, height, 1).transpose(4, 5)  # [., image, across, down, y, x]
-        rows = (windows * horizontal[:, :, :, None]).sum(2)
+        if images.is_cuda or kernels.requires_grad:
+            rows = (windows * horizontal[:, :, :, None]).sum(2)
+        else:  # tap by tap, since on a CPU the whole product is slow to store
+            rows = torch.zeros_like(vertical)
+            for window, tap in zip(windows.unbind(2), horizontal.unbind(2), strict=True):
+                rows.addcmul_(window, tap[:, :, None])
         weight = (vertical.sum(2) * horizontal.sum(2)).sum(1, keepdim=True)
         return (rows * vertical).sum((1, 2))[:, None] - weight * level

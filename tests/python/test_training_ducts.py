@@ -47,6 +47,8 @@ def test_the_local_convolution_is_a_sum_over_each_pixels_window():
     torch.manual_seed(0)
     images, kernels, level = (torch.randn(1, n, 6, 7).double() for n in (2, 12, 1))
     found = LocalSeparable(3)(images, kernels, level)[0, 0]
+    learning = LocalSeparable(3)(images, kernels.clone().requires_grad_(), level)[0, 0]
+    assert torch.allclose(found, learning)
     padded = np.pad(images[0], [(0, 0), (1, 1), (1, 1)], "edge")
     for y, x in np.ndindex(6, 7):
         taps, windows = (
@@ -91,6 +93,15 @@ def test_painted_ducts_are_dark_and_labelled_ones_are_left_alone():
     scene = painting.paint(random, gather([case], NAMES, "cpu").livers[0], [])
     assert np.array_equal(scene.volume[painting.IMAGE] + scene.median, case.image.clip(-1024))
     assert np.array_equal(scene.volume[painting.ANSWERS][segmenter.DUCTS], duct)
+
+
+def test_a_part_of_a_liver_keeps_its_points_on_their_voxels():
+    (liver,) = gather([abdomen()[0]], NAMES, "cpu").livers
+    part = liver.part(np.array([30, 20, 60]), np.array([16, 24, 24]))
+    held = part.holds(part.points)
+    assert part.image.shape == (16, 24, 24) and 0 < held.mean() < 0.5
+    values = (it.image[tuple(it.points[held].astype(int).T)] for it in (liver, part))
+    assert torch.equal(*values)
 
 
 def test_training_sees_a_pair_as_the_library_sees_successive_slices():
@@ -176,6 +187,9 @@ def test_a_liver_finder_is_trained_into_a_copy_of_its_base(train, tmp_path):
     image = abdomen()[0].image[::2]
     _, summary = slicefill.ducts(image, spacing=(2, 1, 1), model=model, return_summary=True)
     assert not summary.report["liver"]["given"]
+    tuned = train("tuned", "--steps", 1, "--liver", 1, "--from", model)
+    load_weights({LiverFinder.GRAPH: network}, tuned)
+    assert torch.equal(found[1], torch.nn.utils.parameters_to_vector(network.parameters()))
 
 
 @pytest.mark.parametrize(

@@ -12,13 +12,14 @@ import torch
 from .. import corpus
 from ..export import export
 from ..optimiser import Optimiser, Replayed
-from ..runs import Run, add_common_arguments, positive, positive_number, start_from
+from ..runs import Run, add_common_arguments, positive, positive_number, start_from, starting_model
 from .examples import Examples
 from .loss import losses
 from .network import FEATURES_VERSION, METHOD, PRESETS, WShapedNet
 from .scans import Names, gather
 
 STEPS, SHOW_EVERY = 20000, 500
+SCENES = 40  # painted parts of livers that are held at once
 INTERPOLATION_WEIGHT = 4  # so that generated slices are true, before they are easy to segment
 RECIPE = ("preset", "no_lstm", "no_ssim", "only", "start", "liver", "tumours", "ducts", "vessels")
 
@@ -78,7 +79,7 @@ def _examples(options: argparse.Namespace, random: np.random.Generator) -> Examp
     livers = sum(liver.mask is not None for liver in stock.livers)
     ducts = sum(liver.ducts is not None for liver in stock.livers)
     print(f"{len(stock.scans + stock.abdomens)} scans: {livers} with a liver, {ducts} with ducts")
-    return Examples(stock, random, scenes=12 if options.device == "cuda" else 3)
+    return Examples(stock, random, SCENES)
 
 
 def _at_the_ends(network: WShapedNet) -> Iterable[torch.nn.Parameter]:
@@ -96,6 +97,7 @@ def run(options: argparse.Namespace) -> None:
     torch.backends.cudnn.benchmark = True
     network = WShapedNet(options.preset, lstm=not options.no_lstm)
     start_from(options, METHOD, network.parts())
+    start = starting_model(options, METHOD)  # its liver finder is kept
     network.to(options.device, memory_format=torch.channels_last)  # type: ignore[call-overload]
     for name, part in network.named_children():
         if options.only not in (None, name):
@@ -106,7 +108,7 @@ def run(options: argparse.Namespace) -> None:
         options.steps or (None if options.minutes else STEPS),
         {key: getattr(options, key) for key in RECIPE},
         {"network": network, "optimiser": optimiser},
-        lambda: export(network.parts(), options.output, METHOD, FEATURES_VERSION),
+        lambda: export(network.parts(), options.output, METHOD, FEATURES_VERSION, start),
     )
     examples = _examples(options, np.random.default_rng([options.seed, steps.step]))
     groups = options.groups or (2 if options.device == "cuda" else 1)

@@ -12,8 +12,8 @@ from .scans import WINDOW, Scan, Stock
 from .tensors import beside
 
 SIDE = 128  # pixels
-GROUP = 8  # crops that come from one volume
-USES = 48  # groups cut from a scene, on average, before another is painted in its place
+GROUP = 8  # crops
+USES = 64  # crops cut from a scene, on average, before another is painted in its place
 
 Item = TypeVar("Item")
 
@@ -110,9 +110,9 @@ class Examples:
     def _paint(self) -> painting.Scene:
         return painting.paint(self.random, self._pick(self.stock.livers), self.stock.shapes)
 
-    def _scene(self) -> painting.Scene:
+    def _scene(self, crops: int) -> painting.Scene:
         index = self.random.integers(len(self.scenes))
-        if self.random.random() < 1 / USES:
+        if self.random.random() < crops / USES:
             self.scenes[index] = self._paint()
         return self.scenes[index]
 
@@ -158,27 +158,27 @@ class Examples:
         apart = (depths[1] - depths[0]) * scan.spacing[0] / scan.spacing[1]
         return self._inputs(slices, share, apart)
 
-    def _painted_group(self) -> list[torch.Tensor]:
-        random, scene = self.random, self._scene()
+    def _painted_crops(self, count: int) -> list[torch.Tensor]:
+        random, scene = self.random, self._scene(count)
         volume, spacing = scene.volume, scene.liver.spacing
         depths, merged, share = _slicing(random, spacing, volume.shape[1], 0.65)
         middles = np.r_[
-            random.choice(scene.liver.points, GROUP // 2), random.choice(scene.sights, GROUP // 2)
+            random.choice(scene.tissue, count // 2), random.choice(scene.sights, count // 2)
         ]
-        middles = middles + random.normal(0, [4, 12, 12], (GROUP, 3))
+        middles = middles + random.normal(0, [4, 12, 12], (count, 3))
         frames = np.array([_frame(random, middle / spacing, spacing, 0.15) for middle in middles])
         slices = _thick_slices(volume[painting.IMAGE], frames, depths, merged, SIDE, "reflection")
-        slices = slices * self._each(slices, np.exp(random.normal(0, 0.1, GROUP))) + scene.median
+        slices = slices * self._each(slices, np.exp(random.normal(0, 0.1, count))) + scene.median
         # Contrast comes and goes while a scan is taken.
-        drift = random.normal(0, 8, (GROUP, 1)) * (depths > random.normal(0, 8, (GROUP, 1)))
-        slices = slices + beside(slices, drift * (random.random((GROUP, 1)) < 0.3))[..., None, None]
+        drift = random.normal(0, 8, (count, 1)) * (depths > random.normal(0, 8, (count, 1)))
+        slices = slices + beside(slices, drift * (random.random((count, 1)) < 0.3))[..., None, None]
         planes = _read(volume[1:], frames, depths[[0, 1, 4]], SIDE, "reflection")
         answers = planes[:, :3]
         weights = beside(volume, scene.known)[:, None, None, None].expand_as(answers).clone()
         weights[:, segmenter.VESSELS] *= 1 - planes[:, 3]
-        median = self._each(slices, random.normal(scene.median, 10, GROUP))
+        median = self._each(slices, random.normal(scene.median, 10, count))
         inputs = self._inputs(slices, share, (depths[1] - depths[0]) * spacing[0] / spacing[1])
-        real = volume.new_full([GROUP], not scene.liver.interpolated)
+        real = volume.new_full([count], not scene.liver.interpolated)
         return [inputs, real, median, answers, weights]
 
     def take(self, groups: int, plain_groups: int) -> Batch:
@@ -187,7 +187,10 @@ class Examples:
         if not self.scenes:
             crops = torch.cat(plain)
             return Batch(crops[:, :6], crops[:, 6:], crops.new_ones(len(crops)), *[crops[:0]] * 4)
-        painted = zip(*(self._painted_group() for _ in range(groups)), strict=True)
+        # A GPU waits for the host at each scene, so it takes a whole group from one.
+        count = GROUP if self.scenes[0].volume.is_cuda else 2
+        cut = (self._painted_crops(count) for _ in range(groups * GROUP // count))
+        painted = zip(*cut, strict=True)
         inputs, real, median, answers, weights = map(torch.cat, painted)
         crops = torch.cat([*plain, inputs[:, :7]])
         return Batch(

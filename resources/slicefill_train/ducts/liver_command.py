@@ -7,8 +7,6 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from safetensors import safe_open
-from safetensors.torch import save
 from scipy import ndimage
 from torch.nn import functional
 
@@ -142,23 +140,6 @@ def model_labelled(network: LiverFinder, body: Body) -> Body:
     return body_of(body.volume[0], liver, body.extent)
 
 
-def _contents(path: Path) -> tuple[dict[str, str], dict[str, torch.Tensor]]:
-    with safe_open(path, "pt") as file:
-        return file.metadata(), {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
-
-
-def export_into(network: LiverFinder, base: Path, path: Path) -> None:
-    """Saves the base model, with this network in place of any liver finder that it had."""
-    alone = path.with_name(path.name + ".alone")
-    export({network.GRAPH: network}, alone, METHOD, FEATURES_VERSION)
-    (metadata, tensors), (base_metadata, base_tensors) = _contents(alone), _contents(base)
-    graphs = json.loads(base_metadata["graphs"]) | json.loads(metadata["graphs"])
-    metadata["graphs"] = json.dumps(graphs, separators=(",", ":"))
-    kept = {name: it for name, it in base_tensors.items() if name.split(".")[0] != network.GRAPH}
-    alone.write_bytes(save(kept | tensors, metadata))
-    alone.replace(path)
-
-
 def run(options: argparse.Namespace) -> None:
     torch.manual_seed(options.seed)
     torch.set_flush_denormal(True)
@@ -175,7 +156,7 @@ def run(options: argparse.Namespace) -> None:
         options.steps,
         {key: getattr(options, key) for key in ("start", "liver", "no_liver")},
         {"network": network, "optimiser": optimiser},
-        lambda: export_into(network, base, options.output),
+        lambda: export({network.GRAPH: network}, options.output, METHOD, FEATURES_VERSION, base),
     )
     taught, labellings, total = livers, 0, 0.0
     for step in steps:

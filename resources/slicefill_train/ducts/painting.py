@@ -14,6 +14,7 @@ from .tensors import beside, blur_mm
 # The channels of a scene. The three answers are in the order of the segmenter's outputs.
 # Ducts are the open lumen alone, without its stones and strictures.
 IMAGE, ANSWERS, UNSURE = 0, slice(1, 4), 4
+PART = np.array([80, 120, 120])  # mm; many small scenes teach more than a few whole livers
 
 
 @dataclass(frozen=True)
@@ -24,7 +25,8 @@ class Scene:
     liver: Liver
     median: float
     known: tuple[bool, ...]  # for each answer
-    sights: np.ndarray  # mm; points on painted ducts, or else in the liver
+    tissue: np.ndarray  # mm; points in the liver
+    sights: np.ndarray  # mm; points on painted ducts and their obstructions, or else the same
 
 
 class _Painter:
@@ -47,7 +49,7 @@ class _Painter:
                 uneven = uneven + sign * random.uniform(5, 40) * regions
         self.image = image + blur_mm(mask, self.spacing, 0.8) * (shift + uneven)
         self.tissue = liver.median + shift + uneven
-        self.median, self.sights = liver.median + shift, liver.points
+        self.median, self.sights = liver.median + shift, liver.points[liver.holds(liver.points)]
 
     def values_at(self, volume: torch.Tensor, points: np.ndarray) -> np.ndarray:
         voxels = (points[:, :3] / self.spacing).astype(int).clip(0, np.array(volume.shape) - 1)
@@ -78,8 +80,12 @@ class _Painter:
         return trees.grow(random, tissue, root, radii, dilation)
 
     def shape(self, shapes: list[torch.Tensor]) -> torch.Tensor:
-        """Another patient's tree, stretched over this liver."""
+        """Part of another patient's tree, stretched over this part of the liver."""
         shape = shapes[self.random.integers(len(shapes))]
+        size = np.array(shape.shape)
+        counts = np.ceil(size * self.random.uniform(0.5, 0.8)).astype(int)
+        low = self.random.integers(size - counts + 1)
+        shape = shape[tuple(map(slice, low, low + counts))]
         shape = shape.flip([axis for axis in range(3) if self.random.random() < 0.5])
         shape = shape.transpose(1, int(self.random.integers(1, 3)))
         stretched = functional.interpolate(shape[None, None], self.image.shape, mode="trilinear")
@@ -88,7 +94,7 @@ class _Painter:
 
     def lesions(self) -> torch.Tensor:
         """Tumours, which are neither ducts nor vessels."""
-        random, count = self.random, self.random.integers(1, 12)
+        random, count = self.random, self.random.integers(1, 7)
         radii = random.uniform(3, 9, count)
         lumps = np.repeat(np.c_[random.choice(self.sights, count), radii], 6, 0)
         lumps[:, :3] += random.normal(size=(len(lumps), 3)) * lumps[:, 3:] ** 2 / 12
@@ -123,7 +129,7 @@ class _Painter:
         random, found = self.random, torch.zeros_like(self.image)
         sacs = [
             (place, log_uniform(random, 2, 16), random.uniform(1, 1.4))
-            for place in random.choice(self.sights, random.integers(1, 12))
+            for place in random.choice(self.sights, random.integers(1, 7))
         ]
         if random.random() < 0.4:
             sacs.append(
@@ -182,12 +188,14 @@ class _Painter:
     ) -> tuple[torch.Tensor, torch.Tensor]:
         """The shares of strictures and of stones. Stones are painted."""
         random, strictures, stones = self.random, 0 * lumen, 0 * lumen
-        wide = np.flatnonzero(points[:, 3] > 1.3)
+        wide = np.flatnonzero((points[:, 3] > 1.3) & self.liver.holds(points))
         wide = wide[self.values_at(lumen, points[wide]) > 0.9]
         if not len(wide) or random.random() < 0.25:
             return strictures, stones
-        count = random.integers(1, 2 + min(len(wide) // 50, 20))
-        for index in random.choice(wide, count, p=points[wide, 3] / points[wide, 3].sum()):
+        count = random.integers(1, 2 + min(len(wide) // 50, 10))
+        chosen = random.choice(wide, count, p=points[wide, 3] / points[wide, 3].sum())
+        self.sights = np.r_[self.sights, random.choice(points[chosen, :3], len(self.sights) // 2)]
+        for index in chosen:
             place, radius, kind = points[index, :3], points[index, 3], random.random()
             distances = self.distances(place)
             along = self.along(place, trees.heading_at(points, index)).abs()
@@ -216,7 +224,9 @@ class _Painter:
             places = twin[:, :3] + side / np.linalg.norm(side) * (twin[:, 3:] + radii)
             vein = self.balls(np.c_[places, radii]) * self.near
             self.cover(vein, self.tissue + log_uniform(random, 25, 110))
-        self.sights, lumen = points[:, :3], self.balls(trees.thinned(points))
+        if (seen := self.liver.holds(points)).any():
+            self.sights = points[seen, :3]
+        lumen = self.balls(trees.thinned(points))
         lumen = lumen * (self.near if random.random() < 0.25 else self.inside)
         strictures, stones = self.obstruct(points, lumen)
         blocked = (strictures + stones).clamp(max=1)
@@ -238,14 +248,17 @@ class _Painter:
 
 def paint(random: Random, liver: Liver, shapes: list[torch.Tensor]) -> Scene:
     """A liver whose ducts an expert has labelled is left as it is."""
+    middles = liver.points if random.random() < 0.6 else liver.rim[: len(liver.rim) // 8 + 1]
+    part = liver.part(random.choice(middles), PART)
+    liver = part if part.holds(part.points).any() else liver
+    tissue = liver.points[liver.holds(liver.points)]
     none = torch.zeros_like(liver.image)
     answers = (liver.ducts, liver.vessels, liver.mask)
     if liver.mask is None or liver.vessels is None or liver.ducts is not None:
         planes = [none if answer is None else answer for answer in answers]
         volume = torch.stack([liver.image - liver.median, *planes, liver.unsure])
-        return Scene(
-            volume, liver, liver.median, tuple(a is not None for a in answers), liver.points
-        )
+        known = tuple(answer is not None for answer in answers)
+        return Scene(volume, liver, liver.median, known, tissue, tissue)
 
     painter = _Painter(random, liver, liver.mask)
     lesions = painter.lesions() if random.random() < 0.4 else none
@@ -258,4 +271,4 @@ def paint(random: Random, liver: Liver, shapes: list[torch.Tensor]) -> Scene:
     vessels = (painted * painter.inside).maximum(own) * (1 - ducts)
     unsure = (liver.unsure * (1 - painted)).maximum(painted - vessels) * (1 - ducts)
     volume = torch.stack([painter.image - painter.median, ducts, vessels, liver.mask, unsure])
-    return Scene(volume, liver, painter.median, (True, True, True), painter.sights)
+    return Scene(volume, liver, painter.median, (True, True, True), tissue, painter.sights)

@@ -1,7 +1,8 @@
 """The corpus as training needs it: scans in nominal HU, livers to paint into, and tree shapes."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 import torch
@@ -48,6 +49,23 @@ class Liver:
     ducts: torch.Tensor | None
     vessels: torch.Tensor | None
     unsure: torch.Tensor  # where `vessels`, being found by a threshold, may be wrong
+
+    def part(self, middle: np.ndarray, size: np.ndarray) -> "Liver":
+        """The voxels of a box, given in mm. `points` and `rim` still cover the whole liver."""
+        shape = np.array(self.image.shape)
+        counts = np.minimum(size / self.spacing, shape).astype(int)
+        low = (middle / self.spacing - counts / 2).clip(0, shape - counts).astype(int)
+        box, corner = tuple(map(slice, low, low + counts)), low * self.spacing
+        volumes: dict[str, Any] = {
+            name: value[box].contiguous()
+            for name, value in vars(self).items()
+            if isinstance(value, torch.Tensor)
+        }
+        return replace(self, points=self.points - corner, rim=self.rim - corner, **volumes)
+
+    def holds(self, points: np.ndarray) -> np.ndarray:
+        """For each point, whether the voxels cover it."""
+        return ((points[:, :3] >= 0) & (points[:, :3] < self.spacing * self.image.shape)).all(1)
 
 
 @dataclass

@@ -1,7 +1,7 @@
 """Writes a network as a model file, and reads its weights back."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from pathlib import Path
 from typing import Any
 
@@ -24,15 +24,26 @@ def _translate(network: Parts) -> dict[str, Translation]:
     return {name: Translation(part) for name, part in parts.items()}
 
 
-def export(network: Parts, path: Path, method: str, features: int) -> None:
+def _other_graphs(base: Path, names: Container[str]) -> tuple[Any, dict[str, torch.Tensor]]:
+    with safe_open(base, "pt") as file:
+        graphs = {name: it for name, it in _graphs(file.metadata()).items() if name not in names}
+        layers = [layer for graph in graphs.values() for layer in graph["layers"]]
+        used = {layer[role] for layer in layers for role in ROLES if role in layer}
+        return graphs, {name: file.get_tensor(name) for name in used}
+
+
+def export(
+    network: Parts, path: Path, method: str, features: int, base: Path | None = None
+) -> None:
     """Saves a network, or several by name, as in evaluation mode, with half-precision weights.
 
+    Any other graphs of the model file `base` are copied unchanged.
     Raises ValueError, naming the step, if the network does something that the runner cannot.
     """
-    graphs = {}
-    tensors: dict[str, torch.Tensor] = {}
+    translations = _translate(network)
+    graphs, tensors = _other_graphs(base, translations) if base else ({}, {})
     names: dict[Weighted, dict[str, str]] = {}
-    for graph, translation in _translate(network).items():
+    for graph, translation in translations.items():
         for number, weighted in translation.weighted.items():
             if weighted not in names:
                 names[weighted] = {}
