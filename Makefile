@@ -6,7 +6,7 @@ PROGRAM_NEEDS := pkg-config libglib2.0-dev libcairo2-dev libpng-dev libdeflate-d
 	libdcmtk-dev libssl-dev libcsv-dev libbz2-dev libturbojpeg0-dev libjs-three fonts-dejavu-core
 DEB_NEEDS := dpkg-dev file help2man
 PACKAGE_NEEDS := $(PROGRAM_NEEDS) binutils cmake dpkg-dev ninja-build patchelf python3-venv xz-utils
-CHECK_NEEDS := llvm mricron-data qemu-user strace wine wine64
+CHECK_NEEDS := libgdcm-tools llvm mricron-data qemu-user strace wine wine64
 TEST_NEEDS := $(DEB_NEEDS) git patchelf libcmocka-dev mricron-data xvfb xauth libxcb-cursor0 libxkbcommon-x11-0 libxcb-icccm4 \
 	libxcb-keysyms1 libxcb-shape0 libxcb-image0 libxcb-render-util0 libegl1 libgl1 libgl1-mesa-dri libdbus-1-3 \
 	dicom3tools openssl libgdcm-tools plastimatch clang libclang-rt-dev chromium chromium-driver

@@ -6,6 +6,7 @@ import sys
 
 import numpy as np
 import pytest
+from dicom_support import circle, make_series, make_structure_set, rasterise
 from itk_snap_support import Client, layer_path, make_study
 from numpy.testing import assert_array_equal
 from program_support import ROOT, columns, load, save, succeed, thinned
@@ -122,6 +123,19 @@ def test_batch_and_evaluate(program, here):
     )
     assert len(ours) and (ours["dice"] == 1).all()
     assert_array_equal(ours["dice"], linux["dice"])
+
+
+@pytest.mark.parametrize("codec", ["--raw", "--j2k", "--jpegls", "--jpeg"])
+def test_dicom_is_read_and_filled(program, here, codec):
+    series = make_series(here / "ct")
+    succeed("convert", series.folder, here.parent / "linux.nii")
+    for path in series.folder.iterdir():
+        call("gdcmconv", codec, path, path)
+    call(*program, "convert", f"{here.name}\\ct", "scan.nii")
+    assert_array_equal(load("scan.nii")[0], load("linux.nii")[0])
+    make_structure_set(here / "rs.dcm", series, {"a": [circle(20, 20, 8, z) for z in (1, 5)]})
+    call(*program, "fill", here.name, "-o", "filled.dcm", "-m", "smooth")
+    assert rasterise(here.parent / "filled.dcm", "a")[20, 20, 1:6].all()
 
 
 def test_ducts_agree_with_linux(program, here):

@@ -9,7 +9,7 @@ from pathlib import Path
 from workshop import HERE, apt, built, conda, debian_arm64, debian_sources, kept, pypi, run
 
 SMALL = HERE / "small"
-PROGRAM_SOURCES = ("libcsv", "libmicrohttpd", "libxml2", "nifticlib")
+PROGRAM_SOURCES = ("dcmtk", "libcsv", "libmicrohttpd", "libxml2", "nifticlib")
 LIBRARY_SOURCES = ("cmocka", "jansson")
 
 
@@ -104,6 +104,12 @@ def windows_prebuilt() -> Path:
     return conda("win-64", *names)
 
 
+def windows_dcmtk() -> Path:
+    compiler, _ = windows_compiler()
+    prefix = f"-DCMAKE_PREFIX_PATH={windows_prebuilt()}/prefix/Library"
+    return built(HERE / "dcmtk", *compiler, prefix, f"-DSOURCES={debian_sources(*PROGRAM_SOURCES)}")
+
+
 @kept
 def windows_glib_headers(folder: Path) -> None:
     """conda-forge's libglib has no glibconfig.h. Debian's differs by its long, and as Unix."""
@@ -147,17 +153,23 @@ def windows_small() -> Path:
 
 def windows() -> System:
     compiler, tools = windows_compiler()
-    environment, small = windows_prebuilt(), windows_small()
+    environment, small, dcmtk = windows_prebuilt(), windows_small(), windows_dcmtk()
     prebuilt = environment / "prefix/Library"
     # With Intel's OpenMP, not Microsoft's, so that each thread has its own limit on oneDNN's team.
     wheels = ["onednn-cpu-iomp", "onednn-devel-cpu-iomp", "intel-openmp", "intel-cmplr-lib-rt"]
     onednn = pypi("win_amd64", *(f"{name}==2023.2.0" for name in wheels))
+    static_needs = [
+        dcmtk / f"lib/lib{name}.a" for name in ("ijg8", "ijg12", "ijg16", "dcmtkcharls")
+    ]
+    static_needs += [prebuilt / f"lib/{name}.lib" for name in ("zlib", "iconv", "charset")]
     options = define(
-        CMAKE_PREFIX_PATH=f"{small};{prebuilt};{onednn}/Library",
+        CMAKE_PREFIX_PATH=f"{small};{dcmtk};{prebuilt};{onednn}/Library",
         CMAKE_CROSSCOMPILING_EMULATOR="wine",
+        SLICEFILL_DICOM="ON",
         SLICEFILL_TESTS="ON",
-        SLICEFILL_DICOM="OFF",
-        SLICEFILL_STATIC_NEEDS=f"{prebuilt}/lib/zlib.lib;ws2_32;pthread",
+        SLICEFILL_STATIC_NEEDS=";".join(
+            [*map(str, static_needs), "ws2_32;pthread;iphlpapi;netapi32"]
+        ),
         OpenMP_C_FLAGS="-fopenmp",
         OpenMP_C_LIB_NAMES="iomp",
         OpenMP_iomp_LIBRARY=onednn / "Library/bin/libiomp5md.dll",

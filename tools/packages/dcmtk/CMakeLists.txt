@@ -1,0 +1,40 @@
+# The parts of DCMTK that read, decode and write files, as static libraries for Windows.
+cmake_minimum_required(VERSION 3.20)
+project(dcmtk_parts C CXX)
+
+foreach(feature TIFF PNG XML OPENSSL SNDFILE ICU OPENJPEG DOXYGEN)
+  set(DCMTK_WITH_${feature} OFF CACHE BOOL "")
+endforeach()
+set(BUILD_APPS OFF CACHE BOOL "")
+set(DCMTK_MODULES ofstd oflog dcmdata dcmimgle dcmimage dcmjpeg dcmjpls CACHE STRING "")
+set(DCMTK_DEFAULT_DICT builtin CACHE STRING "")
+set(DCMTK_USE_FIND_PACKAGE ON CACHE BOOL "")
+set(CMAKE_INSTALL_DATADIC share CACHE STRING "Which a patch of Debian's expects")
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_CXX_STANDARD 14)
+set(CMAKE_OPTIMIZE_DEPENDENCIES ON)
+
+# What DCMTK would run programs to find out. arith.h describes the processor, which is Debian's.
+set(DCMTK_NO_TRY_RUN ON)
+foreach(name WINE_CPP_RUNTIME WINE_WINE_PROGRAM WINE_WINEPATH_PROGRAM DCMTK_WINEPREFIX)
+  set(${name} unused CACHE STRING "" FORCE)
+endforeach()
+set(DCMTK_ICONV_FLAGS_ANALYZED ON CACHE BOOL "")
+set(DCMTK_FIXED_ICONV_CONVERSION_FLAGS AbortTranscodingOnIllegalSequence CACHE STRING "")
+set(DCMTK_STDLIBC_ICONV_HAS_DEFAULT_ENCODING OFF CACHE BOOL "")
+set(configured ${PROJECT_BINARY_DIR}/dcmtk/config/include/dcmtk)
+file(COPY /usr/include/dcmtk/config/arith.h DESTINATION ${configured}/config)
+
+add_subdirectory(${SOURCES}/dcmtk dcmtk EXCLUDE_FROM_ALL)
+
+set(parts dcmjpeg ijg8 ijg12 ijg16 dcmjpls dcmtkcharls dcmdata oflog ofstd)
+set_target_properties(${parts} PROPERTIES EXCLUDE_FROM_ALL OFF)
+set_target_properties(dcmdata PROPERTIES UNITY_BUILD ON UNITY_BUILD_BATCH_SIZE 32)
+foreach(part dcmdata oflog ofstd) # no pixels are decoded here, and this compiles twice as fast
+  target_compile_options(${part} PRIVATE -O1)
+endforeach()
+foreach(part IN LISTS parts)
+  install(FILES $<TARGET_FILE:${part}> TYPE LIB)
+endforeach()
+list(TRANSFORM DCMTK_MODULES REPLACE .+ ${SOURCES}/dcmtk/\\0/include/dcmtk OUTPUT_VARIABLE headers)
+install(DIRECTORY ${configured} ${headers} TYPE INCLUDE)
