@@ -88,9 +88,7 @@ def main() -> None:
     for preset in options.presets:
         parts = WShapedNet(preset).parts().items()
         rows += [(f"`{preset}`, `{graph}`", part, graph, options.size) for graph, part in parts]
-    print(
-        f"| Network | Side | `{options.backend}` | PyTorch | In bfloat16 | ONNX Runtime |"
-    )
+    print(f"| Network | Side | `{options.backend}` | PyTorch | In bfloat16 | ONNX Runtime |")
     print("|---" * 6 + "|")
     for name, part, graph, size in rows:
         part.eval().to(memory_format=torch.channels_last)

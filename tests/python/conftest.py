@@ -1,8 +1,12 @@
 import locale
+import signal
 
 import pytest
 from program_support import BUILD
 from tools_support import call
+
+# A shell's background jobs ignore Ctrl+C, and so would every program that a test starts.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session")

@@ -23,7 +23,7 @@ import slicefill  # noqa: E402
 
 for package in (slicefill, slicefill_effect):
     for module in pkgutil.iter_modules(package.__path__):
-        if module.name != "cluster":  # which needs Dask
+        if not module.name.startswith(("cluster", "libslicefill")):  # needs Dask; is not Python
             importlib.import_module(f"{package.__name__}.{module.name}")
 
 
