@@ -151,7 +151,7 @@ static int *seal(sf_arena *arena, const sf_tree *tree, const bool *closed) {
 /* Connected voxels that are not open. */
 typedef struct {
     sighting sum;
-    int count, in_vessels;
+    int count, in_vessels, dense;
     float middle[3];
     int node;         /* the nearest to that */
     float length;     /* of the centreline in it */
@@ -183,6 +183,7 @@ static lump *find_lumps(sf_arena *arena, const sf_tree *tree, const sighting *si
         own->sum.filled += seen.filled;
         own->node = node;
         own->count++;
+        own->dense += seen.contrast > SF_STONE_CONTRAST + tree->tissue.noise;
         own->in_vessels += sf_value_of(tree->evidence->vessels.voxels[sf_node_index(graph, node)]) >
                            SF_VESSEL_LEAST_LOGIT;
         float place[3];
@@ -237,9 +238,12 @@ static uint8_t verdict_on(const profile *self, const lump *found) {
         return SF_LABEL_STONE;
     if (!found->is_complete)
         return 0;
+    /* What parts a duct is no vein. Thick slices mix its ends with bile, so its core decides. */
+    const bool has_dense_core = content_of(usual) < 0 && is_large &&
+                                (float)found->dense > SF_STONE_CORE * (float)found->count;
     if (is_borne_out && sf_minf(before, after) >= SF_THINNEST_JUDGED &&
         parts_two_ducts(self, point, found->length / 2, reach))
-        return SF_LABEL_INTERRUPTION;
+        return has_dense_core ? SF_LABEL_STONE : SF_LABEL_INTERRUPTION;
     return before > 0 && after > 0 ? SF_LABEL_BRIDGE : 0;
 }
 

@@ -74,6 +74,7 @@
 #define SF_LEAST_LIKENESS 0.5f   /* of those two sides' contrasts */
 #define SF_STONE_CONTRAST 25.0f  /* HU over the liver */
 #define SF_BRIGHTEST_VEIN 150.0f /* likewise */
+#define SF_STONE_CORE 0.18f      /* the share of an obstruction that is clearly that dense */
 #define SF_SMALLEST_STONE 8.0    /* mm3 */
 #define SF_LARGEST_STONE 8000.0
 #define SF_LEAST_WRAPPED 0.15f /* the share of a stone's surface that lumen touches */
