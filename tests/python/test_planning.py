@@ -312,3 +312,11 @@ def test_planes_that_run_along_an_arch_do_not_double_its_error(method):
     hidden[:, [14, 22, 30]] = False
     one, two = ((fill(it, method=method)[0] != arch)[hidden].sum() for it in (axial, labels))
     assert two < 1.5 * one
+
+
+def test_slips_on_both_sides_of_a_contour_are_no_plane():
+    labels = volume({z: disc(radius=12) for z in (0, 4, 8)})
+    labels[3, 30, 28:30] = labels[5, 34, 35:37] = 1
+    filled, report = fill(labels, method="smooth")
+    assert list(report.labels[1].drawn) == [0]
+    assert (filled[:9] >= labels[0]).all()

@@ -90,6 +90,15 @@ static bool mark_linked_slices(const sf_label_runs *label, const sf_bit_grid *gr
     return true;
 }
 
+bool sf_runs_through_three_slices(const sf_label_runs *label, const sf_bit_grid *grid, int axis) {
+    for (sf_walk walk = {0}; sf_walk_next(label, &walk);) {
+        const size_t index = sf_bit_index(grid, walk.at);
+        if (sf_bit(grid, index - grid->stride[axis]) && sf_bit(grid, index + grid->stride[axis]))
+            return true;
+    }
+    return false;
+}
+
 bool sf_find_planes_across_two_axes(const sf_label_runs *label, const sf_bit_grid *grid,
                                     const sf_profile profiles[3], bool *const planes[3]) {
     for (int unused = 0; unused < 3; unused++) {

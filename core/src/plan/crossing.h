@@ -15,4 +15,7 @@ bool sf_find_planes_by_patches(sf_arena *arena, const sf_label_runs *label, cons
 void sf_adopt_stray_voxels(sf_arena *arena, const sf_label_runs *label,
                            const sf_profile profiles[3], bool *const planes[3]);
 
+/* Whether three of its voxels lie in a row along the axis. */
+bool sf_runs_through_three_slices(const sf_label_runs *label, const sf_bit_grid *grid, int axis);
+
 #endif

@@ -166,7 +166,7 @@ static bool finds_crossing_planes(detection *found, const sf_bit_grid *grid) {
     const int thinnest = found->axes.ranked[0];
     /* A slip beside a contour touches it in a few voxels, and ends on that one slice. */
     const bool touches_little = found->axes.pairs[thinnest] < SF_SPECK_PIXELS;
-    if (touches_little && sf_longest_stretch(&profiles[thinnest], true) < 3)
+    if (touches_little && !sf_runs_through_three_slices(runs, grid, thinnest))
         return false;
     if (sf_find_planes_across_two_axes(runs, grid, profiles, found->planes))
         return true;
