@@ -113,7 +113,7 @@ static double voxels_to_fill(const sf_stack *stack) {
     return voxels;
 }
 
-/* Keeps the newer of two stacks if it fills more. The older best explains why nothing is filled. */
+/* Keeps the axis that fills most. In a tie the earlier stays, being the likelier. */
 static bool try_axis(detection *found, int axis) {
     sf_label_plan *label = found->label;
     if (!add_stack(found, axis))
@@ -136,6 +136,23 @@ static bool is_worth_trying(const detection *found, int axis) {
     return (axes->has_gap[axis] || axis == sf_scan_axis(axes)) && sf_may_hide_slices(axes, axis);
 }
 
+static bool try_axes(detection *found, int first_rank, bool with_gap) {
+    for (int rank = first_rank; rank < 3; rank++) {
+        const int axis = found->axes.ranked[rank];
+        if (found->axes.has_gap[axis] == with_gap && is_worth_trying(found, axis) &&
+            !try_axis(found, axis))
+            return false;
+    }
+    return true;
+}
+
+static int likeliest_without_gap(const sf_axes *axes) {
+    int rank = 0;
+    while (rank < 2 && axes->has_gap[axes->ranked[rank]])
+        rank++;
+    return axes->ranked[rank];
+}
+
 static bool add_best_stack(detection *found) {
     sf_label_plan *label = found->label;
     const sf_axes *axes = &found->axes;
@@ -147,17 +164,11 @@ static bool add_best_stack(detection *found) {
     /* A slip beside a finished organ looks sparse across any axis, so the others are tried too. */
     if (is_sparse && (axes->is_stroked || found->hints->listed || !sf_is_solid(axes, likeliest)))
         return true;
-    for (int pass = 0; pass < 2; pass++) /* those with a gap first */
-        for (int rank = is_sparse; rank < 3; rank++) {
-            const int axis = axes->ranked[rank];
-            if (axes->has_gap[axis] != pass && is_worth_trying(found, axis) &&
-                !try_axis(found, axis))
-                return false;
-        }
-    int whole = 0;
-    while (whole < 2 && axes->has_gap[axes->ranked[whole]])
-        whole++;
-    return label->stack_count || add_refused_stack(found, axes->ranked[whole], SLICEFILL_GAP_APART);
+    const int first_untried = is_sparse ? 1 : 0;
+    if (!try_axes(found, first_untried, true) || !try_axes(found, first_untried, false))
+        return false;
+    return label->stack_count ||
+           add_refused_stack(found, likeliest_without_gap(axes), SLICEFILL_GAP_APART);
 }
 
 static bool finds_crossing_planes(detection *found, const sf_bit_grid *grid) {
@@ -179,16 +190,21 @@ static bool finds_crossing_planes(detection *found, const sf_bit_grid *grid) {
     return sf_find_planes_by_patches(found->arena, runs, grid, profiles, found->planes);
 }
 
+/* Both kinds of plane run through adjacent slices. A plane has up to two pairs of neighbours for
+ * each voxel, where a solid has three. */
+static bool may_cross_or_tilt(const sf_axes *axes) {
+    const int64_t pairs = axes->pairs[0] + axes->pairs[1] + axes->pairs[2];
+    return !axes->is_stroked && sf_longest_stretch(&axes->profiles[axes->ranked[0]], true) > 1 &&
+           2 * pairs <= 5 * axes->extent->voxels;
+}
+
 static bool detect_afresh(detection *found) {
     sf_label_plan *label = found->label;
     const sf_hints *hints = found->hints;
     const sf_axes *axes = &found->axes;
     const bool is_free = hints->axis == SLICEFILL_FIND_AXIS;
     const int thinnest = axes->ranked[0];
-    /* Crossing and tilted planes both run through adjacent slices, and are far from solid. */
-    if (!hints->listed && !axes->is_stroked &&
-        sf_longest_stretch(&axes->profiles[thinnest], true) > 1 &&
-        2 * (axes->pairs[0] + axes->pairs[1] + axes->pairs[2]) <= 5 * label->extent.voxels) {
+    if (!hints->listed && may_cross_or_tilt(axes)) {
         const sf_bit_grid grid = sf_bit_grid_create(found->arena, label->label, &label->extent);
         if (is_free && finds_crossing_planes(found, &grid))
             return add_crossing_stacks(found);

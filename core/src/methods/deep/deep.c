@@ -60,21 +60,23 @@ static bool is_bare_tube(const sf_job *job) {
            length * length > 2 * area * job->pixel[0] * job->pixel[1];
 }
 
-/* `smooth`'s answer stands for pen lines, which the network would break up. With no image to speak
- * against it, it also stands for a contour that was copied from slice to slice, and for a tube,
- * whose ends the network would take for the tips of a body. */
+/* Where this holds, `smooth`'s answer is kept. */
 static bool needs_no_network(const sf_scene *scene) {
     const sf_job *job = scene->job;
-    const bool blind = !job->image || scene->tones.blank;
-    bool lines = true, copies = true;
+    bool are_pen_lines = true;
+    bool are_copies =
+        keeps_its_area(job->before, &job->low) && keeps_its_area(job->after, &job->high);
     for (int i = 0; i < scene->morph_count; i++) {
-        lines &= scene->morphs[i].pen_line;
-        copies &= scene->morphs[i].rigid;
+        are_pen_lines &= scene->morphs[i].pen_line;
+        are_copies &= scene->morphs[i].rigid;
     }
-    copies =
-        copies && keeps_its_area(job->before, &job->low) && keeps_its_area(job->after, &job->high);
-    const bool dots = copies && job->low.area == 1;
-    return lines || dots || (blind && (copies || is_bare_tube(job)));
+    /* The network would break up a pen line, or a row of single pixels. */
+    if (are_pen_lines || (are_copies && job->low.area == 1))
+        return true;
+    if (job->image && !scene->tones.blank)
+        return false;
+    /* With no scan to go by, it would take a tube's ends for tips, and reshape a copied contour. */
+    return are_copies || is_bare_tube(job);
 }
 
 /* The sides swap roles in the middle of a gap. In a long one that would show as a step, so there
@@ -134,7 +136,7 @@ static sf_features in_view(sf_features features, int view) {
 static sf_tensor make_input(const sf_prediction *prediction) {
     const tile *part = (const tile *)prediction;
     sf_features features = part->whole->features;
-    if (prediction->job->queue) /* those are incomplete, having been meant for the card */
+    if (prediction->job->queue) /* the GPU was to complete these features */
         features = sf_features_create(features.scene, part->whole->slice);
     features = in_view(features, part->view);
     return sf_features_tensor(&features, part->seen);
