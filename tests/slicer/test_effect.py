@@ -10,7 +10,7 @@ pytest.importorskip("slicer_core")
 
 import slicer
 import vtk
-from buttons import press, told
+from buttons import press, tick, told
 from editing import (
     LABELMAP,
     SHAPE,
@@ -24,6 +24,7 @@ from editing import (
 )
 from slicefill_effect import filling
 from slicefill_effect.controller import Controller
+from slicefill_effect.tags import LEAVE
 
 import slicefill
 
@@ -457,6 +458,26 @@ def test_the_preview_cannot_pass_for_contours(smooth):
     assert not (shown & ~gained).any()
     for plane in (np.s_[9], np.s_[:, 24], np.s_[..., 28]):
         assert 0.4 < shown[plane].sum() / gained[plane].sum() < 0.6
+
+
+def test_a_large_segment_has_stripes_that_show_when_the_whole_slice_does():
+    editor = Editor(np.zeros((5, 200, 300), np.int16))
+    editor.setParameter("Method", "sbi")
+    drawn = np.zeros(editor.shape, bool)
+    drawn[::4, 10:190, 10:290] = True
+    editor.add("Liver", drawn)
+    row = editor.mask("Liver", previewing(editor).preview.node)[2, 100, 20:280]
+    assert set(np.diff(np.flatnonzero(np.diff(row)))) == {8}
+
+
+def test_the_panel_does_not_call_a_preview_filled(smooth):
+    controller = previewing(smooth)
+    assert controller.strip.caption.startswith("Preview, not filled: Liver")
+    press(smooth)
+    settle(controller, lambda: controller.strip.caption.startswith("Liver"))
+    tick(smooth, LEAVE)
+    settle(controller, lambda: controller.notes)
+    assert controller.message == "Nothing would be filled."
 
 
 @pytest.mark.parametrize("switch", ["SetVisibility", "SetVisibility2D", "SetAllSegmentsVisibility"])

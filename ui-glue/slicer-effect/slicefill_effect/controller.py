@@ -38,6 +38,11 @@ _TURN = 0.01  # seconds that each poll waits for the worker
 _PAUSE = 0.4  # seconds without an edit before the preview follows
 _CANCELLED = "Cancelled; nothing was changed."
 _UP_TO_DATE = "Every gap is filled, and nothing has changed since."
+_NOTHING = {
+    "Filled": "Nothing was filled.",
+    "Cleared": "Nothing was cleared.",
+    "Would fill": "Nothing would be filled.",
+}
 
 
 @dataclass
@@ -173,7 +178,7 @@ class Controller:
 
     def _report(self, verb: str, work: Work, outcome: Outcome, otherwise: str) -> None:
         if outcome.has_remainder:
-            otherwise = "Nothing was cleared." if verb == "Cleared" else "Nothing was filled."
+            otherwise = _NOTHING[verb]
         names = [work.segments[name].name for name in outcome.changes]
         self._tell(headline(verb, outcome.slices, names, otherwise))
         distinct = {(note.text, note.segment): note for note in outcome.notes}
@@ -257,7 +262,10 @@ class Controller:
             if new := outcome.changes.get(selected):
                 tags = replace(segment.tags, record_text=new.tag)
                 segment = replace(segment, layer=new.mask, label=1, tags=tags)
-            return outcome, survey(work, segment), stripes(work, outcome)
+            strip = survey(work, segment)
+            if strip and new:
+                strip = replace(strip, caption=f"Preview, not filled: {strip.caption}")
+            return outcome, strip, stripes(work, outcome)
 
         def finish(result: tuple[Outcome, Strip | None, dict]) -> None:
             if revision(self.editor) != seen or previewing != self.previewing:

@@ -3,6 +3,7 @@
 It is pale, striped and without an outline, so that nobody takes it for contours that are there.
 """
 
+from math import isqrt
 from typing import Any
 
 import numpy as np
@@ -15,19 +16,25 @@ from .work import Work
 
 _OPACITY = 0.7
 _PALENESS = 0.5  # the share of white
-_STRIPE = 2  # voxels
+_NARROWEST, _WIDEST = 2, 8  # voxels in a stripe
 
 
-def _striped(mask: Patch) -> Patch:
+def _stripe_width(whole: Patch) -> int:
+    """A tenth of the segment's. Views of a large one are zoomed out, where fine stripes blur."""
+    area = max(map(np.count_nonzero, whole.values), default=0)
+    return min(max(isqrt(area) // 10, _NARROWEST), _WIDEST)
+
+
+def _striped(mask: Patch, width: int) -> Patch:
     """Diagonally, so that every view shows the stripes."""
-    k, j, i = (side.astype(np.uint8) for side in np.ogrid[mask.box])  # 256 is whole stripes
-    return Patch(mask.values & ((k + j + i) % (2 * _STRIPE) < _STRIPE), mask.corner)
+    k, j, i = ((side % (2 * width)).astype(np.uint8) for side in np.ogrid[mask.box])
+    return Patch(mask.values & ((k + j + i) % (2 * width) < width), mask.corner)
 
 
 def stripes(work: Work, outcome: Outcome) -> dict[str, Patch]:
     """What to show of each segment. This is the slow part, and may run on any thread."""
     return {
-        name: _striped(new.mask.without(work.segments[name].mask))
+        name: _striped(new.mask.without(work.segments[name].mask), _stripe_width(new.mask))
         for name, new in outcome.changes.items()
     }
 

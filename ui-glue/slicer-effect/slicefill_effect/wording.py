@@ -72,4 +72,6 @@ def headline(verb: str, slices: int, names: list[str], otherwise: str) -> str:
     if not names:
         return otherwise
     subject = names[0] if len(names) == 1 else counted(len(names), "segment")
-    return f"{verb} {counted(slices, 'slice')} of {subject}." if slices else f"Updated {subject}."
+    if not slices:
+        return f"{'Would update' if verb == 'Would fill' else 'Updated'} {subject}."
+    return f"{verb} {counted(slices, 'slice')} of {subject}."
