@@ -104,6 +104,16 @@ def test_the_shortcut_and_the_preview_work_while_another_effect_is_active(editor
     assert occupied(editor.mask(NAME)) == [*ALL, 12, 13]
 
 
+def test_each_use_of_the_shortcut_shows_progress_and_its_result(editor, window):
+    window.set_active(False)
+    for _ in range(2):
+        desktop.status_bar.clear()
+        QTest.keyClick(window, Qt.Key_I, Qt.ControlModifier)
+        wait_until(lambda: f"Filled 6 slices of {NAME}." in "".join(desktop.status_bar))
+        assert desktop.status_bar[0].startswith("SliceFill is working")
+        editor.logic.Undo()
+
+
 def test_the_preview_is_shown_only_while_the_editor_is(editor, window, panel):
     def previews():
         return editor.scene.GetNumberOfNodesByClass("vtkMRMLSegmentationNode") - 1

@@ -256,7 +256,10 @@ class Panel:
         self.next_slice.setEnabled(bool(strip and strip.next_voxel))
         self.fill_erased.setVisible(bool(strip and strip.has_erased))
         self.set_up_gpu.setVisible(controller.lacks_gpu_libraries())
-        self._show_message(controller.message, controller.notes)
+        if job and job.shows_progress and not controller.strip_wanted:  # the bar is hidden
+            self._show_message(f"SliceFill is working: {job.done:.0%}", [])
+        else:
+            self._show_message(controller.message, controller.notes)
         if controller.strip_wanted and not job:
             self._show_flags()
         if strip is not self._shown_strip:
