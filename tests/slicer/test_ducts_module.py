@@ -142,6 +142,26 @@ def test_the_library_runs_on_another_thread_and_can_be_stopped(editor, monkeypat
     assert finder.message.startswith("Cancelled") and not tree_node(editor)
 
 
+def test_nothing_covers_a_finding(editor):
+    find(editor)
+    find(editor)
+    for name in "tree", "findings":
+        old, new = (editor.scene.GetFirstNodeByName(f"<b>CT</b> {name}{end}") for end in ("", "_1"))
+        assert new.GetDisplayVisibility() and not old.GetDisplayVisibility()
+    assert new.GetDisplayNode().GetGlyphTypeAsString() == "Vertex2D"
+    assert editor.node.GetDisplayVisibility()
+
+
+@pytest.mark.parametrize(("is_automatic", "lowest"), [(True, -40), (False, -500)])
+def test_an_automatic_window_gives_way_to_one_that_shows_ducts(editor, is_automatic, lowest):
+    editor.volume.CreateDefaultDisplayNodes()
+    display = editor.volume.GetDisplayNode()
+    display.SetAutoWindowLevel(is_automatic)
+    display.SetWindowLevelMinMax(-500, 500)
+    find(editor)
+    assert display.GetWindowLevelMin() == lowest
+
+
 def test_findings_go_with_their_scan_and_a_second_run_keeps_the_first(editor):
     find(editor)
     finder = find(editor)

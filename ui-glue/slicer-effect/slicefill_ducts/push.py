@@ -15,11 +15,14 @@ from .tree import Finding, Tree
 _LABELMAP = "Binary labelmap"
 _SMOOTHING = "0.2"  # Slicer's usual 0.5 wears away branches that are one voxel thick
 _LIVER_OPACITY = 0.15
+_WINDOW = -40, 200  # HU
+_OURS = "SliceFill.Ducts"  # an attribute of the nodes that a run adds
 
 
 def _add_beside(volume: Any, node: Any, what: str) -> Any:
     scene = volume.GetScene()
     node.SetName(scene.GenerateUniqueName(f"{volume.GetName()} {what}"))
+    node.SetAttribute(_OURS, what)
     scene.AddNode(node)
     node.SetAndObserveTransformNodeID(volume.GetTransformNodeID())
     node.CreateDefaultDisplayNodes()
@@ -59,7 +62,25 @@ def _add_points(volume: Any, findings: list[Finding]) -> None:
             index = node.AddControlPoint(vtk.vtkVector3d(*finding.at), str(number))
             node.SetNthControlPointDescription(index, finding.text)
     node.SetLocked(True)
-    node.GetDisplayNode().SetGlyphType(slicer.vtkMRMLMarkupsDisplayNode.Circle2D)
+    display = node.GetDisplayNode()
+    display.SetGlyphType(display.Vertex2D)  # Slicer fills a circle, which then covers the finding
+    display.SetSelectedColor(1, 1, 1)  # no label has white
+    display.SetOccludedVisibility(True)  # in 3D, the points lie inside the ducts
+    display.SetOccludedOpacity(1)
+
+
+def _hide_earlier_runs(scene: Any) -> None:
+    """Or their outlines and numbers would pass for this run's."""
+    for node in scene.GetNodes():
+        if node.GetAttribute(_OURS):
+            node.SetDisplayVisibility(False)
+
+
+def _show_soft_tissue(volume: Any) -> None:
+    """Slicer's automatic window spans air to bone, and hides ducts. A chosen one is kept."""
+    if (display := volume.GetDisplayNode()) and display.GetAutoWindowLevel():
+        display.AutoWindowLevelOff()
+        display.SetWindowLevelMinMax(*_WINDOW)
 
 
 def _centre_cameras(scene: Any, world: Sequence[float]) -> None:
@@ -71,6 +92,8 @@ def _centre_cameras(scene: Any, world: Sequence[float]) -> None:
 
 
 def push(volume: Any, tree: Tree) -> None:
+    _hide_earlier_runs(volume.GetScene())
+    _show_soft_tissue(volume)
     bounds = [0.0] * 6
     _add_segmentation(volume, tree).GetRASBounds(bounds)
     if bounds[0] < bounds[1]:  # or else there is no liver
