@@ -1,4 +1,4 @@
-"""Makes the pictures of docs/slicer.md: xvfb-run python make_pictures.py SCAN LABELS FOLDER.
+"""Makes the lungs of docs/slicer.md: xvfb-run python make_pictures.py SCAN LABELS FOLDER.
 
 SCAN and LABELS are CTChest4.nrrd and Segmentation.seg.nrrd, from the `slicerio` package."""
 
@@ -54,5 +54,4 @@ while not panel.next_slice.isEnabled():
 QTest.qWait(100)
 show(after, "After Interpolate")
 figure.savefig(Path(sys.argv[3], "slicer-lungs.png"), dpi=90, bbox_inches="tight")
-window.grab().save(str(Path(sys.argv[3], "slicer-panel.png")))
 window.effect.cleanup()
