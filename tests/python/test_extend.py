@@ -261,3 +261,23 @@ def test_the_program_extends_and_offers_to(tmp_path):
     )
     assert_array_equal(load(tmp_path / "out.nii")[0].T, extended(labels, scan))
     assert json.loads(report.read_text())["labels"][0]["axes"][0]["tips"][-1]["to"] > 34
+
+
+def test_a_real_liver_gets_its_tips_wherever_the_drawn_slices_fall():
+    if not (path := SHARED / "scans/crlm_1006.nii.gz").exists():
+        pytest.skip("there are no scans in ../shared")
+    image = sitk.ReadImage(path)
+    scan, spacing = sitk.GetArrayFromImage(image), image.GetSpacing()[::-1]
+    liver = slicefill.ducts(scan, spacing=spacing, return_summary=True)[1].liver > 0
+    first, *_, last = occupied(liver)
+    for start in range(4):
+        labels = drawn(liver, range(start, len(liver), 4))
+        reached = occupied(extended(labels, scan, spacing=spacing, method="smooth"))
+        assert abs(reached[0] - first) <= 2 and abs(reached[-1] - last) <= 2
+
+
+def test_a_large_end_that_is_not_extended_is_a_finding():
+    labels = volume(dict.fromkeys([12, 18, 24], disc(radius=10)), 48)
+    filled, report = extended(labels, return_report=True)
+    assert occupied(filled) == list(range(12, 25))
+    assert sorted(it.first for it in report.findings if it.code == "blunt-end") == [12, 24]

@@ -176,9 +176,12 @@ static bool may_be_drawn_tip(const sf_tip *tip) {
     return tip->contours > 3 || tip->areas[0] < tip->largest / 2;
 }
 
-/* A tip that was drawn should stay as it is, so the first step needs far better than even odds. */
-static bool is_convincing(sf_field scores) {
-    const float least_share = 0.83f; /* of what it adds, that is expected to be right */
+/* A tip that was drawn should stay as it is, so the first step needs far better than even odds.
+ * But whoever keeps strictly to one step has seldom landed on the tips. */
+static bool is_convincing(const sf_tip *tip, sf_field scores) {
+    const bool keeps_step = tip->contours > 3 && tip->shortest == tip->longest && tip->shortest > 1;
+    /* Of what it adds, the share that is expected to be right. */
+    const float least_share = keeps_step ? 0.72f : 0.83f;
     float right = 0, added = 0;
     for (size_t i = 0; i < sf_box_area(scores.box); i++)
         if (scores.values[i] < 0) {
@@ -204,7 +207,7 @@ static slicefill_status fill(const sf_job *job) {
         const sf_field scores = sf_field_create(job->scratch, own.scores.box);
         SF_TRY(predict(&own, step, scores));
         goes_on = keep_continuations(job->scratch, own.scores, scores);
-        if (step == 1 && may_be_drawn_tip(job->tip) && !is_convincing(scores))
+        if (step == 1 && may_be_drawn_tip(job->tip) && !is_convincing(job->tip, scores))
             break;
         advance(&own, sf_tip_distance(&own.scene, step), scores);
         job->scratch->top = mark;

@@ -41,6 +41,8 @@ enum {
 /* Findings. A part or a gap with less than this share of its label is not worth one. */
 #define SF_NOTABLE_SHARE 0.1
 #define SF_BLUNT_SHARE 0.6     /* of a part's largest contour, at its end */
+#define SF_LARGE_END_SHARE 0.3 /* likewise, where extending has added nothing */
+#define SF_LARGE_END_PIXELS 100
 #define SF_PLAIN_CONTRAST 0.6f /* as sf_scan_evidence has it */
 #define SF_GOES_ON_LOSS 0.2f   /* of that contrast, one slice past the end */
 #define SF_LEAST_OVERLAP 0.3   /* of successive contours, as a share of the smaller */

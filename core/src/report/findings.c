@@ -26,6 +26,8 @@ static const struct {
                                "it was extended as far as is allowed, and may go on"},
     [SF_FOUND_BLUNT_END] = {"blunt-end", "extend",
                             "it ends bluntly, so its tip is probably not drawn"},
+    [SF_FOUND_NOT_EXTENDED] = {"blunt-end", "draw",
+                               "it ends at a large contour, but was not seen to go on"},
     [SF_FOUND_TILT] = {"tilted", "align",
                        "not filled, as it is drawn on planes tilted against the voxel grid"},
     [SF_FOUND_BLOCKED] = {"blocked", "over", "another structure is in the way"},

@@ -189,6 +189,11 @@ static void check_doubt(const checking *state, const sf_gap_place *place, double
                                                         (float)(sum.wrong / sum.sizes)));
 }
 
+static bool ends_large(const sf_stack_gap *gap) {
+    const double area = (double)gap->ends[gap->tip->side].area;
+    return area >= SF_LARGE_END_PIXELS && area >= SF_LARGE_END_SHARE * gap->tip->largest;
+}
+
 void sf_check_tip(const sf_gap_place *place, int to, int64_t gained, sf_findings *findings) {
     const sf_tip *tip = place->gap->tip;
     const int hidden = sf_gap_hidden_slices(place->gap), from = place->gap->ends[tip->side].slice;
@@ -199,14 +204,20 @@ void sf_check_tip(const sf_gap_place *place, int to, int64_t gained, sf_findings
     }
     const bool goes_on = tip->is_open && abs(to - from) == hidden;
     const double part = (double)tip->largest * (tip->length + 1) / 2;
-    if (to == from || (double)gained < SF_NOTABLE_SHARE * part ||
-        (!goes_on && sum.wrong <= SF_GREAT_DOUBT * sum.sizes))
+    const bool is_notable = to != from && (double)gained >= SF_NOTABLE_SHARE * part;
+    sf_finding finding;
+    if (to == from && ends_large(place->gap))
+        finding = sf_gap_finding(place->stack, place->gap, SF_FOUND_NOT_EXTENDED, 0.3f);
+    else if (is_notable && goes_on)
+        finding = sf_gap_finding(place->stack, place->gap, SF_FOUND_OUT_OF_REACH, 0.5f);
+    else if (is_notable && sum.wrong > SF_GREAT_DOUBT * sum.sizes)
+        finding = sf_gap_finding(place->stack, place->gap, SF_FOUND_DOUBT,
+                                 (float)(sum.wrong / sum.sizes));
+    else
         return;
-    sf_finding finding =
-        sf_gap_finding(place->stack, place->gap, goes_on ? SF_FOUND_OUT_OF_REACH : SF_FOUND_DOUBT,
-                       goes_on ? 0.5f : (float)(sum.wrong / sum.sizes));
-    finding.first = goes_on || tip->side ? to : from + 1;
-    finding.last = goes_on || !tip->side ? to : from - 1;
+    const bool spans_tip = finding.kind == SF_FOUND_DOUBT;
+    finding.first = spans_tip && !tip->side ? from + 1 : to;
+    finding.last = spans_tip && tip->side ? from - 1 : to;
     finding.at[finding.axis] = (finding.first + finding.last) / 2;
     sf_findings_add(findings, finding);
 }
