@@ -1,9 +1,9 @@
 """Imports the whole effect, and fills, corrects and clears, in a Python that has only NumPy."""
 
 import importlib
-import pkgutil
 import sys
 from dataclasses import replace
+from pathlib import Path
 from types import SimpleNamespace
 from unittest.mock import MagicMock
 
@@ -22,9 +22,9 @@ from slicefill_effect.work import Segment, Work  # noqa: E402
 import slicefill  # noqa: E402
 
 for package in (slicefill, slicefill_effect):
-    for module in pkgutil.iter_modules(package.__path__):
-        if not module.name.startswith(("cluster", "libslicefill")):  # needs Dask; is not Python
-            importlib.import_module(f"{package.__name__}.{module.name}")
+    for source in Path(package.__file__).parent.glob("*.py"):
+        if source.stem not in ("__init__", "cluster"):  # which needs Dask
+            importlib.import_module(f"{package.__name__}.{source.stem}")
 
 
 def apply(operation, work, stroke=False):
