@@ -98,3 +98,55 @@ def test_a_correction_unlike_its_neighbours_still_leaves_no_slice_empty(moved):
     again, _ = slicefill.fill(filled, method="smooth", refill=report.record, return_report=True)
     assert_array_equal(again[6], moved)
     assert np.all(again[:17].any(axis=(1, 2)))
+
+
+def beside_a_second_lesion(organ_slices, lesion_slices):
+    """Label 1 has one part inside label 2, and one outside it."""
+    drawn = 2 * volume({z: disc(column=15, radius=13) for z in organ_slices}, 13)
+    for z in lesion_slices:
+        drawn[z][disc(column=15, radius=5) | disc(column=47, radius=5)] = 1
+    return drawn
+
+
+def test_an_erased_contour_leaves_no_hole_in_the_organ_around_it():
+    filled, report = fill(beside_a_second_lesion((0, 6, 12), (1, 5)))
+    erased = (filled[3] == 1) & disc(column=15, radius=13)
+    filled[3][erased] = 0
+    assert set(fill(filled, refill=report.record)[0][3][erased]) == {2}
+
+
+def test_a_contour_repainted_as_a_label_that_may_be_painted_over_stays_so():
+    filled, report = fill(beside_a_second_lesion((0, 4, 8), (0, 4, 8)), over=[2])
+    repainted = (filled[2] == 1) & disc(column=15, radius=13)
+    filled[2][repainted] = 2
+    assert set(fill(filled, refill=report.record)[0][2][repainted]) == {2}
+
+
+def test_a_second_refill_changes_nothing_after_a_contour_was_drawn_elsewhere():
+    filled, report = fill(volume({z: disc(column=15, radius=10) for z in (0, 8, 16)}))
+    filled[4] = disc(column=50, radius=3)
+    once, report = fill(filled, refill=report.record)
+    assert_array_equal(fill(once, refill=report.record)[0], once)
+
+
+def test_a_slice_erased_beyond_the_outermost_plane_stays_empty():
+    z, y, x = np.ogrid[:40, :40, :40]
+    ball = ((z - 20) / 15) ** 2 + ((y - 22) / 14) ** 2 + ((x - 20) / 14) ** 2 < 1
+    drawn = np.zeros(ball.shape, np.uint8)
+    drawn[8::8], drawn[:, ::8] = ball[8::8], ball[:, ::8]
+    filled, report = slicefill.fill(drawn, return_report=True)
+    assert filled[33].sum() > drawn[33].sum()
+    filled[33] = 0
+    assert not slicefill.fill(filled, refill=report.record)[33].any()
+
+
+@pytest.mark.parametrize("order", ["C", "F"])
+def test_erasing_an_extended_slice_ends_that_part_alone(order):
+    radii = {4: 12, 8: 14, 12: 13}
+    drawn = volume({z: disc(40, 15, size) | disc(20, 47, size) for z, size in radii.items()}, 30)
+    filled, report = fill(np.asarray(drawn, order=order), extend=True)
+    assert filled[15, :, :31].any()
+    filled[14, :, :31] = 0
+    again, _ = fill(filled, refill=report.record)
+    assert not again[14:, :, :31].any()
+    assert_array_equal(again[:, :, 31:], filled[:, :, 31:])

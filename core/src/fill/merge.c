@@ -2,6 +2,7 @@
 
 #include "base/status.h"
 #include "base/volume.h"
+#include "record/refresh.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -64,8 +65,11 @@ static void touch_ranks(const sf_merger *merger, const slicefill_volume *best, i
 slicefill_status sf_merger_begin(sf_merger *merger, sf_team team, const slicefill_plan *plan,
                                  const slicefill_volume *image, const slicefill_volume *output,
                                  const slicefill_options *options, slicefill_error *error) {
-    *merger = (sf_merger){
-        .output = *output, .image = image, .options = options, .lock_count = SF_MERGE_LOCKS};
+    *merger = (sf_merger){.output = *output,
+                          .image = image,
+                          .options = options,
+                          .refill = plan->refill,
+                          .lock_count = SF_MERGE_LOCKS};
     bool several_labels = false;
     for (size_t i = 0; i < plan->gap_count; i++) {
         several_labels |= plan->gaps[i].label != plan->gaps[0].label;
@@ -268,6 +272,9 @@ void sf_merge(sf_merger *merger, sf_arena *arena, sf_gap_place *place, int axis,
     for (int v = box.v0; v < box.v1 && merger->options->intensity_range; v++)
         limit_to_range(merger, axis, box.u0, v, slice, width, intensities,
                        ranks + sf_box_index(scores.box, box.u0, v));
+    const sf_entry *earlier = sf_refill_entry(merger->refill, place->label->label->value);
+    if (earlier && earlier->axis == axis)
+        sf_refresh_withhold(arena, earlier, slice, box, scores.box, ranks);
     char *spare_voxels = sf_arena_alloc(arena, (size_t)width, voxel);
     char *spare_best = SF_NEW(arena, char, (size_t)width), *label = SF_NEW(arena, char, voxel);
     sf_label_write(label, output.type, 0, 1, place->label->label->value);

@@ -14,6 +14,7 @@ typedef struct {
     slicefill_volume ranks; /* the winning score of each filled voxel; no data for a lone label */
     const slicefill_volume *image;
     const slicefill_options *options;
+    const sf_refill *refill;
     pthread_mutex_t locks[SF_MERGE_LOCKS];
     int lock_count; /* one, unless all jobs share an axis and so can lock by slice */
 } sf_merger;

@@ -50,8 +50,10 @@ static sf_settled settled_across(const detection *found, int axis) {
     }
     settled.is_final = is_final;
     settled.is_spanned = is_spanned;
-    if (history)
+    if (history) {
         settled.passages.generated = hints->history.generated;
+        settled.erased = hints->history.erased;
+    }
     return settled;
 }
 
@@ -83,7 +85,7 @@ static bool add_stack(detection *found, int axis) {
         sf_stack_build(arena, &parts, settled.is_final, slices, stack) &&
         (found->crossing || sf_check_drawing(arena, &parts, slices, hints->scan, stack)) &&
         (found->crossing || label->tilt || !hints->extends ||
-         sf_tips_add(arena, &parts, settled.is_final, slices, stack));
+         sf_tips_add(arena, &parts, &settled, slices, stack));
     arena->top = mark;
     return is_done;
 }

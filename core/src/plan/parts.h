@@ -20,6 +20,7 @@ typedef struct {
     const bool *is_final;   /* corrected or erased: nothing passes it */
     const bool *is_spanned; /* the label is known to go through it */
     sf_passages passages;
+    sf_voxel_set erased; /* a tip ends there */
 } sf_settled;
 
 typedef struct {

@@ -50,8 +50,13 @@ void sf_refill_restore(slicefill_plan *plan, const slicefill_volume *output) {
 
 slicefill_status sf_refill_end(sf_team team, slicefill_plan *plan, const slicefill_volume *output,
                                slicefill_error *error) {
-    for (sf_gap_place *place = plan->places; place < plan->places + plan->gap_count; place++)
+    bool is_at_risk = false;
+    for (sf_gap_place *place = plan->places; place < plan->places + plan->gap_count; place++) {
+        const sf_entry *entry = sf_refill_entry(plan->refill, place->label->label->value);
+        const int merged_across = place->label->stack_count > 1 ? 2 : place->stack->axis;
+        is_at_risk |= entry && entry->settled.count && merged_across != entry->axis;
         place->gained |= place->is_kept;
-    return sf_refresh_end(&(sf_refresh){plan->refill, plan->gaps, plan->gap_count, output}, team,
-                          error);
+    }
+    const sf_refresh refresh = {plan->refill, plan->gaps, plan->gap_count, output};
+    return is_at_risk ? sf_refresh_take_back(&refresh, team, error) : SLICEFILL_OK;
 }

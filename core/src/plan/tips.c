@@ -31,6 +31,7 @@ typedef struct {
     const sf_parts *parts;
     const sf_links *found;
     const bool *is_final;
+    sf_voxel_set erased; /* with the axes of a contour's box */
     int slice_count;
     sf_tip *tips; /* this, `gaps` and `stripes` are NULL while they are counted */
     sf_stack_gap *gaps;
@@ -111,8 +112,17 @@ static bool is_in_the_way(const search *state, int level, const sf_drawn *end) {
     return false;
 }
 
-/* The first slice that is not to be filled: out of reach, outside the volume, corrected, or drawn.
- */
+static bool was_erased(const search *state, int slice, sf_box box) {
+    const sf_voxel_set erased = sf_set_slice(state->erased, slice);
+    for (int v = box.v0; erased.count && v < box.v1; v++) {
+        const int64_t row = slice * SF_NEXT_SLICE + v * SF_NEXT_ROW;
+        if (sf_set_meeting(erased, row + box.u0, row + box.u1).count)
+            return true;
+    }
+    return false;
+}
+
+/* The first slice that is not to be filled: out of reach, outside the volume, edited, or drawn. */
 static int slice_beyond(const search *state, sf_tip *tip, const sf_drawn *end, int level) {
     const sf_links *found = state->found;
     const int way = tip->side ? -1 : 1;
@@ -120,7 +130,7 @@ static int slice_beyond(const search *state, sf_tip *tip, const sf_drawn *end, i
     const float reach = REACH * sf_maxf(sf_maxf(width / found->slice_spacing, sf_tip_pace(tip)), 1);
     int slice = end->slice + way;
     for (level += way; slice >= 0 && slice < state->slice_count; slice += way) {
-        if (state->is_final && state->is_final[slice])
+        if ((state->is_final && state->is_final[slice]) || was_erased(state, slice, end->box))
             break;
         if ((tip->is_open = (float)abs(slice - end->slice) > reach))
             break;
@@ -190,9 +200,11 @@ static void drop_blunt_ends(sf_findings *findings) {
     findings->count = kept;
 }
 
-bool sf_tips_add(sf_arena *arena, const sf_parts *parts, const bool *is_final, int slice_count,
+bool sf_tips_add(sf_arena *arena, const sf_parts *parts, const sf_settled *settled, int slice_count,
                  sf_stack *stack) {
-    search state = {parts, parts->habits->found, is_final, .slice_count = slice_count};
+    search state = {parts, parts->habits->found, settled->is_final, .slice_count = slice_count};
+    if (settled->erased.count)
+        state.erased = sf_set_ordered_like(arena, settled->erased, sf_set_empty(stack->axis));
     const layer *layers = find_layers(arena, parts);
     add_tips(&state, layers);
     if (!state.count)

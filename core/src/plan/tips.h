@@ -22,8 +22,8 @@ static inline float sf_tip_pace(const sf_tip *tip) {
     return tip->length / (float)sf_max(tip->contours - 1, 1);
 }
 
-/* Adds them to the stack's gaps. `is_final` may be NULL. False when memory runs out. */
-bool sf_tips_add(sf_arena *arena, const sf_parts *parts, const bool *is_final, int slice_count,
+/* Adds them to the stack's gaps. False when memory runs out. */
+bool sf_tips_add(sf_arena *arena, const sf_parts *parts, const sf_settled *settled, int slice_count,
                  sf_stack *stack);
 
 #endif

@@ -52,7 +52,7 @@ static void mark_slices_of_new_parts(sf_arena *arena, const sf_entry *entry, sf_
     for (int step = -1; step <= 1; step++)
         sf_set_regions_mark(regions, sf_set_shifted(arena, before, step * SF_NEXT_SLICE), IS_OLD);
     const sf_extent added = sf_set_extent(sf_set_regions_pick(arena, regions, HAS_VOXELS, IS_OLD));
-    for (int slice = added.low[entry->axis]; slice < added.high[entry->axis]; slice++)
+    for (int slice = added.low[entry->axis] + 1; slice < added.high[entry->axis] - 1; slice++)
         sf_note_at(&entry->slices[entry->axis], slice)->marks |= SF_NOTE_IN_NEW_PART;
 }
 
@@ -118,9 +118,16 @@ static void judge_planes(sf_arena *arena, sf_entry *entry, sf_voxel_set now, sf_
     const int axis = fewest.axes[2];
     const sf_notes *slices = &entry->slices[axis];
     const sf_voxel_set present = sf_set_across(arena, now, axis);
-    for (int slice = slices->first; slice < slices->end; slice++)
-        if (sf_set_slice(fewest, slice).count)
-            sf_edits_mark_slice(sf_note_at(slices, slice), !sf_set_slice(present, slice).count);
+    const sf_voxel_set generated = sf_set_across(arena, entry->generated, axis);
+    for (int slice = slices->first; slice < slices->end; slice++) {
+        if (!sf_set_slice(fewest, slice).count)
+            continue;
+        sf_note *note = sf_note_at(slices, slice);
+        /* Beyond the outermost plane, a slice was filled by another axis's gaps. */
+        if (sf_set_slice(generated, slice).count)
+            note->marks |= SF_NOTE_IN_GAP;
+        sf_edits_mark_slice(note, !sf_set_slice(present, slice).count);
+    }
     sf_voxel_set kept = sf_set_across(arena, sf_set_common(arena, entry->generated, now), axis);
     size_t count = 0;
     for (size_t i = 0; i < kept.count; i++)

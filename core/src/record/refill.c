@@ -161,8 +161,10 @@ slicefill_status sf_refill_take(sf_refill *refill, const slicefill_volume *label
         return SF_NO_MEMORY(&worker->error);
     runs->runs = memcpy(earlier->runs, drawn.runs, drawn.count * sizeof *drawn.runs);
     runs->count = drawn.count;
-    if (!entry->is_crossing)
-        history->generated = sf_set_union(arena, entry->generated, sf_edits_erased(arena, entry));
+    if (!entry->is_crossing) {
+        history->erased = sf_edits_erased(arena, entry);
+        history->generated = sf_set_union(arena, entry->generated, history->erased);
+    }
     for (int axis = 0; axis < 3; axis++) {
         const sf_notes *slices = &entry->slices[axis];
         if (slices->notes)

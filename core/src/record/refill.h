@@ -20,8 +20,9 @@ static inline bool sf_was_drawn(sf_slice_history slice) {
 /* One sf_slice_history for each slice of the volume; NULL for an axis that was not used. */
 typedef struct {
     uint8_t *slices[3];
-    sf_voxel_set
-        generated; /* and not corrected since, though perhaps erased; none if planes cross */
+    /* Both are empty if planes cross. */
+    sf_voxel_set generated; /* and not corrected since, though perhaps erased */
+    sf_voxel_set erased;
 } sf_history;
 
 /* A label that the earlier record has an entry for. */

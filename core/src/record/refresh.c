@@ -6,6 +6,7 @@
 #include "record/options.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 /* The lowest and the highest label that have a gap redone on a slice; both are 0 if none has. */
 typedef struct {
@@ -185,18 +186,43 @@ void sf_refresh_restore(const sf_refresh *refresh) {
 }
 
 static bool is_kept_slice(const sf_entry *entry, int slice) {
-    const sf_note *note = sf_note_at(&entry->slices[entry->axis], slice);
-    return note && !entry->is_crossing && !(note->marks & SF_NOTE_REDONE);
+    const uint8_t marks = sf_marks_at(&entry->slices[entry->axis], slice);
+    return !entry->is_crossing && marks & SF_NOTE_IN_GAP && !(marks & SF_NOTE_REDONE);
 }
 
-static bool may_overstep(const sf_refresh *refresh, const slicefill_gap *gap) {
-    const sf_entry *entry = sf_refill_entry(refresh->refill, gap->label);
-    if (!entry || gap->verdict != SLICEFILL_GAP_FILL || sf_refresh_keeps(refresh, gap))
-        return false;
-    for (int slice = gap->low + 1; gap->axis == entry->axis && slice < gap->high; slice++)
-        if (sf_set_slice(entry->settled, slice).count || is_kept_slice(entry, slice))
-            return true;
-    return gap->axis != entry->axis && entry->settled.count;
+static sf_voxel_set claimed_voxels(sf_arena *arena, int axis, int slice, sf_box box, sf_box ranked,
+                                   const uint8_t *ranks) {
+    sf_voxel_set claimed = sf_set_empty(axis);
+    claimed.spans = SF_NEW(arena, sf_voxel_span, sf_box_area(box) / 2 + (size_t)sf_box_height(box));
+    for (int v = box.v0; v < box.v1; v++) {
+        const int64_t row = slice * SF_NEXT_SLICE + v * SF_NEXT_ROW;
+        for (int u = box.u0; u < box.u1; u++) {
+            const int start = u;
+            while (u < box.u1 && ranks[sf_box_index(ranked, u, v)])
+                u++;
+            if (u > start)
+                claimed.spans[claimed.count++] = (sf_voxel_span){row + start, row + u};
+        }
+    }
+    return claimed;
+}
+
+void sf_refresh_withhold(sf_arena *arena, const sf_entry *entry, int slice, sf_box box,
+                         sf_box ranked, uint8_t *ranks) {
+    const bool is_kept = is_kept_slice(entry, slice);
+    if (sf_box_is_empty(box) || (!is_kept && !sf_set_slice(entry->settled, slice).count))
+        return;
+    const sf_voxel_set all = claimed_voxels(arena, entry->axis, slice, box, ranked, ranks);
+    const sf_entry here = {
+        .drawn = sf_set_ordered_like(arena, sf_set_slice(entry->drawn, slice), all),
+        .generated = sf_set_ordered_like(arena, sf_set_slice(entry->generated, slice), all),
+        .settled = sf_set_ordered_like(arena, sf_set_slice(entry->settled, slice), all)};
+    const sf_voxel_set claimed = sf_set_without(arena, all, here.drawn);
+    const sf_voxel_set withheld = is_kept ? sf_set_without(arena, claimed, here.generated)
+                                          : sf_edits_overruled(arena, &here, claimed);
+    for (const sf_voxel_span *span = withheld.spans; span < withheld.spans + withheld.count; span++)
+        memset(ranks + sf_box_index(ranked, sf_place_u(span->start), sf_place_v(span->start)), 0,
+               (size_t)(span->end - span->start));
 }
 
 static slicefill_status take_back(void *shared, size_t index, sf_worker *worker) {
@@ -204,26 +230,16 @@ static slicefill_status take_back(void *shared, size_t index, sf_worker *worker)
     const sf_label_runs *label = &state->output.labels[index];
     const sf_entry *entry = sf_refill_entry(state->refresh->refill, label->value);
     sf_arena *arena = &worker->scratch;
-    if (!entry)
+    if (!entry || !entry->settled.count)
         return SLICEFILL_OK;
     const sf_voxel_set generated =
         sf_set_without(arena, sf_set_of_runs(arena, label, entry->axis), entry->drawn);
-    if (entry->settled.count)
-        sf_set_paint(sf_edits_overruled(arena, entry, generated), state->refresh->output, 0);
-    const sf_voxel_set gained = sf_set_without(arena, generated, entry->generated);
-    const sf_notes *slices = &entry->slices[entry->axis];
-    for (int slice = slices->first; slice < slices->end; slice++)
-        if (is_kept_slice(entry, slice) && sf_marks_at(slices, slice) & SF_NOTE_IN_GAP)
-            sf_set_paint(sf_set_slice(gained, slice), state->refresh->output, 0);
+    sf_set_paint(sf_edits_overruled(arena, entry, generated), state->refresh->output, 0);
     return SLICEFILL_OK;
 }
 
-slicefill_status sf_refresh_end(const sf_refresh *refresh, sf_team team, slicefill_error *error) {
-    bool is_at_risk = false;
-    for (size_t i = 0; !is_at_risk && i < refresh->gap_count; i++)
-        is_at_risk = may_overstep(refresh, &refresh->gaps[i]);
-    if (!is_at_risk)
-        return SLICEFILL_OK;
+slicefill_status sf_refresh_take_back(const sf_refresh *refresh, sf_team team,
+                                      slicefill_error *error) {
     refreshing state = {.refresh = refresh};
     slicefill_status status =
         sf_runs_scan(team, refresh->output, sf_fastest_axis(refresh->output), &state.output, error);

@@ -3,6 +3,7 @@
 #define SF_REFRESH_H
 
 #include "record/refill.h"
+#include "shapes/plane.h"
 
 typedef struct {
     sf_refill *refill;
@@ -22,8 +23,14 @@ bool sf_refresh_keeps(const sf_refresh *refresh, const slicefill_gap *gap);
 /* Writes those gaps, once the drawn voxels are in the output. */
 void sf_refresh_restore(const sf_refresh *refresh);
 
-/* Call it when the other gaps are filled. It takes away what they put on settled regions,
- * and on slices that are kept. */
-slicefill_status sf_refresh_end(const sf_refresh *refresh, sf_team team, slicefill_error *error);
+/* Drops a new fill's claims on settled regions and on a kept slice, before they can displace
+ * another label. The slice lies across the entry's axis. `ranks` covers `ranked`, is 0 where
+ * nothing is claimed, and counts only within `box`. */
+void sf_refresh_withhold(sf_arena *arena, const sf_entry *entry, int slice, sf_box box,
+                         sf_box ranked, uint8_t *ranks);
+
+/* Clears settled regions afterwards, for labels whose claims came across another axis. */
+slicefill_status sf_refresh_take_back(const sf_refresh *refresh, sf_team team,
+                                      slicefill_error *error);
 
 #endif
