@@ -10,7 +10,6 @@ enum { LONGEST_FILE = 60000 }; /* bytes; it is handed to each fill through a pip
 static void clear_source(void *data) {
     source *own = data;
     g_free(own->section);
-    g_free(own->name);
     g_strfreev(own->send_to);
     g_ptr_array_unref(own->addresses);
     g_free(own->folder);
@@ -155,7 +154,6 @@ static void read_source(node_settings *settings, settings_file *file, const char
                         bool is_folder) {
     const GArray *all = settings->destinations;
     source own = {.section = g_strconcat(is_folder ? "watch " : "caller ", name, NULL),
-                  .name = g_strdup(name),
                   .addresses = g_ptr_array_new_with_free_func(g_object_unref)};
     if (is_folder) {
         own.folder = setting_path(file, "folder");

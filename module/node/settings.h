@@ -15,7 +15,7 @@ typedef struct {
 
 /* A caller, or a watched folder. */
 typedef struct {
-    char *section, *name; /* such as "caller PLANNING", and "PLANNING" */
+    char *section;        /* such as "caller PLANNING" */
     GStrv send_to;        /* names of destinations */
     GPtrArray *addresses; /* of GInetAddressMask; empty for a folder */
     char *folder;         /* NULL for a caller */

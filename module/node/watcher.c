@@ -16,7 +16,7 @@ typedef struct {
     spool *store;
     const source *from;
     char *list_name;   /* in the spool, for `taken` */
-    GHashTable *taken; /* stamps of the files that are dealt with */
+    GHashTable *taken; /* stamps of the files that are dealt with, and still there */
     GHashTable *fresh; /* from the others' stamps to the time when they were first seen */
     intake *files;     /* NULL unless files are coming in */
     char *subject, *trouble;
@@ -71,21 +71,25 @@ static void report(watcher *own, const char *path, const char *stamp, intake_res
     notice_post_page(own->store, stamp, "unread", NULL, "NOT READ", text);
 }
 
-/* False if it is to be tried again. */
-static bool deal_with(watcher *own, const char *path, const char *stamp, int64_t first_seen) {
+typedef enum { FILE_WAITS, FILE_STAYS, FILE_GONE } file_fate;
+
+/* A file that waits is to be tried again. */
+static file_fate deal_with(watcher *own, const char *path, const char *stamp, int64_t first_seen) {
     const intake_result result = take(own, path);
     own->is_full = result == INTAKE_NO_ROOM;
     /* One that cannot be read may be a copy that has stalled. */
     if (own->is_full || (result == INTAKE_UNREADABLE &&
                          seconds_since(first_seen) < own->store->settings->wait_seconds))
-        return false;
+        return FILE_WAITS;
     if (intake_refusal(result))
         report(own, path, stamp, result);
     g_autofree char *now = stamp_of(path);
-    if (result == INTAKE_STORED && own->from->deletes_files && !g_strcmp0(now, stamp) &&
-        g_remove(path))
+    if (result == INTAKE_STORED && own->from->deletes_files && !g_strcmp0(now, stamp)) {
+        if (!g_remove(path))
+            return FILE_GONE;
         node_log("%s: a file cannot be deleted: %s", own->subject, g_strerror(errno));
-    return true;
+    }
+    return now ? FILE_STAYS : FILE_GONE;
 }
 
 static void save_taken(const watcher *own) {
@@ -108,12 +112,15 @@ static void look(watcher *own, const GPtrArray *paths) {
         if (!stamp)
             continue;
         const int64_t *first_seen = g_hash_table_lookup(fresh, stamp), now = g_get_monotonic_time();
-        bool is_taken = g_hash_table_contains(taken, stamp);
+        file_fate fate = g_hash_table_contains(taken, stamp) ? FILE_STAYS : FILE_WAITS;
         if (first_seen && !own->is_full) {
             own->files = own->files ? own->files : intake_begin(own->store, own->from);
-            is_changed |= is_taken = deal_with(own, paths->pdata[n], stamp, *first_seen);
+            fate = deal_with(own, paths->pdata[n], stamp, *first_seen);
+            is_changed |= fate != FILE_WAITS;
         }
-        if (is_taken)
+        if (fate == FILE_GONE) /* a copy that keeps its time would have the same stamp */
+            g_free(stamp);
+        else if (fate == FILE_STAYS)
             g_hash_table_add(own->taken, stamp);
         else
             g_hash_table_insert(own->fresh, stamp,

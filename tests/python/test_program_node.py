@@ -550,3 +550,14 @@ def test_the_spool_is_the_nodes_alone(running, tmp_path):
     (tmp_path / "mine/scratch").mkdir(parents=True)
     running.settings.write_text(running.settings.read_text().replace("= spool", "= mine"))
     assert "folder of its own" in fail("node", running.settings)
+
+
+def test_deleted_files_are_taken_again_with_their_old_times(node, planning, patient, tmp_path):
+    watched = tmp_path / "in"
+    watched.mkdir()
+    sections = "[watch IN]\nfolder = in\nsend-to = PLANNING\ndelete = yes"
+    node.configure(planning.port, more=sections).start()
+    image = write(patient[0][0], tmp_path / "image")
+    for _ in range(2):
+        os.link(image, watched / "image")
+        wait_for(lambda: not any(watched.iterdir()))
