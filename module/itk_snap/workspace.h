@@ -26,7 +26,7 @@ void workspace_follow_move(workspace *project, const char *folder);
 /* Arrays of xmlNode: every entry that names a file, and those of image and label layers alone. */
 GPtrArray *workspace_files(workspace *project);
 GPtrArray *workspace_layer_files(workspace *project);
-/* The same for "MainRole" or "SegmentationRole". */
+/* The same for the layers of one role, such as "MainRole" or "SegmentationRole". */
 GPtrArray *workspace_role_files(workspace *project, const char *role);
 
 /* Free these with g_free. */

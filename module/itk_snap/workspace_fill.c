@@ -22,7 +22,7 @@ static bool is_stem_taken(const char *folder, const char *stem) {
 }
 
 /* The user has not named this file, so it replaces none. It keeps the format of the drawn labels,
- * for which the workspace may hold hints. */
+ * for which the workspace may hold hints. Only DICOM is read without a known ending. */
 static char *name_filled_labels(const char *output, const char *folder, const char *drawn) {
     g_autofree char *base = g_path_get_basename(output);
     base[strlen(base) - strlen(WORKSPACE_ENDING)] = '\0';
@@ -32,7 +32,7 @@ static char *name_filled_labels(const char *output, const char *folder, const ch
         stem = g_strdup_printf("%s-labels-%d", base, n);
     }
     g_autofree char *drawn_name = g_path_get_basename(drawn), *drawn_stem = volume_stem(drawn);
-    return g_strconcat(stem, drawn_name + strlen(drawn_stem), NULL);
+    return g_strconcat(stem, drawn_stem ? drawn_name + strlen(drawn_stem) : ".dcm", NULL);
 }
 
 /* ITK-SNAP lays a segmentation on a main image of its size voxel for voxel, whatever its header. */

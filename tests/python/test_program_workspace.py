@@ -5,7 +5,9 @@ import shutil
 
 import nibabel as nib
 import numpy as np
+import pydicom
 import pytest
+from dicom_support import circle, make_series, make_structure_set
 from itk_snap_support import (
     NAMES,
     edit_layer,
@@ -212,3 +214,19 @@ def test_real_workspaces_are_thinned_and_filled(name, tmp_path):
 def test_real_workspaces_without_labels_are_refused(name, tmp_path):
     arguments = fill_arguments(REAL / f"{name}.itksnap", tmp_path / "filled.itksnap")
     assert "no segmentation layer" in fail(*arguments)
+
+
+@pytest.mark.parametrize("name", ["SEG0001", "2.25.17"])
+def test_a_dicom_layer_needs_no_ending(study, tmp_path, name):
+    series = make_series(tmp_path / "scan")
+    drawn = {"a": [circle(20, 19, 8, z) for z in (1, 5, 9)]}
+    labels, output = tmp_path / "drawn.seg.dcm", tmp_path / "filled.itksnap"
+    structure_set = make_structure_set(tmp_path / "set.dcm", series, drawn)
+    succeed("convert", structure_set, labels, "--image", series.folder)
+    registry = read_registry(study)
+    layer(registry, 0)["AbsolutePath"] = str(series.paths[0])
+    layer(registry, 2)["AbsolutePath"] = str(labels.rename(tmp_path / name))
+    write_registry(study, registry)
+    succeed(*fill_arguments(study, output))
+    assert layer_path(output, 2) == tmp_path / "filled-labels.dcm"
+    assert pydicom.dcmread(layer_path(output, 2)).pixel_array.any(axis=(1, 2)).sum() == 9
