@@ -160,9 +160,11 @@ GArray *contours_enclose(const GPtrArray *chosen, enclosure_rule rule, guint *fa
     for (guint n = 0; chosen && n < chosen->len; n++)
         g_ptr_array_add(outlines, ((const contour *)chosen->pdata[n])->outline);
     GArray *pixels = outlines_enclose(outlines, rule, families);
-    if (outlines->len && !pixels->len) {
-        const GArray *last = outlines->pdata[outlines->len - 1];
-        const double *at = g_array_index(last, outline_point, 0).at;
+    for (guint n = chosen ? chosen->len : 0; !pixels->len && n-- > 0;) {
+        const contour *own = chosen->pdata[n];
+        if (own->is_cut_off)
+            continue;
+        const double *at = g_array_index(own->outline, outline_point, 0).at;
         const int x = (int)lrint(CLAMP(at[0], 0, rule.width - 1));
         spans_add(pixels, (span){(int)lrint(CLAMP(at[1], 0, rule.height - 1)), x, x + 1});
     }

@@ -39,7 +39,8 @@ void contours_free(contour_list *contours);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(contour_list, contours_free)
 
 /* The spans that some contours of one slice enclose. If that is no pixel's centre, the nearest
- * pixel stands for them, so that the slice still counts as drawn. For `families`, see outline.h. */
+ * pixel stands for them, so that the slice still counts as drawn, unless all are cut off by the
+ * image's edge. For `families`, see outline.h. */
 GArray *contours_enclose(const GPtrArray *chosen, enclosure_rule rule, guint *families);
 
 /* Leads from a slice's pixels, with a z of 0, to millimetres. */

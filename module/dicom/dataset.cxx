@@ -136,6 +136,30 @@ GBytes *jpeg2000_pixels(DcmDataset *file) {
                                                 : nullptr;
 }
 
+/* DICOM stores half-width katakana (IR 13) with the high bit set, whichever set the other bytes are
+ * in. ISO-2022-JP-2 wants them in 7 bits, between escapes. NULL if the text is not Japanese. */
+char *japanese_to_utf8(dicom_item *file, const char *stored) {
+    g_autofree char *declared = dicom_text(file, "SpecificCharacterSet");
+    if (!strstr(stored, "\033$") && !strstr(stored, "\033)I") &&
+        !g_regex_match_simple("IR 13\\b", declared, GRegexCompileFlags(), GRegexMatchFlags()))
+        return nullptr;
+    std::string text, escape = "\033(B";
+    for (const char *at = stored; *at; at++) {
+        const auto byte = static_cast<unsigned char>(*at);
+        if (g_str_has_prefix(at, "\033)I")) {
+            at += 2;
+            continue;
+        }
+        if (byte >= 0xa1 && byte <= 0xdf)
+            text.append("\033(I").append(1, static_cast<char>(byte - 0x80)).append(escape);
+        else
+            text += *at;
+        if (byte == '\033')
+            escape.assign(at, strnlen(at, g_str_has_prefix(at, "\033$(") ? 4 : 3));
+    }
+    return g_convert(text.c_str(), -1, "UTF-8", "ISO-2022-JP-2", nullptr, nullptr, nullptr);
+}
+
 } // namespace
 
 dicom_item *dicom_open(const char *path, GError **error) {
@@ -203,10 +227,9 @@ char *dicom_utf8(dicom_item *file, dicom_item *item, const char *keyword) {
         converter.convertString(stored, text).good())
         return g_utf8_make_valid(text.c_str(), -1);
     /* DCMTK may lack Japanese, and planning systems write Latin-1 without saying so. */
-    const char *charset = strstr(stored, "\033$")                ? "ISO-2022-JP-2"
-                          : g_utf8_validate(stored, -1, nullptr) ? "UTF-8"
-                                                                 : "ISO-8859-1";
-    char *converted = g_convert(stored, -1, "UTF-8", charset, nullptr, nullptr, nullptr);
+    char *converted = japanese_to_utf8(file, stored);
+    if (!converted && !g_utf8_validate(stored, -1, nullptr))
+        converted = g_convert(stored, -1, "UTF-8", "ISO-8859-1", nullptr, nullptr, nullptr);
     return converted ? converted : g_utf8_make_valid(stored, -1);
 }
 

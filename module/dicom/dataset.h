@@ -43,7 +43,7 @@ void dicom_keep_children(dicom_item *item, const char *sequence, const GPtrArray
 char *dicom_private_text(dicom_item *file);
 void dicom_set_private_text(dicom_item *file, const char *text);
 
-/* Uncompressed, in this machine's byte order. `path` is the one that `file` was opened from. */
+/* Uncompressed, in this machine's byte order. Takes the pixels out of `file`. */
 GBytes *dicom_pixels(dicom_item *file, GError **error);
 void dicom_set_pixels(dicom_item *file, GBytes *pixels);
 

@@ -136,14 +136,20 @@ static bool narrow_to_labels(GArray *files, const volume_file *scan, dicom_item 
     for (wanted = first; wanted < end; wanted++)
         if (*wanted->series_uid && narrow(files, "SeriesInstanceUID", wanted->series_uid))
             return check_patient(files, labels, true, error);
-    /* Another series will do if it has the same coordinates. */
+    /* Another series will do if it has the same coordinates, or if the labels name no scan. */
     for (wanted = first; wanted < end; wanted++)
-        if (!*wanted->frame_uid || narrow(files, "FrameOfReferenceUID", wanted->frame_uid))
+        if (*wanted->frame_uid ? narrow(files, "FrameOfReferenceUID", wanted->frame_uid)
+                               : !*wanted->series_uid)
             break;
     if (!check_patient(files, labels, false, error))
         return false;
     if (wanted < end && *wanted->series_uid)
         warn_of_stand_in(scan, file_at(files, 0), wanted->series_uid);
+    if (wanted == end && !*first->frame_uid)
+        return FAIL(error,
+                    "is not the scan that the labels refer to: their series, %s, is not there, and "
+                    "they name no frame of reference by which another could be matched",
+                    first->series_uid);
     return wanted < end ||
            FAIL(error,
                 "is not the scan that the labels refer to: no series there has their frame "

@@ -276,3 +276,62 @@ def test_new_structures_have_a_type_an_algorithm_and_the_patients_issuer(series,
     succeed("convert", drawn, tmp_path / "c.dcm", "--image", series.folder, "--label", "GTVp")
     (kept,) = pydicom.dcmread(tmp_path / "c.dcm").RTROIObservationsSequence
     assert kept.RTROIInterpretedType == "ORGAN"
+
+
+def test_a_contour_beside_the_image_is_kept_and_marks_no_pixel(series):
+    beside = [circle(80, 19, 8, z) for z in DRAWN]
+    tiny = [circle(20.5, 19.5, 0.1, z) for z in DRAWN]
+    within = [circle(20, 19, 8, z) for z in (3, 7)]
+    drawn = draw(series, a=beside, b=tiny + beside, c=[*within, *beside])
+    filled, again = drawn.with_name("filled.dcm"), drawn.with_name("again.dcm")
+    refilling = fill_arguments(filled, again, "--image", series.folder, "--refill")
+    for arguments, output in (filling(drawn, series), filled), (refilling, again):
+        done = run(*arguments)
+        assert done.returncode == 0 and "3 contours beyond the scan" in done.stderr, done.stderr
+        for name, slices in ("a", set()), ("b", set(range(1, 10))), ("c", set(range(3, 8))):
+            contours = contours_of(output, name)
+            assert all(own in contours for own in contours_of(drawn, name))
+            inside = [own for own in contours if points_of(own)[:, 0].max() < 60]
+            assert {slice_of(own) for own in inside} == slices
+            assert all(points_of(own)[:, 0].max() < 30 for own in inside)
+
+
+@pytest.mark.parametrize(
+    ("charset", "stored", "name"),
+    [
+        (
+            ["ISO 2022 IR 13", "ISO 2022 IR 87"],
+            b"\xd4\xcf\xc0\xde^\xc0\xdb\xb3=\x1b$B;3ED\x1b(J^\x1b$BB@O:\x1b(J",
+            "ﾔﾏﾀﾞ^ﾀﾛｳ=山田^太郎",
+        ),
+        (["ISO 2022 IR 13", "ISO 2022 IR 87"], b"\xc3\xbd", "ﾃｽ"),
+        (["ISO 2022 IR 13", "ISO 2022 IR 87"], b"\x1b$B;3\xc0ED\x1b(J", "山ﾀ田"),
+        (["", "ISO 2022 IR 87", "ISO 2022 IR 13"], b"A\x1b)I\xc0\xdb\xb3", "Aﾀﾛｳ"),
+        ("ISO_IR 13", b"\xc0\xdb\xb3", "ﾀﾛｳ"),
+    ],
+)
+def test_half_width_katakana_reach_a_new_file(charset, stored, name, series):
+    drawn = draw(series, a=[circle(20, 19, 8, 1)])
+    room = b"#" * len(stored)  # pydicom would encode the name in its own way
+    for path, image in zip(series.paths, series.images, strict=True):
+        image.SpecificCharacterSet, image.PatientName = charset, room
+        image.save_as(path)
+        path.write_bytes(path.read_bytes().replace(room, stored, 1))
+    output = drawn.with_name("new.seg.dcm")
+    succeed("convert", drawn, output, "--image", series.folder)
+    assert str(pydicom.dcmread(output).PatientName) == name
+
+
+def test_labels_without_a_frame_of_reference_are_refused_on_another_series(series, tmp_path):
+    drawn = draw(series, a=[circle(20, 19, 8, z) for z in DRAWN])
+    segmentation = drawn.with_name("drawn.seg.dcm")
+    succeed("convert", drawn, segmentation, "--image", series.folder)
+    dataset = pydicom.dcmread(segmentation)
+    del dataset.FrameOfReferenceUID
+    dataset.save_as(segmentation)
+    other = make_series(tmp_path / "other", "other")
+    assert "name no frame of reference" in fail(*filling(segmentation, other))
+    fill(segmentation, series).unlink()
+    del dataset.ReferencedSeriesSequence
+    dataset.save_as(segmentation)
+    fill(segmentation, other)
