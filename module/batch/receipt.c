@@ -91,8 +91,7 @@ receipt_state receipt_check(const char *output_path, const char *stamp, json_t *
     g_autoptr(json_t) receipt =
         g_file_get_contents(path, &text, NULL, NULL) ? json_loads(text, 0, NULL) : NULL;
     json_t *row = json_object_get(receipt, "figures"), *written;
-    if (!row ||
-        (stamp && g_strcmp0(json_string_value(json_object_get(receipt, "stamp")), stamp) != 0))
+    if (!row || g_strcmp0(json_string_value(json_object_get(receipt, "stamp")), stamp) != 0)
         return RECEIPT_VOID;
     receipt_state state = RECEIPT_HOLDS;
     const char *key;

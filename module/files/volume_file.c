@@ -135,8 +135,13 @@ bool volume_check_writable(const volume_file *volume, const char *path, GError *
         return FAIL(error, "%s: is not named as " KNOWN_FORMATS, path);
     if (format == &dicom_format && is_series(volume))
         return check_series_writable(volume, path, error) || BLAME(error, path);
-    if (volume->frames > 1 && !volume->is_layered && format != volume->format &&
-        format != &nifti_format)
+    /* The other formats write frames only under the header that they were read with. */
+    const bool needs_header = volume->frames > 1 && !volume->is_layered && format != &nifti_format;
+    if (needs_header && volume->is_regridded)
+        return FAIL(error,
+                    "%s: must be NIfTI, to hold the %" PRId64 " frames of %s on another grid", path,
+                    volume->frames, volume->path);
+    if (needs_header && format != volume->format)
         return FAIL(error, "%s: must be NIfTI or in the format of %s, which has %" PRId64 " frames",
                     path, volume->path, volume->frames);
     return true;

@@ -5,6 +5,7 @@
 #include "fill/filling.h"
 #include "formats/format.h"
 #include "support/text.h"
+#include "volume/layers.h"
 
 /* A hash, since a path may name the patient. */
 static char *source_of(const volume_file *labels) {
@@ -43,17 +44,71 @@ static bool is_spare(const volume_file *old, const labels_survey *found, const v
             (is_same_file(refill_path, old->path) || is_same_file(refill_path, beside)));
 }
 
-/* Checksums are of shapes alone, since some formats number labels anew. Others must keep them. */
-static bool has_same_values(const volume_file *old, const volume_file *labels) {
-    if (old->names->len || labels->names->len || old->type != labels->type ||
-        old->is_interleaved != labels->is_interleaved)
-        return true;
-    return volume_byte_count(old) == volume_byte_count(labels) &&
-           !memcmp(voxels_in(old->voxels), voxels_in(labels->voxels), volume_byte_count(old));
-}
-
 static bool is_unnamed_label(const char *name) {
     return g_regex_match_simple("^Label -?[0-9]+$", name, G_REGEX_RAW, 0);
+}
+
+typedef struct {
+    const volume_file *volume;
+    bool by_name;
+    int frame;
+    int64_t label;     /* of the last run */
+    uint64_t identity; /* of that label */
+    uint64_t sum;
+} labelling_hash;
+
+static uint64_t mix(uint64_t hash, uint64_t value) {
+    hash = (hash ^ value) * UINT64_C(0x9e3779b97f4a7c15);
+    return hash ^ hash >> 29;
+}
+
+/* What a structure goes by in every format. A layer is no part of that, but a time point is. */
+static uint64_t identity_of(const labelling_hash *hash, int64_t label) {
+    const char *name = hash->by_name ? volume_label_name(hash->volume, hash->frame, label) : NULL;
+    uint64_t identity = label;
+    if (name && is_unnamed_label(name)) {
+        identity = g_ascii_strtoll(strchr(name, ' '), NULL, 10);
+    } else if (name && *name) {
+        g_autofree char *written = text_printable(name);
+        identity = g_str_hash(written);
+    }
+    return mix(mix(1, identity), hash->volume->is_layered ? 0 : hash->frame);
+}
+
+static void add_run(void *user, voxel_run run) {
+    labelling_hash *hash = user;
+    if (run.label != hash->label)
+        hash->identity = identity_of(hash, run.label);
+    hash->label = run.label;
+    const uint64_t place = (uint64_t)run.start[2] << 32 | run.start[1] << 16 | run.start[0];
+    hash->sum += mix(mix(hash->identity, place), run.length);
+}
+
+/* A hash of which structure has which voxels. The library's checksums are of shapes alone. */
+static uint64_t labelling_of(const volume_file *volume, bool by_name) {
+    labelling_hash hash = {.volume = volume, .by_name = by_name};
+    for (; hash.frame < volume->frames; hash.frame++) {
+        const slicefill_volume voxels = volume_frame(volume, hash.frame);
+        hash.label = 0;
+        voxels_each_run(&voxels, add_run, &hash);
+    }
+    return hash.sum;
+}
+
+/* That of the file that the labels will be; 0 if its writer makes up names, or shortens them. */
+static uint64_t labelling_as_written(const volume_file *labels, const char *path) {
+    if (labels->names->len ? is_dicom(path) && !is_dicom(labels->path) : labels->is_layered)
+        return 0;
+    const bool loses_names = volume_loses_names(labels, path);
+    g_autoptr(volume_file) packed = /* which may number them anew */
+        loses_names && labels->frames > 1 ? layers_pack(labels, false, NULL) : NULL;
+    return labelling_of(packed ? packed : labels, !loses_names);
+}
+
+/* Also true if the record does not tell. */
+static bool has_labelling(const json_t *record, uint64_t labelling) {
+    const uint64_t noted = report_checksum(json_object_get(record, "output"), "labelling");
+    return !noted || noted == labelling;
 }
 
 /* Hashes of what people make but voxels do not show: names, points, and contours on other scans. */
@@ -95,18 +150,25 @@ static bool loses_nothing(const volume_file *old, const volume_file *labels,
         return false;
     if (!found.checksum && !old->is_drawn_on_z)
         return true;
-    if (!found.checksum || is_spare(old, &found, labels, refill_path))
-        return keeps_extras(old, labels,
-                            json_object_get(json_object_get(old->record, "output"), "extras"));
+    const json_t *output = json_object_get(old->record, "output");
+    const uint64_t labelling = labelling_of(old, true);
+    const bool is_relabelled = report_checksum(output, "checksum") == found.checksum &&
+                               !has_labelling(old->record, labelling);
+    if (!found.checksum || (!is_relabelled && is_spare(old, &found, labels, refill_path)))
+        return keeps_extras(old, labels, json_object_get(output, "extras"));
     if (!keeps_extras(old, labels, NULL) || !labels_survey_take(context, labels, &own, NULL))
         return false;
-    return (found.checksum == own.checksum && has_same_values(old, labels)) ||
-           (found.drawing == own.drawing && found.erased == own.erased);
+    if (found.checksum == own.checksum)
+        return has_labelling(labels->record, labelling);
+    return !is_relabelled && found.drawing == own.drawing && found.erased == own.erased;
 }
 
-bool replacing_check(const volume_file *labels, const char *output_path, const char *refill_path,
-                     bool is_forced, GError **error) {
+static bool check_labels(const volume_file *labels, const char *output_path,
+                         const char *refill_path, bool is_forced, GError **error) {
     json_t *output = json_object_get(labels->record, "output");
+    const uint64_t labelling = labelling_as_written(labels, output_path);
+    if (labelling)
+        json_object_set_new(output, "labelling", json_sprintf("%016" PRIx64, labelling));
     if (is_same_file(labels->path, output_path)) { /* the output is then the drawing's only copy */
         json_object_del(output, "first");
         return true;
@@ -141,4 +203,54 @@ bool replacing_check(const volume_file *labels, const char *output_path, const c
         "%s: holds other contours than this fill gives, and no record tells whether they "
         "are corrections, as --refill would need. Choose another name; --force overwrites it",
         output_path);
+}
+
+typedef struct {
+    const char *output_path;
+    size_t earlier; /* files that were queued before */
+    const char *path;
+    GBytes *content;
+} voxel_file;
+
+static void count_file(void *count, G_GNUC_UNUSED const char *path, G_GNUC_UNUSED GBytes *head,
+                       G_GNUC_UNUSED GBytes *tail) {
+    ++*(size_t *)count;
+}
+
+static void find_voxel_file(void *user, const char *path, GBytes *head,
+                            G_GNUC_UNUSED GBytes *tail) {
+    voxel_file *file = user;
+    if (file->earlier) {
+        file->earlier--;
+    } else if (!g_str_equal(path, file->output_path) && !g_str_has_suffix(path, RECORD_ENDING)) {
+        file->path = path;
+        file->content = head;
+    }
+}
+
+/* A header that is renamed still points to its voxel file, which only the output's own may lose. */
+static bool check_voxel_file(const volume_file *labels, const voxel_file *file, GError **error) {
+    if (!file->path || !g_file_test(file->path, G_FILE_TEST_IS_REGULAR))
+        return true;
+    g_autoptr(GBytes) present = payload_map(file->path, 0, NULL);
+    if (present && (!g_bytes_get_size(present) || g_bytes_equal(present, file->content)))
+        return true;
+    g_autoptr(volume_file) old = labels_read_like(labels, file->output_path, NULL);
+    return (old && old->voxel_path && is_same_file(old->voxel_path, file->path)) ||
+           FAIL(error,
+                "%s: would replace %s, which may hold the voxels of another header. Choose "
+                "another name; --force overwrites it",
+                file->output_path, file->path);
+}
+
+bool replacing_write(const volume_file *labels, const char *output_path, const char *refill_path,
+                     bool is_forced, output_set *outputs, GError **error) {
+    voxel_file file = {.output_path = output_path};
+    outputs_each(outputs, count_file, &file.earlier);
+    if (!check_labels(labels, output_path, refill_path, is_forced, error) ||
+        !volume_write(labels, output_path, outputs, error))
+        return false;
+    outputs_each(outputs, find_voxel_file, &file);
+    return outputs_check(outputs, file.path, error) &&
+           (is_forced || check_voxel_file(labels, &file, error));
 }

@@ -4,10 +4,10 @@
 
 #include "volume/volume.h"
 
-/* Call it between filling `labels` and writing them to `output_path`. It notes in their record
- * where they come from, and then fails, unless `is_forced`, if the file there holds drawn or
- * corrected voxels that would be lost. `refill_path` is what the refill started from, or NULL. */
-bool replacing_check(const volume_file *labels, const char *output_path, const char *refill_path,
-                     bool is_forced, GError **error);
+/* volume_write for labels that have just been filled. It notes in their record where they come
+ * from, and fails, unless `is_forced`, if a file that it would replace holds drawn or corrected
+ * voxels that would be lost. `refill_path` is what the refill started from, or NULL. */
+bool replacing_write(const volume_file *labels, const char *output_path, const char *refill_path,
+                     bool is_forced, output_set *outputs, GError **error);
 
 #endif

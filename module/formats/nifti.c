@@ -3,6 +3,7 @@
 #include "formats/format.h"
 #include "volume/regrid.h"
 
+#include <float.h>
 #include <string.h>
 
 typedef struct {
@@ -150,9 +151,30 @@ static void convert(const volume_file *volume, double (*change)(const nifti_head
     }
 }
 
+/* Whether every voxel is a whole number but for the rounding of storing it. Taking that rounding
+ * back moves no value by more than half a stored step, so it does a scan no harm. */
+static bool holds_scaled_labels(const volume_file *volume) {
+    const nifti_header *header = volume->header;
+    const double half_step = volume->type < SLICEFILL_FLOAT32 ? fabs(header->slope) / 2 : 0;
+    const size_t voxel = slicefill_type_size(volume->type), bytes = volume_byte_count(volume);
+    const char *first = voxels_in(volume->voxels);
+    if (header->slope == rint(header->slope) && header->intercept == rint(header->intercept))
+        return false; /* such scaling rounds nothing */
+    for (size_t at = 0; at < bytes; at += voxel) {
+        const double stored = voxel_value(first + at, volume->type);
+        const double label = scaled_label(header, stored);
+        const double noise = FLT_EPSILON * (fabs(stored * header->slope) + fabs(header->intercept));
+        if (label != rint(label) ||
+            fabs(label - scaled_intensity(header, stored)) > half_step + noise)
+            return false;
+    }
+    return true;
+}
+
 static bool apply_scaling(volume_file *volume, GError **error) {
     const size_t stored = slicefill_type_size(volume->type);
-    const bool is_labels = volume->role == ROLE_LABELS;
+    const bool is_labels =
+        volume->role == ROLE_LABELS || (volume->role == ROLE_EITHER && holds_scaled_labels(volume));
     const slicefill_type type =
         volume->role != ROLE_IMAGE && stored > 2 ? SLICEFILL_FLOAT64 : SLICEFILL_FLOAT32;
     GBytes *scaled =

@@ -177,10 +177,8 @@ static void add_page(const job *own) {
 }
 
 static bool write_outputs(job *own, GError **error) {
-    if (!replacing_check(own->pair->labels, own->output_path, NULL, own->arguments.is_forced,
-                         error))
-        return false;
-    if (!volume_write(own->pair->labels, own->output_path, own->outputs, error))
+    if (!replacing_write(own->pair->labels, own->output_path, NULL, own->arguments.is_forced,
+                         own->outputs, error))
         return false;
     if (own->drawn)
         add_page(own);

@@ -3,6 +3,7 @@
 #include "fill/choice.h"
 #include "formats/format.h"
 #include "program/commands.h"
+#include "record/record.h"
 #include "support/options.h"
 #include "support/text.h"
 #include "volume/layers.h"
@@ -51,10 +52,12 @@ static bool keep_chosen(volume_file *volume, const GPtrArray *words, GError **er
         return false;
     if (!words->len)
         return true;
-    for (int frame = 0; frame < volume->frames; frame++) {
-        g_autoptr(GArray) kept = choice_in_frame(words, volume, frame);
-        layers_keep_only(volume, frame, kept);
-    }
+    g_autoptr(GPtrArray) kept = g_ptr_array_new_with_free_func((GDestroyNotify)g_array_unref);
+    for (int frame = 0; frame < volume->frames; frame++)
+        g_ptr_array_add(kept, choice_in_frame(words, volume, frame));
+    record_keep_only(volume, kept);
+    for (int frame = 0; frame < volume->frames; frame++)
+        layers_keep_only(volume, frame, kept->pdata[frame]);
     if (volume->names->len || volume->format == &dicom_format)
         volume_forget_header(volume); /* which lists the others too */
     return true;

@@ -58,9 +58,8 @@ static void add_pictures(const fill_arguments *arguments, const study *pair,
 static bool write_outputs(const fill_arguments *arguments, const study *pair,
                           const label_runs *drawn, json_t *report, output_set *outputs,
                           GError **error) {
-    if (!replacing_check(pair->labels, arguments->output_path, arguments->refill_path,
-                         arguments->is_forced, error) ||
-        !volume_write(pair->labels, arguments->output_path, outputs, error))
+    if (!replacing_write(pair->labels, arguments->output_path, arguments->refill_path,
+                         arguments->is_forced, outputs, error))
         return false;
     report_add(outputs, arguments->report_path, report);
     if (drawn)

@@ -1,6 +1,7 @@
 #include "record/record.h"
 
 #include "storage/payload.h"
+#include "support/number_list.h"
 
 json_t *report_of_frame(json_t *report, size_t frame) {
     json_t *frames = json_object_get(report, "frames");
@@ -89,6 +90,36 @@ json_t *record_json(slicefill_record *record) {
     if (!json)
         g_error("out of memory");
     return json;
+}
+
+static void remove_others(json_t *structures, const GPtrArray *kept) {
+    for (size_t n = json_array_size(structures); n-- > 0;) {
+        const json_t *item = json_array_get(structures, n);
+        const uint64_t frame = report_number(item, "frame");
+        if (frame >= kept->len ||
+            !number_list_has(kept->pdata[frame], report_number(item, "label")))
+            json_array_remove(structures, n);
+    }
+}
+
+void record_keep_only(volume_file *volume, const GPtrArray *kept) {
+    if (!volume->record)
+        return;
+    /* Opening it numbers its structures as the volume does. One that cannot be read is emptied. */
+    g_autoptr(slicefill_record) opened = record_open(volume->record, volume, NULL);
+    if (!opened)
+        opened = record_open(NULL, volume, NULL);
+    json_decref(volume->record);
+    volume->record = opened ? record_json(opened) : NULL;
+    remove_others(json_object_get(volume->record, "labels"), kept);
+    json_t *options = json_object_get(volume->record, "options");
+    static const char *const lists[] = {"join", "exclude", "over"};
+    for (size_t n = 0; n < G_N_ELEMENTS(lists); n++) {
+        json_t *list = json_object_get(options, lists[n]);
+        remove_others(list, kept);
+        if (!json_array_size(list))
+            json_object_del(options, lists[n]);
+    }
 }
 
 /* So that asking for each structure in turn does not hand over all the others' voxels each time. */

@@ -34,6 +34,10 @@ slicefill_record *record_open(const json_t *record, const volume_file *volume, G
 /* What the library's record holds now. */
 json_t *record_json(slicefill_record *record);
 
+/* Takes all other structures out of the volume's record, if it has one. `kept` holds a GArray of
+ * int64_t labels for each frame. The volume must still have all its names, and its format. */
+void record_keep_only(volume_file *volume, const GPtrArray *kept);
+
 /* The int64_t slices along z on which a structure of that name was generated. */
 GArray *record_generated_slices(const json_t *record, const volume_file *volume,
                                 const named_label *named);

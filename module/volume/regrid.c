@@ -42,6 +42,22 @@ static voxel_box box_to_visit(const volume_file *volume, int frame, const grid_m
     return box;
 }
 
+/* For a file that may be either. Labels may be negative too, but lie on a ground of zeros. */
+static bool looks_like_ct(const volume_file *volume) {
+    const double air_below = -500; /* HU */
+    if (volume->names->len || volume->is_layered)
+        return false;
+    const size_t voxel = slicefill_type_size(volume->type);
+    const char *first = voxels_in(volume->voxels);
+    int64_t air = 0, zeros = 0;
+    for (int64_t n = 0; n < volume->grid.size[0] * volume->grid.size[1]; n++) {
+        const double value = voxel_value(first + n * voxel, volume->type);
+        air += value < air_below;
+        zeros += value == 0;
+    }
+    return air > zeros;
+}
+
 /* What lies beside a scan is air, which is not 0 in CT. */
 static void fill_with_least(const volume_file *scan, const volume_file *moved) {
     const size_t voxel = slicefill_type_size(scan->type), bytes = volume_byte_count(moved);
@@ -58,7 +74,7 @@ bool volume_regrid(volume_file *volume, const grid_map *map, GError **error) {
     volume_file moved;
     if (!start_on(volume, &map->to, &moved, error))
         return false;
-    if (volume->role == ROLE_IMAGE)
+    if (volume->role == ROLE_IMAGE || (volume->role == ROLE_EITHER && looks_like_ct(volume)))
         fill_with_least(volume, &moved);
     const grid_map back = grid_map_reverse(map);
     for (int frame = 0; frame < volume->frames; frame++) {

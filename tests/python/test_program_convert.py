@@ -78,6 +78,63 @@ def test_gipl_mgz_and_bzip2_are_read_unless_they_are_cut_short(tmp_path):
     assert "is not named as" in fail("convert", tmp_path / "a.nii", tmp_path / "b.mgz")
 
 
+@pytest.mark.parametrize("ending", ["nrrd", "mha"])
+def test_frames_on_another_grid_must_be_nifti(ending, tmp_path):
+    source = tmp_path / f"in.{ending}"
+    frames = np.stack([columns().T, columns().T * 2])
+    sitk.WriteImage(sitk.GetImageFromArray(frames, isVector=False), source)
+    wider = save(tmp_path / "scan.nii", np.zeros((30, 30, 11), np.int16), np.diag([-1, -1, 1, 1]))
+    assert "must be NIfTI" in fail("convert", source, source, "--image", wider)
+    succeed("convert", source, tmp_path / "out.nii", "--image", wider)
+    assert_array_equal(nib.load(tmp_path / "out.nii").dataobj[:24, :20], frames.T)
+
+
+@pytest.mark.parametrize(
+    ("stored", "slope", "expected"),
+    [
+        (np.uint8([0, 36, 73, 255]), 7 / 255, [0, 1, 2, 7]),
+        (np.uint8([0, 36, 50, 255]), 7 / 255, None),
+        (np.uint8([0, 1, 2, 3]), 1e-7, None),
+        (np.float32([0, 0.1, 0.2, 0.3]), 0.1, None),
+    ],
+)
+def test_scaled_labels_become_whole_and_scaled_scans_do_not(stored, slope, expected, tmp_path):
+    image = nib.Nifti1Image(np.tile(stored, (3, 3, 1)), AFFINE)
+    image.header.set_slope_inter(slope, 0)
+    nib.save(image, tmp_path / "in.nii")
+    succeed("convert", tmp_path / "in.nii", tmp_path / "out.nrrd")
+    assert_allclose(load(tmp_path / "out.nrrd")[0][0, 0], expected or stored * slope, rtol=1e-6)
+
+
+@pytest.mark.parametrize("ground", [-1000, 0], ids=["CT", "labels"])
+def test_leaning_slices_are_padded_with_their_ground(ground, tmp_path):
+    voxels = np.full((8, 8, 8), ground, np.int16)
+    voxels[3:5, 3:5] = -600
+    header = {"space": "LPS", "space directions": [[1, 0, 0], [0, 1, 0], [0, 0.4, 1]]}
+    nrrd.write(str(tmp_path / "in.nrrd"), voxels, header | {"space origin": [0, 0, 0]})
+    assert "lean" in run("convert", tmp_path / "in.nrrd", tmp_path / "out.nii").stderr
+    values, counts = np.unique(load(tmp_path / "out.nii")[0], return_counts=True)
+    assert set(values) == {ground, -600}
+    assert counts[values == -600] == 32
+
+
+@pytest.mark.parametrize("ending", ["seg.nrrd", "nii"])
+@pytest.mark.parametrize("more", [(), ("--exclude", "Tumour"), ("--join", "Tumour")])
+def test_the_record_keeps_only_the_chosen_labels(more, ending, tmp_path):
+    drawn, filled = tmp_path / "drawn.seg.nrrd", tmp_path / "filled.seg.nrrd"
+    succeed("convert", save(tmp_path / "drawn.nii", thinned(columns())), drawn)
+    drawn.write_bytes(drawn.read_bytes().replace(b"_Name:=Label 1", b"_Name:=Tumour"))
+    succeed(*fill_arguments(drawn, filled, *more))
+    output = tmp_path / f"kept.{ending}"
+    succeed("convert", filled, output, "--label", "7")
+    record = (tmp_path / f"{output.name}.slicefill.json").read_bytes()
+    assert b"Tumour" not in output.read_bytes() + record
+    (entry,) = json.loads(record)["labels"]
+    assert entry["label"] == 7 and entry["voxels"]["generated"]
+    succeed(*fill_arguments(output, output, "--refill"))
+    assert_array_equal(load(output)[0] == 7, columns() == 7)
+
+
 def test_chosen_labels_are_kept(tmp_path):
     succeed("convert", save(tmp_path / "a.nii", columns()), tmp_path / "b.seg.nrrd", "--label", "7")
     voxels, header = nrrd.read(str(tmp_path / "b.seg.nrrd"))

@@ -4,6 +4,7 @@ import json
 import shutil
 
 import nibabel as nib
+import nrrd
 import numpy as np
 import pydicom
 import pytest
@@ -127,6 +128,43 @@ def test_every_kind_of_edit_guards_an_output(edit, tmp_path):
     save(output, labels)
     assert "--force" in fail(*fill_arguments(drawn, output))
     assert_array_equal(load(output)[0], labels)
+
+
+@pytest.mark.parametrize("ending", ["nii", "mha", "seg.nrrd"])
+@pytest.mark.parametrize("numbers", [(3, 2), (2, 4)], ids=["swapped", "renumbered"])
+def test_other_numbers_for_labels_without_gaps_guard_an_output(numbers, ending, tmp_path):
+    labels = thinned(columns())
+    labels[0, 0, 2:5], labels[23, 0:2, 2:5] = 2, 3
+    output = tmp_path / f"b.{ending}"
+    command = fill_arguments(save(tmp_path / "a.nii", labels), output)
+    for _ in range(2):
+        succeed(*command)
+    edited = load(output)[0]
+    edited[0, 0, 2:5], edited[23, 0:2, 2:5] = numbers
+    if ending == "seg.nrrd":
+        nrrd.write(str(output), edited, nrrd.read_header(str(output)))
+    else:
+        save(output, edited)
+    for more in [(), ("-m", "sbi")]:
+        assert "--force" in fail(*command, *more)
+    assert_array_equal(load(output)[0], edited)
+
+
+@pytest.mark.parametrize("ending", ["mhd", "nhdr", "hdr"])
+def test_the_voxels_of_a_renamed_header_are_replaced_only_by_force(ending, tmp_path):
+    output = tmp_path / f"b.{ending}"
+    command = fill_arguments(save(tmp_path / "a.nii", thinned(columns())), output)
+    succeed(*command)
+    output.unlink()
+    succeed(*command)  # the same voxels again
+    succeed("convert", save(tmp_path / "edit.nii", corrected(columns())), output)
+    output.rename(tmp_path / f"corrected.{ending}")
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    assert "another header" in fail(*command)
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+    succeed(*command, "--force")
+    save(tmp_path / "a.nii", thinned(columns()) // 7)
+    succeed(*command)  # its own voxel file
 
 
 def test_an_output_that_was_saved_in_an_unreadable_way_is_kept(tmp_path):
