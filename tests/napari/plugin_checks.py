@@ -1,5 +1,6 @@
 """Drives the plugin in napari's own window. test_plugin.py runs this under Xvfb."""
 
+import gc
 import sys
 import threading
 
@@ -8,13 +9,15 @@ import numpy as np
 import pytest
 import tifffile
 import zarr
+from napari.components import ViewerModel
+from napari.layers._layer_actions import _duplicate_layer
 from qtpy import QtWidgets
 from qtpy.QtTest import QTest
 from shapes import two_balls
 from window import click, click_finding, findings, open_window, press, wait_until
 
 import slicefill
-from slicefill_napari import controller
+from slicefill_napari import controller, memory
 
 SHAPE = (24, 48, 56)
 K, J, I = np.indices(SHAPE)  # noqa: E741
@@ -268,6 +271,57 @@ def test_a_saved_tiff_is_corrected_and_refilled_another_day(
     assert "cannot be read" in press(panel)
 
 
+@pytest.fixture
+def saved(viewer, panel, tmp_path):
+    """A filled TIFF with its record."""
+    viewer.add_labels(discs(DRAWN))
+    press(panel)
+    panel.controller.save(viewer.layers.pop(), str(tmp_path / "cells.tif"))
+    return tmp_path / "cells.tif"
+
+
+def duplicate(viewer, layer):
+    viewer.layers.selection.active = layer
+    _duplicate_layer(viewer.layers)
+    return viewer.layers[-1]
+
+
+def test_saving_without_a_record_removes_the_old_one(viewer, panel, saved):
+    (earlier,) = viewer.open(saved, plugin="napari")
+    viewer.add_labels(tifffile.imread(saved))
+    panel.controller.save(viewer.layers.pop(), str(saved))
+    assert list(saved.parent.iterdir()) == [saved]
+    assert press(panel, "clear") == "Cleared 12 slices of label 1."
+    viewer.layers.remove(earlier)
+    viewer.open(saved, plugin="napari")
+    assert press(panel, "clear") == "Nothing was cleared."
+
+
+def test_a_duplicate_made_before_the_plugin_is_opened_has_the_record(saved):
+    plain = ViewerModel()
+    (opened,) = plain.open(saved, plugin="napari")
+    copy = duplicate(plain, duplicate(plain, opened))
+    assert memory.memory_of(copy).record(memory.WHOLE) == slicefill.Record.load(saved)
+
+
+def test_a_duplicate_keeps_the_record_when_its_original_is_deleted(viewer, panel, saved):
+    copy = duplicate(viewer, *viewer.open(saved, plugin="napari"))
+    del viewer.layers[0]
+    gc.collect()
+    press(panel, "clear")
+    assert np.array_equal(copy.data, discs(DRAWN))
+
+
+def test_a_duplicate_does_not_take_the_saved_record_of_an_undone_fill(viewer, panel, tmp_path):
+    path = tmp_path / "cells.tif"
+    tifffile.imwrite(path, discs(DRAWN).astype(np.uint32))
+    (opened,) = viewer.open(path, plugin="napari")
+    press(panel)
+    panel.controller.save(opened, str(path))
+    opened.undo()
+    assert memory.memory_of(duplicate(viewer, opened)).record(memory.WHOLE) is None
+
+
 def test_doing_nothing_is_never_silent(viewer, panel):
     assert press(panel).startswith("Add a Labels layer")
     viewer.add_labels(discs(DRAWN)[3], name="Flat")
@@ -324,6 +378,28 @@ def test_a_stroke_made_during_a_fill_is_kept(layer, paused):
     stroke = layer.data[9].copy()
     paused[0]()
     assert layer.data[5].any() and np.array_equal(layer.data[9], stroke)
+
+
+def test_a_stroke_with_another_label_leaves_that_ones_erasure_alone(viewer, panel):
+    layer = viewer.add_labels(discs(DRAWN) + 2 * discs(DRAWN, 8, 8, 4))
+    press(panel)
+    layer.data_setitem(np.nonzero(K == 9), 0)
+    press(panel)
+    click(panel.fill_erased)
+    layer.selected_label = 2
+    brush(layer, 0, label=2, size=3)
+    wait_until(lambda: not panel.controller.job)
+    assert np.unique(layer.data[9]).tolist() == [0, 1]
+
+
+def test_a_stroke_at_another_time_point_does_not_move_the_fill_there(viewer, panel):
+    layer = viewer.add_labels(np.stack([discs(DRAWN)] * 2))
+    viewer.dims.set_point(0, 0)
+    click(panel.interpolate)
+    viewer.dims.set_point(0, 1)
+    layer.paint((1, 3, 24, 28), 2)
+    wait_until(lambda: not panel.controller.job)
+    assert [occupied(frame) for frame in layer.data] == [ALL, DRAWN]
 
 
 def test_undo_during_a_fill_cancels_it_and_keeps_redo(layer, paused):

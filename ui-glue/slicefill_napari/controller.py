@@ -14,7 +14,7 @@ import slicefill
 from slicefill.advice import LOST, Remark, counted, remarks
 
 from .filling import Outcome, fill_stack
-from .memory import WHOLE, is_mid_stroke, memory_of, undo_depth
+from .memory import WHOLE, is_mid_stroke, memory_of, read_early, save_beside, undo_depth
 from .stack import NotReady, Stack, image_reader
 from .wording import Wording
 
@@ -68,10 +68,10 @@ def _options(settings: Settings, stack: Stack) -> dict:
         "spacing": stack.spacing,
         "method": settings.method,
         "label": layer.selected_label if settings.only_selected else None,
+        "favourite": layer.selected_label,
         "join": _label_numbers(settings.join, "Join"),
         "exclude": _label_numbers(settings.exclude, "Leave alone"),
         "extend": settings.extend,
-        "refill": memory_of(layer).record(stack.frame),
         "same_options": False,
     }
 
@@ -85,6 +85,10 @@ def _headline(verb: str, outcome: Outcome) -> str:
     subject = f"label {labels[0]}" if len(labels) == 1 else counted(len(labels), "label")
     loaded = "" if outcome.loaded is None else " The layer is now a copy in memory; save it."
     return f"{verb} {counted(outcome.slices, 'slice')} of {subject}.{loaded}"
+
+
+def _on_inserted(event: Any) -> None:
+    read_early(event.value)
 
 
 class Controller(QObject):
@@ -103,6 +107,9 @@ class Controller(QObject):
         self._timer = QTimer(self)
         self._timer.setInterval(_POLL)
         self._timer.timeout.connect(self._poll)
+        viewer.layers.events.inserted.connect(_on_inserted)
+        for layer in viewer.layers:
+            read_early(layer)
 
     def interpolate(self, settings: Settings) -> None:
         self._start(settings, "Filled", {})
@@ -126,8 +133,7 @@ class Controller(QObject):
             record = memory_of(layer).record(WHOLE)
             if not (written := "".join(layer.save(path))):
                 raise NotReady(f"napari cannot write {path}. End its name in .tif")
-            if record:
-                record.save(written)
+            save_beside(written, record)
         except (NotReady, OSError, ValueError) as error:
             return self._tell(f"That failed: {error}")
         self._tell(f"Saved {written}, {'and its' if record else 'without a'} record.")
@@ -162,23 +168,26 @@ class Controller(QObject):
     def _start(self, settings: Settings, verb: str, more: dict) -> None:
         self.remarks, self.next_slice, self.has_erased = [], None, False
         self._tell("")
-        layer = settings.labels
         try:
-            stack = Stack.shown_in(self.viewer, layer)
-            options = _options(settings, stack) | more
+            stack = Stack.shown_in(self.viewer, settings.labels)
+            self._submit(stack, verb, _options(settings, stack) | more)
         except NotReady as reason:
-            return self._tell(str(reason))
-        restart = partial(self._start, settings, verb, more)
+            self._tell(str(reason))
+
+    def _submit(self, stack: Stack, verb: str, options: dict) -> None:
+        """Takes the voxels and their record as they are now, and all else as at the click."""
+        layer = stack.layer
+        record = memory_of(layer).record(stack.frame)
+        restart = partial(self._submit, stack, verb, options)
         self.job = job = _Job(stack, verb, restart, layer.data, undo_depth(layer))
         layer.events.paint.connect(job.note_stroke)
-        favourite = layer.selected_label
 
         def progress(done: float) -> bool:
             job.done = done
             return job.is_cancelled
 
         job.future = _worker.submit(
-            fill_stack, stack, job.data, favourite=favourite, progress=progress, **options
+            fill_stack, stack, job.data, refill=record, progress=progress, **options
         )
         self._timer.start()
         self.changed.emit()
@@ -203,6 +212,7 @@ class Controller(QObject):
         if layer not in self.viewer.layers or layer.data is not job.data:
             self._tell("The layer was removed or replaced; nothing was changed.")
         elif job.is_painted_over:  # the result would undo the stroke
+            self._tell("")
             job.restart()
         elif undo_depth(layer) != job.undo_depth:  # by Undo; filling would destroy Redo
             self._tell(_CANCELLED)

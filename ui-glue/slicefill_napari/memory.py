@@ -4,9 +4,13 @@ napari has no public way to read its history. All that we use of its private one
 """
 
 from collections import deque
+from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any
 from weakref import WeakKeyDictionary, ref
+
+from napari.layers import Labels
 
 import slicefill
 
@@ -14,6 +18,7 @@ from .stack import NotReady
 
 KEY = "slicefill"  # in a layer's metadata, which a duplicate gets: records by `Stack.frame`
 WHOLE = ":,:,:"
+_RECORD_ENDING = ".slicefill.json"
 
 
 def undo_depth(layer: Any) -> int:
@@ -43,10 +48,12 @@ class _Fill:
 class Memory:
     def __init__(self, layer: Any) -> None:
         self._layer: Any = ref(layer)
-        self._settled: dict[str, str] = dict(layer.metadata.get(KEY) or _saved_beside(layer))
+        records = layer.metadata[KEY] if KEY in layer.metadata else _saved_beside(layer)
+        self._settled: dict[str, str] = dict(records)
         self._fills: list[_Fill] = []  # that Undo or Redo can still reach
         layer.events.paint.connect(self._forget_unreachable)
         layer.events.set_data.connect(self._publish)  # which follows Undo and Redo
+        self._publish()
 
     def _records(self) -> dict[str, str]:
         done = (fill.records for fill in reversed(self._fills) if fill.is_done)
@@ -78,14 +85,32 @@ class Memory:
         self._publish()
 
 
+def save_beside(path: str, record: slicefill.Record | None) -> None:
+    """An earlier record must not stay, or contours that were drawn could pass for filled."""
+    if record:
+        record.save(path)
+    else:
+        Path(path + _RECORD_ENDING).unlink(missing_ok=True)
+
+
+def _file_of(layer: Any) -> str | None:
+    """A duplicate has only a weak reference to its original. So has one level of a pyramid."""
+    source = layer.source
+    parent = source.parent and source.parent()
+    if source.path or parent is None or parent.data.shape != layer.data.shape:
+        return source.path
+    return _file_of(parent)
+
+
 def _saved_beside(layer: Any) -> dict[str, str]:
+    path = _file_of(layer)
     try:
-        return {WHOLE: slicefill.Record.load(layer.source.path).json} if layer.source.path else {}
+        return {WHOLE: slicefill.Record.load(path).json} if path else {}
     except OSError:  # it has none
         return {}
     except ValueError as error:
         raise NotReady(
-            f"The record beside {layer.source.path} cannot be read: {error}. "
+            f"The record beside {path} cannot be read: {error}. "
             "Move it away, and every slice will count as drawn."
         ) from error
 
@@ -97,3 +122,10 @@ def memory_of(layer: Any) -> Memory:
     if layer not in _memories:
         _memories[layer] = Memory(layer)
     return _memories[layer]
+
+
+def read_early(layer: Any) -> None:
+    """Before the layer's file is saved over, or the original of a duplicate is deleted."""
+    if isinstance(layer, Labels) and _file_of(layer):
+        with suppress(NotReady):  # a click reports it
+            memory_of(layer)
