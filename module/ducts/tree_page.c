@@ -120,6 +120,15 @@ typedef struct {
     tile_set *tiles;
 } slice_stack;
 
+/* Of a finding that has a place. */
+static voxel_box finding_voxel(const json_t *found) {
+    const json_t *at = json_object_get(found, "at");
+    voxel_box voxel;
+    for (int axis = 0; axis < 3; axis++)
+        voxel.low[axis] = voxel.high[axis] = (int)json_number_value(json_array_get(at, axis));
+    return voxel;
+}
+
 static void append_rings(GString *html, const slice_stack *stack, const section *cut) {
     size_t n;
     json_t *found;
@@ -127,11 +136,9 @@ static void append_rings(GString *html, const slice_stack *stack, const section 
         const int slice = tree_slice_of(stack->tree, found);
         if (slice < 0 || tree_slice_to_show(stack->tree, slice) != cut->slice)
             continue;
-        int at[3];
-        for (int axis = 0; axis < 3; axis++)
-            at[axis] = (int)json_number_value(json_array_get(json_object_get(found, "at"), axis));
+        const voxel_box voxel = finding_voxel(found);
         g_string_append_printf(html, "<g id='ring-%zu'>", n);
-        tile_add_ring(stack->tiles, html, cut, at);
+        tile_add_ring(stack->tiles, html, cut, voxel.low);
         g_string_append(html, "</g>");
     }
 }
@@ -177,7 +184,8 @@ static void append_slice(GString *html, const slice_stack *stack, int slice) {
     g_string_append(html, "</div>\n");
 }
 
-/* The liver and the tree, from the real slice before them to the one after; or else everything. */
+/* The liver, the tree and the findings, from the real slice before them to the one after; or else
+ * everything. */
 static voxel_box box_to_show(const slice_stack *stack) {
     const duct_tree *tree = stack->tree;
     const int64_t *size = tree->labels->grid.size;
@@ -189,8 +197,17 @@ static voxel_box box_to_show(const slice_stack *stack) {
     box.high[axis] *= factor;
     for (guint n = 0; n < stack->labels->count; n++)
         voxel_box_join(&box, stack->labels->shapes[n].box);
+    size_t n;
+    json_t *found;
+    json_array_foreach(json_object_get(tree->report, "findings"), n, found) {
+        if (tree_slice_of(tree, found) >= 0)
+            voxel_box_join(&box, finding_voxel(found));
+    }
     box.low[axis] = MAX(box.low[axis] / factor - 1, 0) * factor;
     box.high[axis] = MIN((box.high[axis] / factor + 1) * factor, (int)size[axis] - 1);
+    /* Links lead to real slices, which lie further out if the scan has gaps or is upsampled. */
+    box.low[axis] = MIN(box.low[axis], tree_slice_to_show(tree, box.low[axis]));
+    box.high[axis] = MAX(box.high[axis], tree_slice_to_show(tree, box.high[axis]));
     return box;
 }
 

@@ -257,3 +257,25 @@ def test_a_doubtful_liver_is_said_before_anything_else(folder):
     assert doubt["code"] == "liver-doubtful"
     assert summary.startswith(f"Check the liver first: {doubt['what']}")
     assert summary.count(doubt["what"]) == 1
+
+
+def test_the_page_opens_on_a_doubt_that_lies_outside_the_liver(folder, browser):
+    scan = np.full((64, 64, 23), -100, np.int16)
+    scan[8:56, 8:56, 2:14] = 100
+    scan[..., 19] = 1  # the model can hardly tell this from liver
+    save(folder / "apart.nii", scan, AFFINE)
+    ducts(folder, "-o", "apart-tree.nii", "--html", "apart.html", scan="apart.nii")
+    with opened(browser, folder / "apart.html"):
+        assert caption(browser).startswith("z 19 ")
+
+
+def test_the_page_has_the_real_slice_of_a_finding_between_generated_ones(folder, browser):
+    fine = folder / "fine.nii"
+    succeed("upsample", folder / NAME, "--model", folder / "model", "--factor", 4, "-o", fine)
+    voxels, affine = load(fine)
+    mask = np.zeros(voxels.shape, np.uint8)
+    mask[40:80, 40:80, 42] = 1
+    save(folder / "thin.nii", mask, affine)
+    ducts(folder, "--mask", "thin.nii", "-o", "thin-tree.nii", "--html", "thin.html", scan=fine)
+    with opened(browser, folder / "thin.html"):
+        assert caption(browser).startswith("z 40 ")
