@@ -320,3 +320,11 @@ def test_slips_on_both_sides_of_a_contour_are_no_plane():
     filled, report = fill(labels, method="smooth")
     assert list(report.labels[1].drawn) == [0]
     assert (filled[:9] >= labels[0]).all()
+
+
+@pytest.mark.parametrize("radii", [(20, 26, 20), (26, 20, 26), (14, 20, 26, 20, 14)])
+def test_a_wall_that_moves_by_more_than_its_width_gains_no_second_wall(radii):
+    drawn = volume({4 * i: disc(radius=r) & ~disc(radius=r - 3) for i, r in enumerate(radii)})
+    filled, report = fill(drawn, spacing=(2.5, 0.8, 0.8), method="smooth")
+    assert np.array_equal(filled[::4], drawn[::4])
+    assert verdicts(report) == {(low, low + 4): "fill" for low in range(0, len(drawn) - 1, 4)}

@@ -20,8 +20,15 @@ bool sf_both_taper(const sf_habits *habits, const sf_link *link, float share) {
     return sf_share_of_peak(habits, link, 0) < share && sf_share_of_peak(habits, link, 1) < share;
 }
 
+/* With little overlap, only a contour of about the same centre and area has such an affinity. A dab
+ * has at most 1.5 times the root of the share that it covers. */
+static bool passes_concentric_contour(const sf_link *link, int side) {
+    return link->nearer[side] > sf_maxf(0.35f, 1.5f * sqrtf(link->covered[side]));
+}
+
 bool sf_passes_own_contour(const sf_link *link) {
-    return sf_minf(link->covered[0], link->covered[1]) >= SF_DAB_SHARE;
+    return sf_minf(link->covered[0], link->covered[1]) >= SF_DAB_SHARE ||
+           (passes_concentric_contour(link, 0) && passes_concentric_contour(link, 1));
 }
 
 bool sf_is_plain(const sf_habits *habits, const sf_link *link) {

@@ -14,7 +14,8 @@ bool sf_has_thick_end(const sf_habits *habits, const sf_link *link);
 /* Both ends have shrunk to less than that share. */
 bool sf_both_taper(const sf_habits *habits, const sf_link *link, float share);
 
-/* Both its ends lie over something on the way that is too large to be a dab of the brush. */
+/* Both its ends lie over something on the way that is too large to be a dab of the brush, or
+ * around or within one like themselves, as a thin wall does that moves by more than its width. */
 bool sf_passes_own_contour(const sf_link *link);
 
 /* Two lone contours that lie over each other, a usual step apart, with nothing between; or two like

@@ -19,7 +19,8 @@ typedef struct {
 
 /* Regions that overlap are matched. Of the rest, those are paired that are each other's nearest and
  * whose outlines are within `reach`, in the unit of `pixel`. With `all_continue`, regions of about
- * one size are paired at any distance when both sides have equally many. */
+ * one size are paired at any distance when both sides have equally many, and so is a lone
+ * region on each side whatever its size. */
 sf_matching sf_match(sf_arena *arena, sf_mask low, sf_mask high, const float pixel[2], float reach,
                      bool all_continue);
 
