@@ -1,7 +1,10 @@
 """A corpus: cases, or sources that each have a source.json (docs/training.md)."""
 
+import hashlib
+import io
 import json
 import sys
+from contextlib import redirect_stderr
 from dataclasses import dataclass
 from itertools import groupby
 from pathlib import Path
@@ -46,7 +49,10 @@ def describe_sources(corpus: Path) -> dict[str, dict]:
 
 
 def _holds_a_case(folder: Path) -> bool:
-    return bool(volumes_named(folder, "labels") or volumes_named(folder, "image"))
+    """Exported slices may be named image-001.dcm and so on, and are no case's one scan."""
+    scans = volumes_named(folder, "image")
+    are_slices = len(scans) > 1 and all(path.suffix.lower() == ".dcm" for path in scans)
+    return bool(volumes_named(folder, "labels") or (scans and not are_slices))
 
 
 def _is_one_case(folder: Path) -> bool:
@@ -74,7 +80,20 @@ def case_folders(corpus: Corpus, split: str = "train") -> list[CaseFolder]:
     has_own = not scans and labels.is_dir() and not (labels / "labelsTr").is_dir()
     if has_own and (folders := _own_folders(labels, split)) is not None:
         return [*folders]
-    return [*_cohort(labels, scans)] if split == "train" else []
+    if not (labels / "source.json").exists():
+        return [*_cohort(labels, scans)] if split == "train" else []
+    cases = {case.name: case for case in _cohort(labels, scans)}
+    names = [str(name) for name in _describe(labels)["splits"].get(split, [])]
+    if absent := [name for name in names if name not in cases]:
+        raise SystemExit(f"{labels / 'source.json'}: there is no case {', '.join(absent)}")
+    return [cases[name] for name in names]
+
+
+def fingerprint(corpus: Corpus) -> str:
+    """Of the training cases' names. A hash, since they may be patients'."""
+    with redirect_stderr(io.StringIO()):  # what is left out is said when the cases are read
+        names = sorted((case.parent.resolve().name, case.name) for case in case_folders(corpus))
+    return hashlib.sha256(json.dumps(names).encode()).hexdigest()[:16]
 
 
 def _own_folders(corpus: Path, split: str) -> list[Path] | None:

@@ -14,6 +14,7 @@ import torch
 from slicefill._library import library
 
 from .cohorts import WithScans
+from .corpus import fingerprint
 from .export.model_file import Parts, load_weights
 
 WARM_UP = 60  # steps
@@ -97,8 +98,8 @@ def start_from(options: argparse.Namespace, method: str, network: Parts) -> None
 class Run:
     """Counts steps up to `steps` or `options.minutes`, whichever comes first, and saves as it goes.
 
-    `parts` have a state_dict, and are restored at once if there is a checkpoint; its `recipe` must
-    be the same. `save` writes the model. Time counts from here, and over all sittings of a run.
+    `parts` have a state_dict, and are restored at once if there is a checkpoint; its `recipe` and
+    its cases must be the same. `save` writes the model. Time counts from here, over all sittings.
     """
 
     def __init__(
@@ -112,6 +113,7 @@ class Run:
         self.steps = steps or math.inf
         self.seconds = 60 * (options.minutes or math.inf)
         self.recipe, self.parts, self.save_model = dict(recipe), parts, save
+        self.cases = fingerprint(options.corpus)
         self.checkpoint = options.output.with_suffix(".checkpoint")
         if options.output.is_dir() or options.output == self.checkpoint:
             raise SystemExit(f"{options.output}: name the model file, such as own.safetensors")
@@ -126,6 +128,8 @@ class Run:
             saved = torch.load(self.checkpoint, "cpu")
             if self.recipe | saved.get("recipe", {}) != self.recipe:
                 raise ValueError(f"it is of a run with {saved['recipe']}, not {self.recipe}")
+            if saved.get("cases", self.cases) != self.cases:
+                raise ValueError("it is of a run on other cases")
             for name, part in self.parts.items():
                 part.load_state_dict(saved[name])
             self.step = saved["step"]
@@ -171,7 +175,6 @@ class Run:
         self.save_model()  # first: it refuses weights that have diverged
         state = {name: part.state_dict() for name, part in self.parts.items()}
         partial = self.checkpoint.with_suffix(".partial")
-        torch.save(
-            {"recipe": self.recipe, "step": self.step, "trained": self.trained, **state}, partial
-        )
+        state |= {"recipe": self.recipe, "cases": self.cases}
+        torch.save({"step": self.step, "trained": self.trained, **state}, partial)
         partial.replace(self.checkpoint)

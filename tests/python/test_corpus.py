@@ -210,3 +210,26 @@ def test_exported_structure_sets_give_their_overlapping_structures(tmp_path):
     (case,) = map(read_case, cases_of(tmp_path))
     assert np.array_equal(case.image, series.voxels.T)
     assert np.array_equal(np.array(case.layers) > 0, [rasterise(drawn, it).T for it in structures])
+
+
+def test_the_splits_of_a_data_set_are_kept(tmp_path):
+    write_data_set(tmp_path)
+    for folder in ("labelsTr", "imagesTr"):
+        shutil.copy(tmp_path / folder / "a.nii.gz", tmp_path / folder / "held.nii.gz")
+    described = tmp_path / "source.json"
+    described.write_text(json.dumps({"splits": {"train": ["a"], "validation": ["held"]}}))
+    assert [case.name for case in case_folders(tmp_path)] == ["a"]
+    assert [case.name for case in case_folders(tmp_path, "validation")] == ["held"]
+    described.write_text(json.dumps({"splits": {"train": ["typo"]}}))
+    with pytest.raises(SystemExit, match="no case typo"):
+        case_folders(tmp_path)
+
+
+@pytest.mark.usefixtures("program")
+def test_exported_slices_may_be_named_image(tmp_path):
+    series = make_series(tmp_path / "patient")
+    for number, path in enumerate(series.paths):
+        path.rename(path.with_name(f"image-{number}.dcm"))
+    make_structure_set(tmp_path / "patient" / "rs.dcm", series, {"GTV": [circle(20, 20, 6, 2)]})
+    (case,) = map(read_case, cases_of(tmp_path))
+    assert len(case.image) == len(series.paths) and case.layers[0].any()

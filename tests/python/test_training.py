@@ -221,10 +221,10 @@ def test_the_optimiser_is_pytorchs_muon_and_leaves_frozen_weights_alone():
         assert (own.weight - other.weight).norm() <= 0.05 * (other.weight - first.weight).norm()
 
 
-def test_a_timed_run_descends_to_zero_on_time_across_an_interruption(tmp_path, monkeypatch):
+def test_a_timed_run_descends_to_zero_on_time_across_an_interruption(corpus, monkeypatch):
     clock = argparse.Namespace(now=0.0, monotonic=lambda: clock.now)
     monkeypatch.setattr(runs, "time", clock)
-    options = argparse.Namespace(minutes=10, output=tmp_path / "own.safetensors")
+    options = argparse.Namespace(minutes=10, corpus=corpus, output=corpus / "own.safetensors")
     rates = {}
     for last_step in (300, None):
         run, began = runs.Run(options, None, {}, {}, lambda: None), clock.now
@@ -246,3 +246,11 @@ def test_a_damaged_checkpoint_is_named_and_kept(corpus, content):
     with pytest.raises(SystemExit, match=r"cannot resume from .*own\.checkpoint"):
         train("deep", corpus, "--output", corpus / "own.safetensors")
     assert (corpus / "own.checkpoint").read_bytes() == content
+
+
+def test_a_checkpoint_of_other_cases_is_not_resumed(corpus):
+    options = argparse.Namespace(minutes=None, corpus=corpus, output=corpus / "own.safetensors")
+    assert list(runs.Run(options, 1, {}, {}, lambda: None)) == [1]
+    (corpus / "clinic" / "source.json").write_text(json.dumps({"splits": {"train": ["a", "b"]}}))
+    with pytest.raises(SystemExit, match="other cases"):
+        runs.Run(options, 1, {}, {}, lambda: None)
