@@ -52,6 +52,37 @@ static void add_wholes(evaluation *results, const trial *run, const thinning *th
     }
 }
 
+static slicefill_volume slices_of(slicefill_volume volume, const slicefill_gap *gap) {
+    volume.data = (char *)volume.data + gap->low * volume.stride[gap->axis];
+    volume.size[gap->axis] = gap->high - gap->low + 1;
+    return volume;
+}
+
+/* Among uneven slices, each gap is measured by its own mean step. */
+static slicefill_status score_gaps(slicefill_context *context, const trial *run,
+                                   const slicefill_volume *filled, const slicefill_options *options,
+                                   double tolerance, slicefill_metrics *metrics,
+                                   slicefill_error *cause) {
+    const slicefill_gap *gaps = (const slicefill_gap *)run->gaps->data;
+    const double *mm = options->slice_positions;
+    if (!mm || gaps->axis != options->uneven_axis)
+        return slicefill_compare(context, &run->truth, filled, options->spacing, tolerance, gaps,
+                                 run->gaps->len, metrics, cause);
+    slicefill_status status = SLICEFILL_OK;
+    for (guint n = 0; n < run->gaps->len && status == SLICEFILL_OK; n++) {
+        const slicefill_volume truth = slices_of(run->truth, &gaps[n]);
+        const slicefill_volume own = slices_of(*filled, &gaps[n]);
+        slicefill_gap gap = gaps[n];
+        double spacing[3] = {options->spacing[0], options->spacing[1], options->spacing[2]};
+        spacing[gap.axis] = (mm[gap.high] - mm[gap.low]) / (gap.high - gap.low);
+        gap.high -= gap.low;
+        gap.low = 0;
+        status = slicefill_compare(context, &truth, &own, spacing, tolerance, &gap, 1, &metrics[n],
+                                   cause);
+    }
+    return status;
+}
+
 static slicefill_status fill_and_score(slicefill_context *context, const trial *run, int method,
                                        const slicefill_volume *drawn,
                                        const slicefill_volume *filled,
@@ -72,9 +103,7 @@ static slicefill_status fill_and_score(slicefill_context *context, const trial *
     const double seconds = g_timer_elapsed(timer, NULL) / count;
     g_autofree slicefill_metrics *metrics = g_new(slicefill_metrics, count);
     if (status == SLICEFILL_OK)
-        status =
-            slicefill_compare(context, &run->truth, filled, options.spacing, settings->tolerance,
-                              (const slicefill_gap *)run->gaps->data, count, metrics, cause);
+        status = score_gaps(context, run, filled, &options, settings->tolerance, metrics, cause);
     for (guint n = 0; n < count && status == SLICEFILL_OK; n++)
         run->scored[n].scores[method] = (gap_score){true, metrics[n], seconds};
     return status;

@@ -81,6 +81,12 @@ study *study_read(const char *labels_path, const char *image_path, int threads, 
     return pair && study_match(pair, threads, error) ? g_steal_pointer(&pair) : NULL;
 }
 
+void study_take_first_modality(study *pair) {
+    volume_file *image = pair->image;
+    if (image && !image->is_layered && (pair->labels->frames == 1 || pair->labels->is_layered))
+        image->frames = 1;
+}
+
 void study_free(study *pair) {
     g_clear_pointer(&pair->labels, volume_free);
     g_clear_pointer(&pair->image, volume_free);

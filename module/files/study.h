@@ -18,6 +18,8 @@ study *study_read(const char *labels_path, const char *image_path, int threads, 
 /* The same without `views`, and for a first file that need not be labels. */
 study *study_read_unmatched(const char *path, volume_role role, const char *image_path, int threads,
                             GError **error);
+/* Before matching. The Decathlon stacks a case's modalities, and nnU-Net's first is taken too. */
+void study_take_first_modality(study *pair);
 bool study_match(study *pair, int threads, GError **error);
 void study_free(study *pair);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(study, study_free)

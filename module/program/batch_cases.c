@@ -74,12 +74,8 @@ static bool resume(job *own) {
 }
 
 static bool match_study(const job *own, GError **error) {
-    study *pair = own->pair;
-    /* The Decathlon stacks a case's modalities; the first is taken, as it is from nnU-Net's. */
-    volume_file *image = pair->image;
-    if (image && !image->is_layered && (pair->labels->frames == 1 || pair->labels->is_layered))
-        image->frames = 1;
-    return fill_match(&own->arguments, pair, 1, error);
+    study_take_first_modality(own->pair);
+    return fill_match(&own->arguments, own->pair, 1, error);
 }
 
 /* False if the case has failed, or is done already. */

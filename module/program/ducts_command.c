@@ -81,11 +81,11 @@ static const slicer_module module = {
                                {0}}};
 
 static void parse(void *target, int key, char *text) {
+    static const char *const targets[] = {"ducts", "vessels", "both"};
     ducts_arguments *arguments = target;
     switch (key) {
     case TARGET:
-        argument_as_choice("--target", text, TARGETS);
-        arguments->denser.options.target = text;
+        arguments->denser.options.target = targets[argument_as_choice("--target", text, TARGETS)];
         break;
     case HTML:
         arguments->html_path = argument_with_ending("--html", text, ".html");

@@ -155,6 +155,15 @@ static bool check_outputs(const evaluate_arguments *arguments, const GArray *cas
            outputs_check(outputs, arguments->shared.preview_path, error);
 }
 
+static study *read_case(const case_files *files, int threads, GError **error) {
+    g_autoptr(study) pair =
+        study_read_unmatched(files->labels_path, ROLE_LABELS, files->image_path, threads, error);
+    if (!pair)
+        return NULL;
+    study_take_first_modality(pair);
+    return study_match(pair, threads, error) ? g_steal_pointer(&pair) : NULL;
+}
+
 /* A bad case among several is noted and passed over. If all are bad, the first is the error. */
 static bool run_cases(slicefill_context *context, const shared_arguments *shared,
                       const GArray *cases, evaluation *results, output_set *outputs,
@@ -166,8 +175,7 @@ static bool run_cases(slicefill_context *context, const shared_arguments *shared
         bar.span = 1.0 / cases->len;
         bar.from = n * bar.span;
         g_autoptr(GError) failure = NULL;
-        g_autoptr(study) pair =
-            study_read(files->labels_path, files->image_path, shared->processor.threads, &failure);
+        g_autoptr(study) pair = read_case(files, shared->processor.threads, &failure);
         if (pair) {
             volume_protect(pair->labels, outputs);
             volume_protect(pair->image, outputs);

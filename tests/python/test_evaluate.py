@@ -230,3 +230,14 @@ def test_single_contours_give_curves_but_no_gaps(tmp_path):
     table = succeed(*options, "--html", tmp_path / "page.html", "--csv", tmp_path / "a.csv")
     assert "0 gaps" in table and table.count("every 20: 1 drawn") == 2 and "0.200" in table
     assert "needs a gap" in fail(*options, "--preview", tmp_path / "a.png")
+
+
+def test_the_first_of_stacked_modalities_is_the_scan(tmp_path):
+    truth = blobs(1, (30, 30, 20))
+    scan = 200 * (truth > 0).astype(np.int16)
+    labels, scores = save(tmp_path / "labels.nii", truth), []
+    for voxels in (scan, np.stack([scan, scan[::-1]], axis=-1), scan[::-1]):
+        image = save(tmp_path / "image.nii", voxels)
+        succeed("evaluate", labels, "--image", image, "--gap-csv", tmp_path / "gaps.csv")
+        scores.append([row["dice"] for row in rows_of(tmp_path / "gaps.csv", method="deep")])
+    assert scores[0] == scores[1] != scores[2]

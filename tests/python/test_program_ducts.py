@@ -49,7 +49,7 @@ def test_every_output_describes_the_same_tree(folder, target, value):
         "--report",
         "tree.json",
     ]
-    summary = ducts("ct.nii", "--mask", "liver.nii", "--target", target, *outputs)
+    summary = ducts("ct.nii", "--mask", "liver.nii", "--target", target.title(), *outputs)
     tree, affine = load(folder / "tree.seg.nrrd")
     assert_allclose(affine, AXIAL / [1, 1, 2, 1], atol=1e-5)
     assert_array_equal(tree[..., ::2] * LIVER, value == SCAN)

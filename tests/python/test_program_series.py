@@ -1,5 +1,6 @@
 """Series with uneven or leaning slices, multi-frame images, and the series that is written."""
 
+import csv
 import json
 
 import highdicom
@@ -378,3 +379,19 @@ def test_a_series_replaces_only_its_own_kind(model, tmp_path):
         done("upsample", series.folder, "-o", output, "--factor", factor, *model)
     assert len({image.SeriesInstanceUID for image in images_in(output)}) == 1
     assert "longer series" in fail("upsample", series.folder, "-o", output, *model)
+
+
+def test_uneven_gaps_score_as_even_ones_of_their_own_step(tmp_path):
+    def distances(name, places):
+        series = series_at(tmp_path / name, places)
+        waves = [circle(20, 18, (4, 9, 14, 9)[z % 4], places[z]) for z in range(9)]
+        truth = make_structure_set(tmp_path / f"{name}.dcm", series, {"a": waves})
+        scores = tmp_path / f"{name}.csv"
+        done("evaluate", truth, "--image", series.folder, "-m", "sbi", "--gap-csv", scores)
+        rows = csv.DictReader(scores.read_text().splitlines())
+        return [float(row["dta3d_mean_mm"]) for row in rows if row["method"] == "sbi"]
+
+    thick, thin = distances("thick", np.arange(11)), distances("thin", np.arange(11) / 2)
+    mixed = distances("mixed", [0, 1, 2, 3, 4, 4.5, 5, 5.5, 6, 6.5, 7])
+    assert thin[1] < thick[1]
+    assert_allclose(mixed, [thick[0], thin[1]], rtol=1e-3)
