@@ -58,6 +58,15 @@ def test_tilted_planes_are_refused_by_name(apart, degrees):
     assert "tilted" in report.labels[1].notes[0]
 
 
+@pytest.mark.parametrize("slope", [0.3, 0.36, 0.7])
+def test_a_tilt_is_its_labels_only_finding(slope):
+    z, y, x = np.indices((48, 48, 56))
+    planes = np.isin(np.rint(z - slope * (x - 28)), range(14, 31, 4))
+    labels = (planes & (np.hypot(y - 24, x - 28) < 14)).astype(np.uint8)
+    _, report = slicefill.fill(labels, method="smooth", return_report=True)
+    assert [finding.code for finding in report.findings] == ["tilted"]
+
+
 @pytest.mark.parametrize(("radius", "end"), [(4, 30), (4, 50), (6, 38), (2, 22)])
 def test_shapes_that_do_not_overlap_travel_and_keep_their_area(radius, end):
     filled = slicefill.fill(volume({0: disc(32, 10, radius), 4: disc(32, end, radius)}))

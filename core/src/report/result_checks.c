@@ -235,7 +235,8 @@ void sf_check_result(sf_arena *arena, const slicefill_plan *plan, const sf_label
     state.map = sf_section_map_create(arena, &state.cut);
     for (int level = 0; level < state.cut.level_count; level++)
         state.level_of[state.cut.levels[level].slice] = level;
-    bool is_whole = true; /* as planned: a gap that the caller declines parts what it would join */
+    /* As planned: a gap that is declined, or refused for its tilt, parts what it would join. */
+    bool is_whole = !label->tilt;
     const double all_sizes = 2 * (double)(extent.voxels - label->extent.voxels);
     for (size_t i = label->first_gap; i < label->first_gap + label->gap_count; i++) {
         const sf_gap_place *place = &plan->places[i];
