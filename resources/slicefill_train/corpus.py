@@ -48,6 +48,10 @@ def describe_sources(corpus: Path) -> dict[str, dict]:
     }
 
 
+def _names_in(description: dict, split: str) -> list[str]:
+    return [str(name) for name in description["splits"].get(split, [])]
+
+
 def _holds_a_case(folder: Path) -> bool:
     """Exported slices may be named image-001.dcm and so on, and are no case's one scan."""
     scans = volumes_named(folder, "image")
@@ -83,7 +87,7 @@ def case_folders(corpus: Corpus, split: str = "train") -> list[CaseFolder]:
     if not (labels / "source.json").exists():
         return [*_cohort(labels, scans)] if split == "train" else []
     cases = {case.name: case for case in _cohort(labels, scans)}
-    names = [str(name) for name in _describe(labels)["splits"].get(split, [])]
+    names = _names_in(_describe(labels), split)
     if absent := [name for name in names if name not in cases]:
         raise SystemExit(f"{labels / 'source.json'}: there is no case {', '.join(absent)}")
     return [cases[name] for name in names]
@@ -99,14 +103,14 @@ def fingerprint(corpus: Corpus) -> str:
 def _own_folders(corpus: Path, split: str) -> list[Path] | None:
     """None unless each case has a folder."""
     if (corpus / "source.json").exists():
-        return [corpus / str(name) for name in _describe(corpus)["splits"].get(split, [])]
+        return [corpus / name for name in _names_in(_describe(corpus), split)]
     folders = [path for path in sorted(corpus.iterdir()) if path.is_dir() and path.name[0] != "."]
     if sources := describe_sources(corpus):
         used, lack = [corpus / name for name in sources], "source.json"
         cases = [
-            corpus / source / str(name)
+            corpus / source / name
             for source, description in sources.items()
-            for name in description["splits"].get(split, [])
+            for name in _names_in(description, split)
         ]
     else:
         used, lack = [folder for folder in folders if _holds_a_case(folder)], "labels or image file"
