@@ -1,5 +1,6 @@
 """What the tests of the program share: a way to run it, and small volumes to give it."""
 
+import csv
 import os
 import subprocess
 from pathlib import Path
@@ -38,6 +39,11 @@ def fail(*arguments, **options) -> str:
     assert (done.returncode, done.stdout) == (1, ""), done.stderr
     assert len(done.stderr.splitlines()) == 1, done.stderr
     return done.stderr
+
+
+def rows_of(path, **wanted) -> list[dict]:
+    with path.open(newline="", encoding="utf-8") as file:
+        return [row for row in csv.DictReader(file) if wanted.items() <= row.items()]
 
 
 def fill_arguments(labels, output, *more) -> tuple:

@@ -1,7 +1,6 @@
 """slicefill evaluate: its figures against SciPy's, and its table, CSV and page."""
 
 import base64
-import csv
 import io
 import re
 from html.parser import HTMLParser
@@ -12,7 +11,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 from PIL import Image
-from program_support import columns, fail, load, run, save, succeed
+from program_support import columns, fail, load, rows_of, run, save, succeed
 from reference_metrics import blobs, gap_metrics
 from scipy import stats
 from shapes import dice, ellipsoid, keep_slices
@@ -20,11 +19,6 @@ from shapes import dice, ellipsoid, keep_slices
 DISTANCES = [f"dta{kind}_{part}_mm" for kind in ("2d", "3d") for part in ("mean", "p95", "max")]
 METRICS = ["dice", *DISTANCES, "surface_dice", "added_path_mm", "overlap"]
 SPACING = (0.8, 1.2, 2.5)
-
-
-def rows_of(path, **wanted) -> list[dict]:
-    with path.open(newline="", encoding="utf-8") as file:
-        return [row for row in csv.DictReader(file) if wanted.items() <= row.items()]
 
 
 def column(rows, key) -> np.ndarray:

@@ -1,6 +1,5 @@
 """Series with uneven or leaning slices, multi-frame images, and the series that is written."""
 
-import csv
 import json
 
 import highdicom
@@ -28,7 +27,7 @@ from dicom_support import (
     write,
 )
 from numpy.testing import assert_allclose, assert_array_equal
-from program_support import fail, fill_arguments, load, run, save
+from program_support import fail, fill_arguments, load, rows_of, run, save
 
 # In steps of 3 mm.
 EVEN = list(range(SLICES))
@@ -388,8 +387,7 @@ def test_uneven_gaps_score_as_even_ones_of_their_own_step(tmp_path):
         truth = make_structure_set(tmp_path / f"{name}.dcm", series, {"a": waves})
         scores = tmp_path / f"{name}.csv"
         done("evaluate", truth, "--image", series.folder, "-m", "sbi", "--gap-csv", scores)
-        rows = csv.DictReader(scores.read_text().splitlines())
-        return [float(row["dta3d_mean_mm"]) for row in rows if row["method"] == "sbi"]
+        return [float(row["dta3d_mean_mm"]) for row in rows_of(scores, method="sbi")]
 
     thick, thin = distances("thick", np.arange(11)), distances("thin", np.arange(11) / 2)
     mixed = distances("mixed", [0, 1, 2, 3, 4, 4.5, 5, 5.5, 6, 6.5, 7])
