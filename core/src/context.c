@@ -105,13 +105,13 @@ static loaded *entry_for(slicefill_context *context, const char *method, const c
 slicefill_status sf_context_network(slicefill_context *context, const sf_method *method,
                                     const char *path, sf_network **network,
                                     slicefill_error *error) {
-    return sf_context_graph(context, method->name, method->features, SF_MAIN_GRAPH, path, network,
-                            error);
+    return sf_context_graph(context, method->name, method->features, SF_MAIN_GRAPH,
+                            method->precision, path, network, error);
 }
 
 slicefill_status sf_context_graph(slicefill_context *context, const char *method, int features,
-                                  const char *graph, const char *path, sf_network **network,
-                                  slicefill_error *error) {
+                                  const char *graph, sf_precision precision, const char *path,
+                                  sf_network **network, slicefill_error *error) {
     loaded *entry = entry_for(context, method, graph);
     char *wanted = path ? strdup(path) : sf_shipped_model_path(method);
     if (!entry || !wanted) {
@@ -128,8 +128,8 @@ slicefill_status sf_context_graph(slicefill_context *context, const char *method
     entry->path = wanted;
     entry->file = file;
     if (!entry->network)
-        SF_TRY(sf_network_open_graph(wanted, method, features, graph, context->worker_count,
-                                     &entry->network, error));
+        SF_TRY(sf_network_open_graph(wanted, method, features, graph, precision,
+                                     context->worker_count, &entry->network, error));
     *network = entry->network;
     return SLICEFILL_OK;
 }

@@ -16,8 +16,8 @@ slicefill_status sf_context_network(slicefill_context *context, const sf_method 
 
 /* Likewise, one of the graphs in a method's model. Both names must outlast the context. */
 slicefill_status sf_context_graph(slicefill_context *context, const char *method, int features,
-                                  const char *graph, const char *path, sf_network **network,
-                                  slicefill_error *error);
+                                  const char *graph, sf_precision precision, const char *path,
+                                  sf_network **network, slicefill_error *error);
 
 /* The network that the method was given last, on the context's started GPU. */
 slicefill_status sf_context_card_model(slicefill_context *context, const sf_method *method,

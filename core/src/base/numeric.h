@@ -36,6 +36,13 @@ static inline float sf_clampf(float x, float low, float high) {
     return sf_minf(sf_maxf(x, low), high);
 }
 
+/* A sum with this has the nearest integer in its low bits, for numbers within 2^22 of 0. */
+#define SF_ROUNDER 0x1.8p23f
+
+static inline float sf_nearest(float x) {
+    return (x + SF_ROUNDER) - SF_ROUNDER;
+}
+
 /* For qsort. */
 static inline int sf_compare_floats(const void *a, const void *b) {
     const float x = *(const float *)a, y = *(const float *)b;

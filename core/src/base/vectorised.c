@@ -4,6 +4,8 @@
 #include <cpuid.h>
 #include <stdatomic.h>
 #include <stdbool.h>
+#include <stdlib.h>
+#include <string.h>
 
 static bool has_all(unsigned present, unsigned wanted) {
     return (present & wanted) == wanted;
@@ -19,7 +21,10 @@ static sf_vector_set ask_processor(void) {
         !has_all(extended, bit_AVX2 | bit_BMI | bit_BMI2))
         return SF_SSE2;
     __asm__ volatile("xgetbv" : "=a"(saved), "=d"(unused) : "c"(0));
-    if (has_all(saved, SAVES_AVX512) &&
+    /* oneDNN's own setting, so that one switch stands in for an older processor. */
+    const char *limit = getenv("ONEDNN_MAX_CPU_ISA");
+    const bool stops_at_avx2 = limit && strncmp(limit, "AVX2", strlen("AVX2")) == 0;
+    if (!stops_at_avx2 && has_all(saved, SAVES_AVX512) &&
         has_all(extended, bit_AVX512F | bit_AVX512BW | bit_AVX512CD | bit_AVX512DQ | bit_AVX512VL))
         return SF_AVX512;
     return has_all(saved, SAVES_AVX) ? SF_AVX2 : SF_SSE2;

@@ -15,8 +15,11 @@ enum { FEATURES = 1 };
 static const struct {
     const char *graph;
     int channels; /* of its output */
-} PARTS[SF_PART_COUNT] = {
-    {"interpolate", 1}, {"segment_real", 3}, {"segment_generated", 3}, {"find_liver", 1}};
+    sf_precision precision;
+} PARTS[SF_PART_COUNT] = {{"interpolate", 1, SF_FLOATING_POINT},
+                          {"segment_real", 3, SF_FLOATING_POINT},
+                          {"segment_generated", 3, SF_FLOATING_POINT},
+                          {"find_liver", 1, SF_FLOATING_POINT}};
 
 /* A worker on the CPU holds up to 1 kB for each pixel of its tile, so this bounds their number. */
 enum { MOST_PIXELS_AT_ONCE = 16 * 512 * 512 };
@@ -109,8 +112,9 @@ slicefill_status sf_denser_prepare(sf_denser *call, const slicefill_volume *scan
     SF_TRY(sf_progress_stage(&call->progress, 0.01, 1, error));
     SF_TRY(sf_scan_open(call->team, scan, options->spacing, call->grid.axis, &call->scan, error));
     for (int part = 0; part < parts; part++)
-        SF_TRY(sf_context_graph(call->context, METHOD, FEATURES, PARTS[part].graph, options->model,
-                                &call->networks[part], error));
+        SF_TRY(sf_context_graph(call->context, METHOD, FEATURES, PARTS[part].graph,
+                                PARTS[part].precision, options->model, &call->networks[part],
+                                error));
     return sf_gpu_choose(sf_context_gpu(call->context), options->device,
                          passes * sf_volume_voxels(scan), &call->gpu, error);
 }
@@ -122,7 +126,8 @@ slicefill_status sf_denser_load_liver_finder(sf_denser *call, slicefill_error *e
     if (model)
         SF_TRY(sf_model_lacks_graph(model, PARTS[part].graph, &is_lacking, error));
     return sf_context_graph(call->context, METHOD, FEATURES, PARTS[part].graph,
-                            is_lacking ? NULL : model, &call->networks[part], error);
+                            PARTS[part].precision, is_lacking ? NULL : model, &call->networks[part],
+                            error);
 }
 
 void sf_denser_note(sf_denser *call, const char *format, ...) {

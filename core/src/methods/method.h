@@ -61,6 +61,7 @@ typedef struct {
 
     /* Only for a method with a network, whose shipped model is NAME.safetensors. */
     int features;
+    sf_precision precision;
     double least_pixels; /* what any gap costs, in the time that `deep` takes for a pixel */
     void (*sample)(const sf_job *job, sf_sample_taker taker);
 } sf_method;

@@ -42,6 +42,11 @@ target_compile_definitions(slicefill_objects PRIVATE SF_MATRIX_LIBRARY="onednn")
 target_include_directories(slicefill_objects SYSTEM PRIVATE ${ONEDNN_INCLUDE_DIR})
 target_link_libraries(slicefill_objects PUBLIC ${ONEDNN_LIBRARY})
 
+if(CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|AMD64)$")
+  target_sources(slicefill_objects PRIVATE byte_products.c quantised.c quantised_weights.c)
+  target_compile_definitions(slicefill_objects PRIVATE SF_QUANTISED)
+endif()
+
 file(STRINGS ${ONEDNN_INCLUDE_DIR}/oneapi/dnnl/dnnl_config.h threading
   REGEX "^#define DNNL_CPU_RUNTIME ")
 if(threading MATCHES "_OMP")

@@ -28,13 +28,14 @@ typedef struct {
                              slicefill_error *error);
     void (*close)(void *state);
     sf_operation *operations[SF_OP_COUNT];
+    sf_precision precision;
 } sf_backend;
 
 /* The back ends that this build and this CPU have, for index 0, 1, ...; NULL past the last.
  * The first is the fastest, and the last is the plain C reference. */
 const sf_backend *sf_backend_at(size_t index);
 
-/* As sf_network_open_graph, which takes the fastest back end. */
+/* As sf_network_open_graph, which takes the fastest back end that is precise enough. */
 slicefill_status sf_network_open_graph_on(const sf_backend *backend, const char *path,
                                           const char *method, int features, const char *graph,
                                           int workers, sf_network **network,

@@ -32,6 +32,15 @@ void sf_matrix_free(sf_matrix *matrix);
 /* Whether the library and this CPU multiply bfloat16 faster than float. */
 bool sf_matrix_has_bfloat16(void);
 
+/* The best instructions for products of bytes, where those beat the library's floats. */
+typedef enum {
+    SF_BYTES_NONE,
+    SF_BYTES_AVX2,
+    SF_BYTES_AVX_VNNI,
+    SF_BYTES_AVX512_VNNI
+} sf_byte_instructions;
+sf_byte_instructions sf_matrix_byte_instructions(void); /* only with SF_QUANTISED */
+
 /* The nearest sizes of a block, up to 384 rows. */
 int sf_block_at_most(size_t rows);
 int sf_block_at_least(int rows);

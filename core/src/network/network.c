@@ -4,6 +4,7 @@
 #include "network/matrix.h"
 #include "network/plain.h"
 #include "network/products.h"
+#include "network/quantised.h"
 #include "network/walk.h"
 
 #include <stdlib.h>
@@ -19,8 +20,12 @@ struct sf_network {
 };
 
 const sf_backend *sf_backend_at(size_t index) {
-    const sf_backend *present[3];
+    const sf_backend *present[4];
     size_t count = 0;
+#ifdef SF_QUANTISED
+    if (sf_matrix_byte_instructions() != SF_BYTES_NONE)
+        present[count++] = &sf_quantised_backend;
+#endif
 #ifdef SF_MATRIX_LIBRARY
     if (sf_matrix_has_bfloat16())
         present[count++] = &sf_bfloat16_product_backend;
@@ -85,9 +90,12 @@ slicefill_status sf_network_open_graph_on(const sf_backend *backend, const char 
 }
 
 slicefill_status sf_network_open_graph(const char *path, const char *method, int features,
-                                       const char *graph, int workers, sf_network **network,
-                                       slicefill_error *error) {
-    return sf_network_open_graph_on(sf_backend_at(0), path, method, features, graph, workers,
+                                       const char *graph, sf_precision precision, int workers,
+                                       sf_network **network, slicefill_error *error) {
+    size_t index = 0;
+    while (sf_backend_at(index)->precision > precision)
+        index++;
+    return sf_network_open_graph_on(sf_backend_at(index), path, method, features, graph, workers,
                                     network, error);
 }
 

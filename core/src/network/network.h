@@ -16,12 +16,15 @@ typedef struct {
     float *values;
 } sf_tensor;
 
+/* Rounding to 8 bits suits a network whose inputs are normalised, and whose outputs are logits. */
+typedef enum { SF_FLOATING_POINT, SF_EIGHT_BITS } sf_precision;
+
 /* Opens one of a file's named graphs. Refuses a model made for another method, or for another
  * version of that method's features. Up to `workers` threads may then run it at once, each under
  * its own index. */
 slicefill_status sf_network_open_graph(const char *path, const char *method, int features,
-                                       const char *graph, int workers, sf_network **network,
-                                       slicefill_error *error);
+                                       const char *graph, sf_precision precision, int workers,
+                                       sf_network **network, slicefill_error *error);
 void sf_network_close(sf_network *network);
 
 /* A file whose list of graphs is damaged lacks none; opening tells of that fault. */

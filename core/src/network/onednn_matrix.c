@@ -102,10 +102,21 @@ void sf_multiplier_free(sf_multiplier *multiplier) {
     free(multiplier);
 }
 
+/* Each instruction set's code holds the bits of all those that it includes. */
+static bool may_use(unsigned instructions) {
+    return (dnnl_get_effective_cpu_isa() & instructions) == instructions;
+}
+
 bool sf_matrix_has_bfloat16(void) {
-    /* Each instruction set's code holds the bits of all those that it includes. */
-    const unsigned wanted = dnnl_cpu_isa_avx512_core_bf16;
-    return (dnnl_get_effective_cpu_isa() & wanted) == wanted;
+    return may_use(dnnl_cpu_isa_avx512_core_bf16);
+}
+
+sf_byte_instructions sf_matrix_byte_instructions(void) {
+    if (may_use(dnnl_cpu_isa_avx512_core))
+        return may_use(dnnl_cpu_isa_avx512_core_vnni) ? SF_BYTES_AVX512_VNNI : SF_BYTES_NONE;
+    if (may_use(dnnl_cpu_isa_avx2_vnni))
+        return SF_BYTES_AVX_VNNI;
+    return may_use(dnnl_cpu_isa_avx2) ? SF_BYTES_AVX2 : SF_BYTES_NONE;
 }
 
 int sf_block_at_most(size_t rows) {

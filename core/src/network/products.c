@@ -154,6 +154,7 @@ static slicefill_status conv(const sf_step *step) {
 }
 
 const sf_backend sf_product_backend = {SF_MATRIX_LIBRARY, open_float, close_runtime,
-                                       SF_PLAIN_OPERATIONS_WITH(conv)};
+                                       SF_PLAIN_OPERATIONS_WITH(conv), SF_FLOATING_POINT};
 const sf_backend sf_bfloat16_product_backend = {SF_MATRIX_LIBRARY "-bf16", open_bfloat16,
-                                                close_runtime, SF_PLAIN_OPERATIONS_WITH(conv)};
+                                                close_runtime, SF_PLAIN_OPERATIONS_WITH(conv),
+                                                SF_FLOATING_POINT};

@@ -219,5 +219,6 @@ static void sample(const sf_job *job, sf_sample_taker taker) {
 const sf_method sf_deep = {.name = "deep",
                            .fill = fill,
                            .features = SF_FEATURES_VERSION,
+                           .precision = SF_EIGHT_BITS,
                            .least_pixels = 2000,
                            .sample = sample};
