@@ -93,4 +93,10 @@ static inline int sf_volume_of(const int triple[3]) {
     return triple[0] * triple[1] * triple[2];
 }
 
+/* Whether each pixel of a convolution's result comes from that pixel of its input alone. */
+static inline bool sf_is_pointwise(const sf_layer *layer) {
+    return sf_volume_of(layer->kernel) == 1 && sf_volume_of(layer->stride) == 1 &&
+           !(layer->padding[0] | layer->padding[1] | layer->padding[2]);
+}
+
 #endif

@@ -21,12 +21,17 @@ enum { RUN = 64 };
 static inline void sf_store(const sf_layer *layer, const float *restrict values, int count,
                             float *restrict output) {
     const float lowest = layer->relu ? 0 : -INFINITY;
-    if (layer->addend == SF_NO_LAYER)
-        for (int c = 0; c < count; c++)
-            output[c] = sf_maxf(values[c], lowest);
-    else
-        for (int c = 0; c < count; c++)
-            output[c] = sf_maxf(values[c] + output[c], lowest);
+    const bool adds = layer->addend != SF_NO_LAYER;
+    enum { WHOLE = 16 }; /* a fixed count spares short runs the set-up of a vectorised loop */
+    int c = 0;
+    for (; adds && c + WHOLE <= count; c += WHOLE)
+        SF_EACH_LANE (lane, WHOLE)
+            output[c + lane] = sf_maxf(values[c + lane] + output[c + lane], lowest);
+    for (; !adds && c + WHOLE <= count; c += WHOLE)
+        SF_EACH_LANE (lane, WHOLE)
+            output[c + lane] = sf_maxf(values[c + lane], lowest);
+    for (; c < count; c++)
+        output[c] = sf_maxf(adds ? values[c] + output[c] : values[c], lowest);
 }
 
 #endif

@@ -28,10 +28,8 @@ typedef struct {
 
 /* The input's own pixels can be the rows. Converting them would not repay a narrow product. */
 static bool reads_in_place(const runtime *all, const sf_layer *layer) {
-    const int *padding = layer->padding, widest = 32;
-    return sf_volume_of(layer->kernel) == 1 && sf_volume_of(layer->stride) == 1 &&
-           !(padding[0] | padding[1] | padding[2]) &&
-           (all->type == SF_FLOAT32 || layer->channels <= widest);
+    const int widest = 32;
+    return sf_is_pointwise(layer) && (all->type == SF_FLOAT32 || layer->channels <= widest);
 }
 
 static bool add_convolution(runtime *all, const sf_graph *graph, int index) {

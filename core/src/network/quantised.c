@@ -6,9 +6,10 @@
 #include "base/numeric.h"
 #include "base/status.h"
 #include "network/byte_products.h"
+#include "network/pixels.h"
 #include "network/plain.h"
 
-enum { LANES = 64 };
+enum { LANES = 64, SUM_LANES = 8 };
 
 typedef struct {
     sf_byte_product *product;
@@ -154,7 +155,39 @@ static void multiply(const sf_step *step, const sf_byte_job *job, const padded *
         product(job, corners, count, results);
 }
 
+/* As a network's last layer often is. Rounding its input would take longer than the sums. */
+static bool is_one_sum_a_pixel(const sf_layer *layer, int taken) {
+    return layer->channels == 1 && taken % SUM_LANES == 0 && sf_is_pointwise(layer);
+}
+
+static SF_VECTORISED(slicefill_status, sum_each_pixel, (const sf_step *step), (step)) {
+    const sf_layer *layer = step->layer;
+    const int taken = step->inputs[0]->channels;
+    const size_t total = sf_tensor_pixels(step->output);
+    const float *pixel = step->inputs[0]->values, *weights = layer->weights;
+    for (size_t first = 0; first < total; first += RUN) {
+        const int count = total - first < RUN ? (int)(total - first) : RUN;
+        float parts[RUN][SUM_LANES], sums[RUN];
+        for (int i = 0; i < count; i++, pixel += taken) {
+            float part[SUM_LANES] = {0};
+            for (int c = 0; c < taken; c += SUM_LANES)
+                SF_EACH_LANE (lane, SUM_LANES)
+                    part[lane] += pixel[c + lane] * weights[c + lane];
+            memcpy(parts[i], part, sizeof part);
+        }
+        for (int i = 0; i < count; i++) {
+            const float *p = parts[i];
+            sums[i] =
+                ((p[0] + p[1]) + (p[2] + p[3])) + ((p[4] + p[5]) + (p[6] + p[7])) + *layer->bias;
+        }
+        sf_store(layer, sums, count, step->output->values + first);
+    }
+    return SLICEFILL_OK;
+}
+
 static slicefill_status conv(const sf_step *step) {
+    if (is_one_sum_a_pixel(step->layer, step->inputs[0]->channels))
+        return sum_each_pixel(step);
     const runtime *all = step->state;
     const sf_layer *layer = step->layer;
     const sf_tensor *input = step->inputs[0];

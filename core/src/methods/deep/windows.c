@@ -1,10 +1,11 @@
 #include "methods/deep/windows.h"
 
+#include "methods/deep/scale.h"
 #include "shapes/distance.h"
 
 #include <string.h>
 
-enum { CELL = 4, LEAST_SIZE = 16, USUAL_SIZE = 384, COARSE_MARGIN = 5 };
+enum { CELL = 4, LEAST_SIZE = 16, COARSE_MARGIN = 5 };
 
 static sf_box cells_near(const sf_clusters *clusters, sf_box box) {
     box = sf_box_intersection(sf_box_grow(box, clusters->margin[0], clusters->margin[1]),
@@ -53,35 +54,10 @@ sf_clusters sf_clusters_find(const sf_job *job) {
     return found;
 }
 
-/* Coarse where the outline moves far, so that the network sees both of its positions at once and
- * fine detail is lost anyway; but never so coarse that the structure gets thin. */
-static float choose_scale(const sf_job *job, sf_box box) {
-    const float pixels_moved = 9, pixels_deep = 5, coarsest = 16;
-    const sf_arena_mark mark = job->scratch->top;
-    const sf_mask masks[2] = {job->low.mask, job->high.mask};
-    sf_field maps[2];
-    for (int i = 0; i < 2; i++)
-        maps[i] = sf_signed_distance(
-            job->scratch,
-            sf_mask_crop(job->scratch, masks[i], sf_box_intersection(masks[i].box, box)), box,
-            job->pixel);
-    const float depth = sf_maxf(sf_field_depth(maps[0]), sf_field_depth(maps[1]));
-    double moved = 0, changed = 1;
-    for (size_t i = 0; i < sf_box_area(box); i++)
-        if (maps[0].values[i] * maps[1].values[i] < 0) {
-            moved += fabsf(maps[0].values[i] - maps[1].values[i]);
-            changed++;
-        }
-    job->scratch->top = mark;
-    const float size = sqrtf((float)sf_box_area(box) * job->pixel[0] * job->pixel[1]);
-    const float wanted = sf_maxf((float)(moved / changed) / pixels_moved, size / USUAL_SIZE);
-    return sf_clampf(sf_minf(roundf(wanted), floorf(depth / pixels_deep)), 1, coarsest);
-}
-
 sf_window sf_cluster_window(const sf_clusters *clusters, int index) {
     const sf_job *job = clusters->shapes.job;
     const sf_box box = clusters->clusters[index].box;
-    sf_window window = {.scale = choose_scale(job, box)};
+    sf_window window = {.scale = sf_window_scale(job, box)};
     const int extent[2] = {sf_box_width(box), sf_box_height(box)}, corner[2] = {box.u0, box.v0};
     int size[2], start[2];
     for (int i = 0; i < 2; i++) {
