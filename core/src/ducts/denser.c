@@ -19,7 +19,7 @@ static const struct {
 } PARTS[SF_PART_COUNT] = {{"interpolate", 1, SF_FLOATING_POINT},
                           {"segment_real", 3, SF_FLOATING_POINT},
                           {"segment_generated", 3, SF_FLOATING_POINT},
-                          {"find_liver", 1, SF_FLOATING_POINT}};
+                          {"find_liver", 1, SF_EIGHT_BITS}};
 
 /* A worker on the CPU holds up to 1 kB for each pixel of its tile, so this bounds their number. */
 enum { MOST_PIXELS_AT_ONCE = 16 * 512 * 512 };

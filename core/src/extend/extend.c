@@ -228,5 +228,8 @@ static void sample(const sf_job *job, sf_sample_taker taker) {
     }
 }
 
-const sf_method sf_extend = {
-    .name = "extend", .fill = fill, .features = SF_TIP_FEATURES_VERSION, .sample = sample};
+const sf_method sf_extend = {.name = "extend",
+                             .fill = fill,
+                             .features = SF_TIP_FEATURES_VERSION,
+                             .precision = SF_EIGHT_BITS,
+                             .sample = sample};
