@@ -156,6 +156,7 @@ typedef struct {
     int node;         /* the nearest to that */
     float length;     /* of the centreline in it */
     bool is_complete; /* it holds a closed point's cell */
+    bool parts_two_ducts;
 } lump;
 
 /* Sets each node's lump, or -1. With `by_label`, a lump has only one. */
@@ -208,14 +209,29 @@ static lump *find_lumps(sf_arena *arena, const sf_tree *tree, const sighting *si
     return lumps;
 }
 
+/* The lumen that follows on one side of an obstruction. */
+typedef struct {
+    float mm, content, diameter;
+} side;
+
+static side side_of(const profile *self, int point, int way) {
+    const sf_centreline *line = self->line;
+    while (point != SF_NO_POINT && *label_of(self->tree, line->points[point].node) != SF_LABEL_OPEN)
+        point = sf_point_next(line, point, way);
+    if (point == SF_NO_POINT)
+        return (side){0};
+    const float from = way < 0 ? -SF_BESIDE_FAR : 0, to = way < 0 ? 0 : SF_BESIDE_FAR;
+    return (side){sf_stretch_sum(line, self->tree->open_mm, point, from, to),
+                  content_of(stretch(self, point, from, to)),
+                  sf_tree_diameter_beside(self->tree, point, way)};
+}
+
 /* Whether a real length of duct lies on each side, with the same content. Else one is a speck. */
-static bool parts_two_ducts(const profile *self, int point, float near, float far) {
-    const float before = content_of(stretch(self, point, -far, -near));
-    const float after = content_of(stretch(self, point, near, far));
-    const float *open_mm = self->tree->open_mm;
-    return sf_stretch_sum(self->line, open_mm, point, -far, -near) >= SF_SHORTEST_SIDE &&
-           sf_stretch_sum(self->line, open_mm, point, near, far) >= SF_SHORTEST_SIDE &&
-           sf_minf(before / after, after / before) >= SF_LEAST_LIKENESS;
+static bool parts_two_ducts(const profile *self, int point) {
+    const side a = side_of(self, point, -1), b = side_of(self, point, 1);
+    return sf_minf(a.mm, b.mm) >= SF_SHORTEST_SIDE &&
+           sf_minf(a.diameter, b.diameter) >= SF_THINNEST_JUDGED &&
+           sf_minf(a.content / b.content, b.content / a.content) >= SF_LEAST_LIKENESS;
 }
 
 /* The label that the real slices give a lump. With 0, its voxels are as the network's own. */
@@ -241,8 +257,7 @@ static uint8_t verdict_on(const profile *self, const lump *found) {
     /* What parts a duct is no vein. Thick slices mix its ends with bile, so its core decides. */
     const bool has_dense_core = content_of(usual) < 0 && is_large &&
                                 (float)found->dense > SF_STONE_CORE * (float)found->count;
-    if (is_borne_out && sf_minf(before, after) >= SF_THINNEST_JUDGED &&
-        parts_two_ducts(self, point, found->length / 2, reach))
+    if (is_borne_out && found->parts_two_ducts)
         return has_dense_core ? SF_LABEL_STONE : SF_LABEL_INTERRUPTION;
     return before > 0 && after > 0 ? SF_LABEL_BRIDGE : 0;
 }
@@ -258,6 +273,11 @@ void sf_obstructions_judge(sf_arena *arena, const sf_tree *tree) {
     for (int node = 0; node < line->graph.count; node++)
         if (lump_of[node] >= 0)
             lumps[lump_of[node]].is_complete |= closed[line->cells[node]];
+    for (int i = 0; i < line->count; i++) {
+        const int index = lump_of[line->points[i].node];
+        if (index >= 0 && !lumps[index].parts_two_ducts)
+            lumps[index].parts_two_ducts = parts_two_ducts(&self, i);
+    }
     uint8_t *verdicts = SF_NEW(arena, uint8_t, (size_t)count);
     for (int i = 0; i < count; i++)
         verdicts[i] = verdict_on(&self, &lumps[i]);

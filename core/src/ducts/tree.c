@@ -2,6 +2,7 @@
 
 #include "base/status.h"
 #include "ducts/bridges.h"
+#include "ducts/facing.h"
 #include "ducts/labels.h"
 #include "ducts/obstructions.h"
 #include "ducts/plugs.h"
@@ -134,7 +135,9 @@ static void join_blunt_ends_and_drop_blobs(sf_arena *arena, sf_tree *tree) {
     const sf_centreline *line = &tree->line;
     tree->line = sf_centreline_trace(arena, &tree->labels);
     int *pieces = line->pieces;
-    int *ahead = SF_NEW(arena, int, (size_t)line->count);
+    sf_gap_ends *gaps = SF_NEW(arena, sf_gap_ends, (size_t)line->count);
+    int gap_count = 0;
+    sf_facing_pieces_join(arena, line, gaps, &gap_count);
     for (int i = 0; i < line->count; i++) {
         const sf_point *point = &line->points[i];
         const int inward = sf_point_inward(point);
@@ -142,8 +145,11 @@ static void join_blunt_ends_and_drop_blobs(sf_arena *arena, sf_tree *tree) {
             inward && !sf_tree_is_cut(tree, i) &&
             line->points[sf_point_along(line, i, (float)inward * SF_HEADING_STRETCH / 2)].depth >=
                 SF_BLUNT_DEPTH;
-        if ((ahead[i] = is_blunt ? point_ahead(line, pieces, i) : SF_NO_POINT) != SF_NO_POINT)
-            sf_sets_join(pieces, point->node, line->points[ahead[i]].node);
+        const int ahead = is_blunt ? point_ahead(line, pieces, i) : SF_NO_POINT;
+        if (ahead == SF_NO_POINT)
+            continue;
+        gaps[gap_count++] = (sf_gap_ends){{point->node, line->points[ahead].node}};
+        sf_sets_join(pieces, point->node, line->points[ahead].node);
     }
     float *lengths = SF_ZEROED(arena, float, (size_t)line->graph.count);
     for (const sf_point *point = line->points; point < line->points + line->count; point++) {
@@ -156,9 +162,9 @@ static void join_blunt_ends_and_drop_blobs(sf_arena *arena, sf_tree *tree) {
     for (int node = 0; node < line->graph.count; node++)
         if (lengths[sf_sets_root(pieces, node)] < SF_SHORTEST_DUCT)
             *sf_node_voxel(&line->graph, node) = 0;
-    for (int i = 0; i < line->count; i++)
-        if (ahead[i] != SF_NO_POINT && *sf_node_voxel(&line->graph, line->points[i].node))
-            draw_thread(tree, line->points[i].node, line->points[ahead[i]].node);
+    for (const sf_gap_ends *gap = gaps; gap < gaps + gap_count; gap++)
+        if (*sf_node_voxel(&line->graph, gap->nodes[0]))
+            draw_thread(tree, gap->nodes[0], gap->nodes[1]);
     arena->top = mark;
 }
 

@@ -43,7 +43,12 @@
 #define SF_BLUNT_DEPTH 1.4f /* from which an end is taken to be stopped, and not to fade */
 #define SF_AHEAD_COSINE 0.87f
 #define SF_LONGEST_GAP 20.0f
-#define SF_SHORTEST_DUCT 16.0f /* of centreline in a piece, where the logit is sure */
+#define SF_THIN_DEPTH 1.0f        /* below which a point is no part of a stump */
+#define SF_SHORT_STUMP 10.0f      /* ends before most forks */
+#define SF_LONG_STUMP 20.0f       /* shows which way a wide duct runs */
+#define SF_LEAST_ELONGATION 1.0   /* a stump's variance along its axis, over that across it */
+#define SF_LEAST_STUMP_SHARE 0.25 /* of the other stump's volume */
+#define SF_SHORTEST_DUCT 16.0f    /* of centreline in a piece, where the logit is sure */
 #define SF_SURE_LOGIT 1.2f
 
 /* The centreline. A voxel needs no branch if it is within SCALE * depth + MARGIN of one. */
