@@ -21,8 +21,6 @@ target_compile_definitions(slicefill_objects
 # Without fused multiply-adds, every instruction set gives the same distances.
 target_compile_options(slicefill_objects
   PRIVATE -ffp-contract=off -fno-math-errno -fno-trapping-math)
-# A feature of the networks, which need not agree to the last bit.
-set_source_files_properties(src/methods/deep/carry.c PROPERTIES COMPILE_OPTIONS -ffp-contract=fast)
 set_target_properties(slicefill_objects PROPERTIES C_VISIBILITY_PRESET hidden)
 target_link_libraries(slicefill_objects PUBLIC jansson Threads::Threads m ${CMAKE_DL_LIBS})
 add_subdirectory(src/network)

@@ -2,6 +2,7 @@
 #include "base/parallel.h"
 #include "network/backend.h"
 
+#include <math.h>
 #include <setjmp.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -55,17 +56,18 @@ static int neighbours(int position, int length) {
 /* Each task has its own size and value, so that memory shared by mistake shows. */
 static slicefill_status run_and_check(void *network, size_t index, sf_worker *worker) {
     const int height = 1 + (int)index % LONGEST_SIDE, width = 1 + (int)index * 7 % LONGEST_SIDE;
-    const int count = height * width * CHANNELS, value = (int)index % 100;
+    const int count = height * width * CHANNELS, value = 1 << index % 11;
     sf_tensor output, input = {1, height, width, CHANNELS, SF_NEW(&worker->scratch, float, count)};
     for (int i = 0; i < count; i++)
         input.values[i] = (float)value;
     if (sf_network_run(network, worker->index, &input, &output, &worker->error) != SLICEFILL_OK)
         return SLICEFILL_FAILED;
+    const float tolerance = strcmp(sf_network_backend(network), "int8") ? 1e-4f : 0.1f;
     for (int i = 0; i < count; i++) {
         const int taps =
             neighbours(i / CHANNELS / width, height) * neighbours(i / CHANNELS % width, width);
         const float ratio = output.values[i] / (float)(taps * CHANNELS * value + 1 + value);
-        if (input.values[i] != (float)value || !(ratio > 0.9999f && ratio < 1.0001f))
+        if (input.values[i] != (float)value || !(fabsf(ratio - 1) < tolerance))
             return SLICEFILL_FAILED;
     }
     return SLICEFILL_OK;
@@ -116,11 +118,13 @@ void omp_set_num_threads(int count);
 static void the_callers_openmp_setting_is_kept(void **state) {
     (void)state;
     omp_set_num_threads(3);
-    sf_network *network = open_on(sf_backend_at(0));
-    assert_int_equal(omp_get_max_threads(), 3);
-    assert_int_equal(run_tasks(network, 1), SLICEFILL_OK);
-    assert_int_equal(omp_get_max_threads(), 3);
-    sf_network_close(network);
+    for (size_t i = 0; sf_backend_at(i); i++) {
+        sf_network *network = open_on(sf_backend_at(i));
+        assert_int_equal(omp_get_max_threads(), 3);
+        assert_int_equal(run_tasks(network, 1), SLICEFILL_OK);
+        assert_int_equal(omp_get_max_threads(), 3);
+        sf_network_close(network);
+    }
 }
 #endif
 

@@ -212,7 +212,7 @@ int main(int argc, char **argv) {
         compare_shipped(gpu, "ducts", DUCT_GRAPHS[i],
                         (sf_trial_inputs){few, COUNT(few) - small, 1});
 
-    const double dice = 0.999;
+    const double dice = sf_backend_at(0)->precision == SF_EIGHT_BITS ? 0.995 : 0.999;
     const int side = small ? 64 : 256, slices = small ? 5 : 17, organs = small ? 1 : 4;
     compare_fills(context, "deep", "deep", phantom_create(side, slices, organs, 4), dice);
     compare_fills(context, "deep, no image", "deep",

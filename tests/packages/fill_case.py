@@ -6,7 +6,6 @@ FOLDER holds the package, if it is a Slicer archive. A case without an answer ge
 """
 
 import json
-import os
 import sys
 import tempfile
 import time
@@ -16,7 +15,6 @@ import numpy as np
 
 LEAST_DICE = 0.999  # over the generated slices
 
-os.environ["ONEDNN_MAX_CPU_ISA"] = "AVX512_CORE"  # no bfloat16, which only some machines have
 sys.path[:0] = sys.argv[2:]
 
 import slicefill  # noqa: E402

@@ -36,7 +36,7 @@ def test_the_wheel_carries_all_that_it_needs(made, venv, package, fill_case):
     assert made(WHEEL).stat().st_size < 60e6
     assert_self_contained(package)
     result = fill_case(venv / "bin/python")
-    assert result["backend"] == "onednn" and "program_dice" in result
+    assert result["backend"] in ("int8", "onednn") and "program_dice" in result
 
 
 def test_the_wheels_command_fills_dicom_and_workspaces(venv, package, tmp_path):
@@ -88,7 +88,7 @@ def test_the_debian_package_fills(made, case, tmp_path):
     arrays = np.load(case)
     drawn, scan = (save(tmp_path / f"{n}.nii", arrays[n].T, np.eye(4)) for n in ("labels", "scan"))
     program = tmp_path / "usr/bin/slicefill"
-    call(program, "fill", drawn, "-i", scan, "-o", drawn, ONEDNN_MAX_CPU_ISA="AVX512_CORE")
+    call(program, "fill", drawn, "-i", scan, "-o", drawn)
     differing = np.count_nonzero(arrays["expected"] != load(drawn)[0].T)
     assert differing <= 0.001 * np.count_nonzero(arrays["expected"])
 

@@ -78,7 +78,7 @@ def test_the_wheel_installs_and_fills(made, python, fill_case):
     assert made("*-win_amd64.whl").stat().st_size < 60e6
     call(*python, "-m", "pip", "install", "--no-index", made("*-win_amd64.whl"), **pip)
     result = fill_case(*python)
-    assert result["backend"] == "onednn" and "program_dice" in result
+    assert result["backend"] in ("int8", "onednn") and "program_dice" in result
     assert "usable" in call("wine", python[1].parent / "Scripts/slicefill.exe", "devices")
 
 

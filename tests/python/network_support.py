@@ -13,8 +13,9 @@ from torch import nn
 
 RUNNER = Path(os.environ.get("SLICEFILL_BUILD", "build")) / "lib" / "run_network"
 
-# The largest error allowed, as a share of the output's range. bfloat16 keeps 8 bits.
-TOLERANCES = {"plain": 1e-5, "blas": 1e-5, "onednn": 1e-5, "onednn-bf16": 1e-2}
+# The largest error allowed, as a share of the output's range. bfloat16 keeps 8 bits of each
+# value, and int8 has 8 for a whole layer's range.
+TOLERANCES = {"plain": 1e-5, "blas": 1e-5, "onednn": 1e-5, "onednn-bf16": 1e-2, "int8": 8e-2}
 
 
 def skip_if_absent(backend):

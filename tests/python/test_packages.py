@@ -21,7 +21,7 @@ import numpy as np, slicefill
 labels = np.zeros((5, 32, 32), np.uint8)
 labels[::4, 8:24, 8:24] = 1
 filled, report = slicefill.fill(labels, device="cpu", return_report=True)
-assert filled[:, 10:22, 10:22].all() and report.backend.startswith("onednn")
+assert filled[:, 10:22, 10:22].all() and report.backend in ("int8", "onednn")
 scan = np.where(labels[[0, 0, 0]], 100, -100).astype(np.int16)
 assert slicefill.upsample(scan, spacing=(5, 1, 1), device="cpu").shape == (5, 32, 32)
 print(open("/proc/self/maps").read())

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 import torch
-from network_support import TOLERANCES, assert_close, graphs, outputs, run, skip_if_absent, split
+from network_support import assert_close, graphs, outputs, run, skip_if_absent, split
 from torch import nn
 
 from slicefill_train.ducts.network import PRESETS, WShapedNet
@@ -37,7 +37,7 @@ def exported(request, tmp_path_factory):
     path.unlink()
 
 
-@pytest.mark.parametrize("backend", TOLERANCES)
+@pytest.mark.parametrize("backend", DEEP_TOLERANCES)
 @pytest.mark.parametrize("graph", ["interpolate", "segment_real", "segment_generated"])
 def test_slice_by_slice_it_matches_pytorch_on_the_whole_batch(exported, graph, backend):
     path, cases = exported

@@ -20,5 +20,5 @@ controller.interpolate()
 settle(controller)
 assert occupied(editor.mask("Liver")) == [3, 4, 5, 6, 7], controller.message
 _, report = slicefill.fill(discs([3, 7]), return_report=True)
-assert report.backend.startswith("onednn")
+assert report.backend in ("int8", "onednn")
 print(Path("/proc/self/maps").read_text())

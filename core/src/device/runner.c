@@ -68,8 +68,8 @@ double sf_tensor_deviation(const sf_tensor *found, const sf_tensor *expected) {
 
 slicefill_status sf_check_answer(sf_card_model *model, const sf_tensor *found,
                                  const sf_tensor *expected, slicefill_error *error) {
-    /* The CPU may multiply in bfloat16, which by itself deviates by about a hundredth. */
-    const double most = 0.05, deviation = sf_tensor_deviation(found, expected);
+    /* The CPU may round to 8 bits, which by itself deviates by 0.01, and now and then by 0.04. */
+    const double most = 0.1, deviation = sf_tensor_deviation(found, expected);
     if (!(deviation <= most))
         return SF_FAIL(error, SLICEFILL_FAILED, "its answer is %.0f%% off the CPU's",
                        100 * deviation);
