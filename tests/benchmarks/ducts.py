@@ -141,8 +141,8 @@ def run_phantom(part, thickness, duct, model):
     return made, *slicefill.ducts(made.scan, mask, **options)
 
 
-def score_obstructions(cases, model, count=90):
-    random, rows, parts = np.random.default_rng(0), [], list(map(deepest_part, cases))
+def score_obstructions(cases, model, seed, count=90):
+    random, rows, parts = np.random.default_rng(seed), [], list(map(deepest_part, cases))
     for number in range(count):
         duct, part = random_duct(random, number), parts[number // 3 % len(parts)]
         thickness = 2.5 if part[1][0] < 2.5 and random.random() < 0.3 else 5
@@ -261,6 +261,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("corpus", type=Path)
     parser.add_argument("--model", type=Path)
+    parser.add_argument("--seed", type=int, default=1, help="of obstructions; 0 guided the tuning")
     names = ["slices", "veins", "simulated", "obstructions", "contents", "livers", "time"]
     parser.add_argument("--only", choices=names, nargs="+", default=names)
     options = parser.parse_args()
@@ -276,7 +277,7 @@ def main():
         "simulated": lambda: score_simulated(
             {name: it for name, it in cases.items() if it.source == "lits"}, model
         ),
-        "obstructions": lambda: score_obstructions(list(cases.values()), model),
+        "obstructions": lambda: score_obstructions(list(cases.values()), model, options.seed),
         "contents": lambda: score_contents(list(cases.values()), model),
         "livers": lambda: score_livers(cases | split("train"), model),
         "time": lambda: time_ducts(cases, model),

@@ -58,21 +58,25 @@ def compare(part: nn.Module, graph: str, size: int, options: argparse.Namespace)
         export({graph: part}, model := Path(folder) / "model", "timed", 1)
         peers = [partial(run_eagerly, part, values, bfloat16) for bfloat16 in (False, True)]
         peers.append(in_onnx_runtime(part, values.contiguous(), Path(folder)))
-        command, rounds = [RUNNER, options.backend, model, "timed", graph, "time"], []
+        backend = next(it for it in options.backends if it != "int8" or graph == "main")
+        command, rounds = [RUNNER, backend, model, "timed", graph, "time"], []
         with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as runner:
             for _ in range(1 + options.repeats):  # the first warms up
                 runner.stdin.write(request)
                 runner.stdin.flush()
                 rounds.append([float(runner.stdout.readline()), *map(seconds, peers)])
     ours, *theirs = map(min, zip(*rounds, strict=True))
-    return " | ".join([f"{1000 * ours:.3g} ms", *(f"{it / ours:.1f}x" for it in theirs)])
+    ratios = (f"{it / ours:.1f}x" for it in theirs)
+    return " | ".join([f"`{backend}`", f"{1000 * ours:.3g} ms", *ratios])
 
 
 def main() -> None:
     backends = subprocess.check_output([RUNNER], text=True).split()
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--presets", nargs="*", choices=PRESETS, default=["compact"])
-    parser.add_argument("--backend", choices=backends, default=backends[0])
+    parser.add_argument(
+        "--backends", nargs="+", choices=backends, default=backends, help="the first that suits"
+    )
     parser.add_argument("--size", type=int, default=512, help="of the W-shaped Net's slices")
     parser.add_argument("--repeats", type=int, default=5)
     options = parser.parse_args()
@@ -88,8 +92,8 @@ def main() -> None:
     for preset in options.presets:
         parts = WShapedNet(preset).parts().items()
         rows += [(f"`{preset}`, `{graph}`", part, graph, options.size) for graph, part in parts]
-    print(f"| Network | Side | `{options.backend}` | PyTorch | In bfloat16 | ONNX Runtime |")
-    print("|---" * 6 + "|")
+    print("| Network | Side | Back end | Time | PyTorch | In bfloat16 | ONNX Runtime |")
+    print("|---" * 7 + "|")
     for name, part, graph, size in rows:
         part.eval().to(memory_format=torch.channels_last)
         print(f"| {name} | {size} | {compare(part, graph, size, options)} |", flush=True)

@@ -302,6 +302,16 @@ def test_a_narrow_plane_through_a_tip_is_not_taken_for_slips():
     assert filled[1].sum() > 3
 
 
+def test_planes_across_a_flat_slanting_nerve_are_found():
+    """No plane holds more than two of its slices."""
+    z, y, x = np.indices((8, 56, 16))
+    nerve = (abs(y - 8 * z) <= 7) & (abs(x - 8) <= 1) & (z <= 6)
+    labels = keep_slices(nerve, [0, 6]) | keep_slices(nerve, [12, 20, 36], 1)
+    filled, report = fill(labels, method="smooth")
+    assert report.labels[1].drawn == {0: [0, 6], 1: [12, 20, 36]}
+    assert dice(filled, nerve) > 0.7
+
+
 @pytest.mark.parametrize("method", ["smooth", "sbi"])
 def test_planes_that_run_along_an_arch_do_not_double_its_error(method):
     z, y, x = np.mgrid[:33, :64, :64]

@@ -152,6 +152,19 @@ def test_deep_survives_voxels_that_are_not_numbers(bad):
         assert dice(slicefill.fill(labels, scan)[2], disc(radius=10)) > 0.85
 
 
+@pytest.mark.parametrize(
+    ("place", "value"),
+    [(np.s_[:, 59, 95:115], 1), (np.s_[:, 59:61, 70:105], 0), (np.s_[:, 10:12, 91:93], 1)],
+    ids=["spur", "slit", "dot"],
+)
+def test_deep_keeps_fine_detail_beside_a_thick_contour(place, value):
+    truth = np.stack([np.hypot(*(np.indices((120, 120)) - 60)) < 40 + z / 2 for z in range(9)])
+    truth[place] = value
+    image = 100.0 * truth + np.random.default_rng(0).normal(0, 5, truth.shape)
+    filled = slicefill.fill(keep_slices(truth, [0, 4, 8]), image)
+    assert np.mean(filled[place] == value) > 0.95
+
+
 def test_deep_fills_a_window_wider_than_one_tile():
     rows, columns = np.indices((60, 900))
     band = [np.abs(rows - 30 - 10 * np.sin(columns / 50)) < half for half in (3, 4, 5)]

@@ -9,6 +9,9 @@
 #include <math.h>
 #include <string.h>
 
+/* Tips, and contours one pixel wide, do not show as planes. Each way allows this share of them. */
+static const double LOOSE_BY_NEIGHBOURS = 0.25, LOOSE_BY_PATCHES = 0.125;
+
 static size_t slice_count(const sf_profile *profile) {
     return (size_t)(profile->end - profile->first);
 }
@@ -56,10 +59,10 @@ static bool has_inner_plane(const sf_profile profiles[3], bool *const planes[3])
     return false;
 }
 
-/* Whether the planes of at least two axes are needed, and hold nearly everything. It drops those of
- * an axis that adds nothing. */
+/* Whether the planes of at least two axes are needed, and leave at most a share `most_loose` of the
+ * voxels. It drops those of an axis that adds nothing. */
 static bool explain_label(const sf_label_runs *label, const sf_bit_grid *grid,
-                          const sf_profile profiles[3], bool *const planes[3]) {
+                          const sf_profile profiles[3], double most_loose, bool *const planes[3]) {
     int64_t held_by[8] = {0};
     for (sf_walk walk = {0}; sf_walk_next(label, &walk);)
         held_by[holding_axes(walk.at, profiles, planes)]++;
@@ -69,10 +72,9 @@ static bool explain_label(const sf_label_runs *label, const sf_bit_grid *grid,
             needed++;
         else
             memset(planes[axis], 0, slice_count(&profiles[axis]));
-    /* The tips of a structure can be too small to show as planes. */
     const int64_t voxels = grid->extent->voxels, least_voxels = 32;
     return needed > 1 && has_inner_plane(profiles, planes) && voxels >= least_voxels &&
-           8 * held_by[0] <= voxels;
+           (double)held_by[0] <= most_loose * (double)voxels;
 }
 
 /* Marks the slices across `axis` that hold neighbours along `other`. False if two are adjacent. */
@@ -107,7 +109,7 @@ bool sf_find_planes_across_two_axes(const sf_label_runs *label, const sf_bit_gri
             memset(planes[axis], 0, slice_count(&profiles[axis]));
         if (mark_linked_slices(label, grid, &profiles[a], a, b, planes[a]) &&
             mark_linked_slices(label, grid, &profiles[b], b, a, planes[b]) &&
-            explain_label(label, grid, profiles, planes))
+            explain_label(label, grid, profiles, LOOSE_BY_NEIGHBOURS, planes))
             return true;
     }
     return false;
@@ -118,7 +120,7 @@ bool sf_find_planes_by_patches(sf_arena *arena, const sf_label_runs *label, cons
     for (int axis = 2; axis >= 0; axis--)
         if (!mark_planes(arena, label, grid, &profiles[axis], axis, planes[axis]))
             return false;
-    return explain_label(label, grid, profiles, planes);
+    return explain_label(label, grid, profiles, LOOSE_BY_PATCHES, planes);
 }
 
 void sf_adopt_stray_voxels(sf_arena *arena, const sf_label_runs *label,

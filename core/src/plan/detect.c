@@ -177,9 +177,11 @@ static bool finds_crossing_planes(detection *found, const sf_bit_grid *grid) {
     const sf_label_runs *runs = found->label->label;
     const sf_profile *profiles = found->axes.profiles;
     const int thinnest = found->axes.ranked[0];
-    /* A slip beside a contour touches it in a few voxels, and ends on that one slice. */
+    /* A slip beside a contour touches it in a few voxels, and ends on that one slice. With a slip
+     * on either side, three slices in a row hold something. */
     const bool touches_little = found->axes.pairs[thinnest] < SF_SPECK_PIXELS;
-    if (touches_little && !sf_runs_through_three_slices(runs, grid, thinnest))
+    if (touches_little && sf_longest_stretch(&profiles[thinnest], true) <= 3 &&
+        !sf_runs_through_three_slices(runs, grid, thinnest))
         return false;
     if (sf_find_planes_across_two_axes(runs, grid, profiles, found->planes))
         return true;

@@ -134,7 +134,7 @@ def avx2(folder):
     raw, peer = files.write_raw(usual(), folder), itk_on(usual())
     costs = [in_host("c", "deep", 3, raw, ONEDNN_MAX_CPU_ISA=limit) for limit in ("ALL", "AVX2")]
     row = ["`deep`", *(Cost(cost.seconds).beside(peer) for cost in costs)]
-    table("Instruction sets", ["Method", "All of this CPU's", "oneDNN held to AVX2"], [row])
+    table("Instruction sets", ["Method", "All of this CPU's", "AVX2 alone"], [row])
 
 
 def command_table(title, listed):
