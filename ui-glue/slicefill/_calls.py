@@ -99,9 +99,7 @@ def view(array: np.ndarray | None) -> _library.Volume | None:
     return _library.Volume(array.ctypes.data, voxel_type, array.shape[::-1], array.strides[::-1])
 
 
-def _integers(values: int | Iterable[int] | None) -> tuple[Any, int]:
-    if values is None:
-        return None, 0
+def _integers(values: int | Iterable[int]) -> tuple[Any, int]:
     listed = list(values) if isinstance(values, Iterable) else [values]
     array = np.array([operator.index(value) for value in listed], np.int64)
     return (c.c_int64 * len(array))(*array), len(array)
@@ -109,6 +107,8 @@ def _integers(values: int | Iterable[int] | None) -> tuple[Any, int]:
 
 def zeros_ordered_like(array: np.ndarray, shape: Sequence[int], dtype: DTypeLike) -> np.ndarray:
     # np.zeros leaves untouched pages unmapped, which np.zeros_like does not.
+    if array.flags.c_contiguous:
+        return np.zeros(shape, dtype)
     order = sorted(range(array.ndim), key=lambda axis: -abs(array.strides[axis]))
     zeros = np.zeros([shape[axis] for axis in order], dtype)
     return zeros.transpose([order.index(axis) for axis in range(array.ndim)])
@@ -131,7 +131,6 @@ def make_options(
     method: str | None,
     spacing: Sequence[float] | None,
     axis: int | None,
-    *,
     label: int | Iterable[int] | None = None,
     slices: Iterable[int] | None = None,
     over: int | Iterable[int] | None = None,
@@ -141,11 +140,16 @@ def make_options(
     options = _library.Options(struct_size=c.sizeof(_library.Options))
     options.method = None if method is None else method.encode()
     set_geometry(options, spacing, axis)
-    options.labels, options.label_count = _integers(label)
-    options.slices, options.slice_count = _integers(slices)
-    options.over, options.over_count = _integers(over)
-    options.join, options.join_count = _integers(join)
-    options.exclude, options.exclude_count = _integers(exclude)
+    if label is not None:
+        options.labels, options.label_count = _integers(label)
+    if slices is not None:
+        options.slices, options.slice_count = _integers(slices)
+    if over is not None:
+        options.over, options.over_count = _integers(over)
+    if join is not None:
+        options.join, options.join_count = _integers(join)
+    if exclude is not None:
+        options.exclude, options.exclude_count = _integers(exclude)
     # To C, an empty list means no list at all, and so fills everything.
     if label is not None and not options.label_count:
         raise ValueError("label is empty; leave it out to fill every label")

@@ -4,7 +4,6 @@ import ctypes as c
 import operator
 import os
 import warnings
-import weakref
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext
 from dataclasses import dataclass
@@ -56,7 +55,7 @@ def _recalled(given: SimpleNamespace, source: Voxels, options: _library.Options)
 def _is_brief(labels: np.ndarray, options: _library.Options) -> bool:
     """Over within a tenth of a second, so that Ctrl-C can wait and need not be relayed."""
     has_network = options.extend or _library.library().slicefill_method_features(options.method)
-    return labels.size < 2**21 and not has_network
+    return labels.size < (2**17 if has_network else 2**21)
 
 
 @dataclass
@@ -73,8 +72,10 @@ class Run:
 
     def __post_init__(self) -> None:
         self.plan = c.c_void_p()
-        # Not at exit: a daemon thread may still be inside the library then.
-        weakref.finalize(self, _library.library().slicefill_plan_free, self.plan).atexit = False
+        self._free = _library.library().slicefill_plan_free
+
+    def __del__(self) -> None:
+        self._free(self.plan)
 
     @property
     def gained(self) -> bool:
@@ -89,7 +90,7 @@ class Run:
 
     def result(self) -> Any:
         result = self.source.wrap(self.filled.astype(self.source.array.dtype, copy=False))
-        if carries_record(result):
+        if self.source.affine is not None and carries_record(result):
             replace_record(result, self.report().record)
         return result
 
@@ -180,8 +181,16 @@ def start(given: SimpleNamespace) -> Run:
     image = read(given.image) if is_path(given.image) else given.image
     scan = None if image is None else readable(scan_under(source, voxels_of(image)), "image")
     spacing, axis = source.in_array_order(given.spacing, given.axis)
-    lists = {name: getattr(given, name) for name in ("label", "slices", "over", "join", "exclude")}
-    options = make_options(given.method, spacing, axis, **lists)
+    options = make_options(
+        given.method,
+        spacing,
+        axis,
+        given.label,
+        given.slices,
+        given.over,
+        given.join,
+        given.exclude,
+    )
     if (scan_view := view(scan)) is not None:
         options.scan = c.pointer(scan_view)
     options.extend = bool(given.extend)
@@ -216,5 +225,5 @@ def start(given: SimpleNamespace) -> Run:
             _decline_gaps(run.plan, given.only)
         unwatched = given.progress is None and _is_brief(drawn, options)
         with nullcontext() if unwatched else relayed(options, given.progress):
-            call("plan_run", context, run.plan, view(scan), view(filled), options)
+            call("plan_run", context, run.plan, scan_view, view(filled), options)
     return run
