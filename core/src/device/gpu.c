@@ -7,7 +7,7 @@
 #include <string.h>
 #include <unistd.h>
 
-/* A core takes about 0.3 microseconds for a pixel. Starting the card and planning a first fill take
+/* A core takes up to 0.3 microseconds for a pixel. Starting the card and planning a first fill take
  * 0.8 seconds; after that a fill takes at least 0.5 ms, and 50 more if its shape is new. */
 static const double PIXELS_A_CORE_TO_START = 2.5e6, PIXELS_TO_USE = 2e4;
 enum { MOST_BUSY_CORES = 32 }; /* a fill seldom has the gaps for more */
