@@ -154,8 +154,14 @@ def test_deep_survives_voxels_that_are_not_numbers(bad):
 
 @pytest.mark.parametrize(
     ("place", "value"),
-    [(np.s_[:, 59, 95:115], 1), (np.s_[:, 59:61, 70:105], 0), (np.s_[:, 10:12, 91:93], 1)],
-    ids=["spur", "slit", "dot"],
+    [
+        (np.s_[:, 59, 95:115], 1),
+        (np.s_[:, 59:61, 70:105], 0),
+        (np.s_[:, 10:12, 91:93], 1),
+        (np.s_[:, 11:15, 91:95], 1),
+        (np.s_[:, 61:64, 71:74], 0),
+    ],
+    ids=["spur", "slit", "dot", "wider dot", "hole"],
 )
 def test_deep_keeps_fine_detail_beside_a_thick_contour(place, value):
     truth = np.stack([np.hypot(*(np.indices((120, 120)) - 60)) < 40 + z / 2 for z in range(9)])

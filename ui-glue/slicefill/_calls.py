@@ -131,6 +131,7 @@ def make_options(
     method: str | None,
     spacing: Sequence[float] | None,
     axis: int | None,
+    *,
     label: int | Iterable[int] | None = None,
     slices: Iterable[int] | None = None,
     over: int | Iterable[int] | None = None,

@@ -55,7 +55,7 @@ def _recalled(given: SimpleNamespace, source: Voxels, options: _library.Options)
 def _is_brief(labels: np.ndarray, options: _library.Options) -> bool:
     """Over within a tenth of a second, so that Ctrl-C can wait and need not be relayed."""
     has_network = options.extend or _library.library().slicefill_method_features(options.method)
-    return labels.size < (2**17 if has_network else 2**21)
+    return labels.size < 2**21 and not has_network
 
 
 @dataclass
@@ -90,7 +90,7 @@ class Run:
 
     def result(self) -> Any:
         result = self.source.wrap(self.filled.astype(self.source.array.dtype, copy=False))
-        if self.source.affine is not None and carries_record(result):
+        if not isinstance(result, np.ndarray) and carries_record(result):
             replace_record(result, self.report().record)
         return result
 
@@ -185,11 +185,11 @@ def start(given: SimpleNamespace) -> Run:
         given.method,
         spacing,
         axis,
-        given.label,
-        given.slices,
-        given.over,
-        given.join,
-        given.exclude,
+        label=given.label,
+        slices=given.slices,
+        over=given.over,
+        join=given.join,
+        exclude=given.exclude,
     )
     if (scan_view := view(scan)) is not None:
         options.scan = c.pointer(scan_view)

@@ -18,7 +18,7 @@ typedef struct {
 
 typedef struct {
     sf_voxel_graph graph;
-    int *pieces;      /* for each node, the first node of its piece */
+    int *pieces;      /* sets of nodes; until some are joined, each holds its root */
     int *cells;       /* for each node, the nearest point of its own branch */
     sf_point *points; /* each is listed after the one before it */
     int count, branch_count;

@@ -8,15 +8,16 @@
 /* The voxels of one piece within a ball. Places are in mm from the ball's centre. */
 typedef struct {
     double count, sums[3], products[3][3];
-    float nearest; /* mm */
+    float nearest; /* mm from the centre */
+    int nearest_node;
 } stump;
 
-/* Nodes are in the order of their slices. */
-static int first_node_from(const sf_voxel_graph *graph, float height) {
+/* The first node that is not before a row. Nodes are in the order of their slices and rows. */
+static int first_node_from(const sf_voxel_graph *graph, int slice, int row) {
     int low = 0;
     for (int high = graph->count; low < high;) {
-        const int middle = low + (high - low) / 2;
-        if ((float)graph->nodes[middle].at[2] * graph->solid->spacing[2] < height)
+        const int middle = low + (high - low) / 2, *at = graph->nodes[middle].at;
+        if (at[2] < slice || (at[2] == slice && at[1] < row))
             low = middle + 1;
         else
             high = middle;
@@ -24,22 +25,33 @@ static int first_node_from(const sf_voxel_graph *graph, float height) {
     return low;
 }
 
+static void add_voxel(stump *own, int node, const float place[3], const float centre[3]) {
+    const float distance = sf_distance(place, centre);
+    if (!own->count++ || distance < own->nearest) {
+        own->nearest = distance;
+        own->nearest_node = node;
+    }
+    for (int i = 0; i < 3; i++) {
+        own->sums[i] += place[i] - centre[i];
+        for (int j = 0; j < 3; j++)
+            own->products[i][j] += (place[i] - centre[i]) * (place[j] - centre[j]);
+    }
+}
+
 static stump stump_near(const sf_centreline *line, int piece, const float centre[3], float radius) {
     const sf_voxel_graph *graph = &line->graph;
-    stump found = {.nearest = radius};
-    const int end = first_node_from(graph, centre[2] + radius);
-    for (int node = first_node_from(graph, centre[2] - radius); node < end; node++) {
-        float place[3];
-        sf_node_place(graph, node, place);
-        const float distance = sf_distance(place, centre);
-        if (distance > radius || sf_sets_root(line->pieces, node) != piece)
-            continue;
-        found.count++;
-        found.nearest = sf_minf(found.nearest, distance);
-        for (int i = 0; i < 3; i++) {
-            found.sums[i] += place[i] - centre[i];
-            for (int j = 0; j < 3; j++)
-                found.products[i][j] += (place[i] - centre[i]) * (place[j] - centre[j]);
+    const float *mm = graph->solid->spacing;
+    const int top = (int)((centre[1] - radius) / mm[1]),
+              bottom = (int)((centre[1] + radius) / mm[1]);
+    stump found = {.nearest = radius, .nearest_node = SF_NO_NODE};
+    for (int k = (int)((centre[2] - radius) / mm[2]); (float)k * mm[2] <= centre[2] + radius; k++) {
+        const int end = first_node_from(graph, k, bottom + 1);
+        for (int node = first_node_from(graph, k, top); node < end; node++) {
+            float place[3];
+            sf_node_place(graph, node, place);
+            if (fabsf(place[0] - centre[0]) <= radius && sf_distance(place, centre) <= radius &&
+                sf_sets_root(line->pieces, node) == piece)
+                add_voxel(&found, node, place, centre);
         }
     }
     return found;
@@ -49,33 +61,33 @@ static double covariance(const stump *own, int i, int j) {
     return (own->products[i][j] - own->sums[i] * own->sums[j] / own->count) / own->count;
 }
 
+/* Between an axis of unit length and the way in which a stump is longest, by power iteration. */
+static double cosine_to_length(const stump *own, const float axis[3]) {
+    double way[3] = {axis[0], axis[1], axis[2]};
+    for (int round = 0; round < 4; round++) {
+        double next[3] = {0};
+        for (int i = 0; i < 3; i++)
+            for (int j = 0; j < 3; j++)
+                next[i] += covariance(own, i, j) * way[j];
+        for (int i = 0; i < 3; i++)
+            way[i] = next[i] / hypot(next[0], hypot(next[1], next[2]));
+    }
+    return way[0] * axis[0] + way[1] * axis[1] + way[2] * axis[2];
+}
+
 /* Whether it is a wide tube that runs along an axis of unit length. */
 static bool is_tube_along(const sf_solid *labels, const stump *own, const float axis[3]) {
-    double along = 0, total = 0;
+    double along = 0, total = 0; /* variances */
     for (int i = 0; i < 3; i++) {
         total += covariance(own, i, i);
         for (int j = 0; j < 3; j++)
             along += axis[i] * axis[j] * covariance(own, i, j);
     }
-    const double mm2 = own->count * sf_solid_voxel_mm3(labels) / sqrt(12 * along);
+    const double length = sqrt(12 * along); /* of a rod with that variance */
+    const double cross_section = own->count * sf_solid_voxel_mm3(labels) / length;
     return along > SF_LEAST_ELONGATION * (total - along) &&
-           mm2 > M_PI * SF_BLUNT_DEPTH * SF_BLUNT_DEPTH;
-}
-
-static int node_nearest(const sf_centreline *line, int piece, const float place[3], int node) {
-    const sf_voxel_graph *graph = &line->graph;
-    float at[3];
-    sf_node_place(graph, node, at);
-    float nearest = sf_distance(at, place);
-    const int end = first_node_from(graph, place[2] + nearest);
-    for (int other = first_node_from(graph, place[2] - nearest); other < end; other++) {
-        sf_node_place(graph, other, at);
-        if (sf_distance(at, place) < nearest && sf_sets_root(line->pieces, other) == piece) {
-            nearest = sf_distance(at, place);
-            node = other;
-        }
-    }
-    return node;
+           cross_section > M_PI * SF_BLUNT_DEPTH * SF_BLUNT_DEPTH &&
+           cosine_to_length(own, axis) > SF_FACING_COSINE;
 }
 
 /* Moves `ends` from the pieces' nearest points to the middles of their stumps. A stump is `length`
@@ -111,8 +123,10 @@ static bool find_stumps(const sf_centreline *line, float length, sf_gap_ends *en
             SF_LEAST_STUMP_SHARE * fmax(stumps[0].count, stumps[1].count) ||
         !(is_tube_along(labels, &stumps[0], axis) || is_tube_along(labels, &stumps[1], axis)))
         return false;
-    for (int side = 0; side < 2; side++)
-        ends->nodes[side] = node_nearest(line, pieces[side], middles[side], ends->nodes[side]);
+    for (int side = 0; side < 2; side++) {
+        const int middle = stump_near(line, pieces[side], middles[side], length).nearest_node;
+        ends->nodes[side] = middle == SF_NO_NODE ? ends->nodes[side] : middle;
+    }
     return true;
 }
 
@@ -120,51 +134,70 @@ static bool find_stumps(const sf_centreline *line, float length, sf_gap_ends *en
 typedef struct {
     float gap; /* mm between their walls */
     sf_gap_ends ends;
+    int partner; /* the larger piece */
 } approach;
+
+/* A piece tries this many neighbours, since the nearest may merely run beside it. */
+enum { PARTNERS = 3 };
 
 static int nearest_first(const void *first, const void *second) {
     const approach *x = first, *y = second;
     const int order = sf_compare_floats(&x->gap, &y->gap);
-    return order ? order : x->ends.nodes[0] - y->ends.nodes[0];
+    const int by_node = x->ends.nodes[0] - y->ends.nodes[0];
+    return order ? order : by_node ? by_node : x->partner - y->partner;
 }
 
-/* For each piece, to the nearest of those that are larger. Gives their number. */
-static size_t find_approaches(sf_arena *arena, const sf_centreline *line, approach *found) {
+/* Keeps one approach to each of a piece's nearest partners. */
+static void consider(approach kept[PARTNERS], approach next) {
+    approach *rival = kept;
+    for (approach *other = kept; other < kept + PARTNERS; other++)
+        if (rival->partner != next.partner &&
+            (other->partner == next.partner || other->gap > rival->gap))
+            rival = other;
+    if (next.gap < rival->gap)
+        *rival = next;
+}
+
+/* From each piece to those that are larger. One whose gap is SF_LONGEST_GAP is unused. */
+static approach *find_approaches(sf_arena *arena, const sf_centreline *line, size_t *count) {
     int *sizes = SF_ZEROED(arena, int, (size_t)line->graph.count);
-    int *places = SF_ZEROED(arena, int, (size_t)line->graph.count); /* in `found`, from 1 */
-    int *pieces = SF_NEW(arena, int, (size_t)line->count), largest = 0;
-    for (int node = 0; node < line->graph.count; node++)
-        largest = sf_max(largest, ++sizes[sf_sets_root(line->pieces, node)]);
+    int *places = SF_NEW(arena, int, (size_t)line->graph.count); /* of a piece's approaches */
+    int *pieces = SF_NEW(arena, int, (size_t)line->count), largest = 0, total = 0;
+    for (int node = 0; node < line->graph.count; node++) {
+        const int piece = sf_sets_root(line->pieces, node);
+        if (!sizes[piece]++)
+            places[piece] = PARTNERS * total++;
+        largest = sizes[piece] > sizes[largest] ? piece : largest;
+    }
+    *count = PARTNERS * (size_t)total;
+    approach *found = SF_NEW(arena, approach, *count);
+    for (size_t i = 0; i < *count; i++)
+        found[i] = (approach){SF_LONGEST_GAP, .partner = SF_NO_NODE};
     for (int i = 0; i < line->count; i++)
         pieces[i] = sf_sets_root(line->pieces, line->points[i].node);
-    int count = 0;
     for (int i = 0; i < line->count; i++) {
         const sf_point *own = &line->points[i];
-        if (own->depth < SF_THIN_DEPTH || sizes[pieces[i]] == largest)
+        if (own->depth < SF_THIN_DEPTH || pieces[i] == largest)
             continue;
         for (int j = 0; j < line->count; j++) {
             const sf_point *other = &line->points[j];
-            if (pieces[i] == pieces[j] || sizes[pieces[j]] < sizes[pieces[i]] ||
-                other->depth < SF_THIN_DEPTH)
-                continue;
             /* A stump that the centreline leaves out is up to about twice the depth long. */
             const float gap = sf_distance(own->at, other->at) - 2 * (own->depth + other->depth);
-            int *place = &places[pieces[i]];
-            if (gap >= (*place ? found[*place - 1].gap : SF_LONGEST_GAP))
-                continue;
-            *place = *place ? *place : ++count;
-            found[*place - 1] = (approach){gap, {{own->node, other->node}}};
+            if (gap < SF_LONGEST_GAP && pieces[i] != pieces[j] &&
+                sizes[pieces[j]] >= sizes[pieces[i]] && other->depth >= SF_THIN_DEPTH)
+                consider(found + places[pieces[i]],
+                         (approach){gap, {{own->node, other->node}}, pieces[j]});
         }
     }
-    return (size_t)count;
+    return found;
 }
 
 void sf_facing_pieces_join(sf_arena *arena, const sf_centreline *line, sf_gap_ends *gaps,
                            int *count) {
-    approach *approaches = SF_NEW(arena, approach, (size_t)line->count);
-    const size_t found = find_approaches(arena, line, approaches);
+    size_t found;
+    approach *approaches = find_approaches(arena, line, &found);
     qsort(approaches, found, sizeof *approaches, nearest_first);
-    for (size_t i = 0; i < found; i++) {
+    for (size_t i = 0; i < found && approaches[i].gap < SF_LONGEST_GAP; i++) {
         sf_gap_ends *ends = &approaches[i].ends;
         if (sf_sets_root(line->pieces, ends->nodes[0]) ==
                 sf_sets_root(line->pieces, ends->nodes[1]) ||

@@ -47,6 +47,7 @@
 #define SF_SHORT_STUMP 10.0f      /* ends before most forks */
 #define SF_LONG_STUMP 20.0f       /* shows which way a wide duct runs */
 #define SF_LEAST_ELONGATION 1.0   /* a stump's variance along its axis, over that across it */
+#define SF_FACING_COSINE 0.94     /* between its axis and the way to the other stump */
 #define SF_LEAST_STUMP_SHARE 0.25 /* of the other stump's volume */
 #define SF_SHORTEST_DUCT 16.0f    /* of centreline in a piece, where the logit is sure */
 #define SF_SURE_LOGIT 1.2f

@@ -12,12 +12,16 @@
 #define WIDEN(sums) _mm256_madd_epi16((__m256i)(sums), _mm256_set1_epi16(1))
 #include "network/byte_product.inc"
 
+#if __has_include(<avxvnniintrin.h>) /* from GCC 11 and Clang 12 */
 #define NAME(stem) stem##_avx_vnni
 #define FEATURES SF_AVX2_FEATURES ",avxvnni"
 #define LANES 8
 #define ADD_PRODUCTS(sums, bytes, weights)                                                         \
     _mm256_dpbusd_avx_epi32((__m256i)(sums), (__m256i)(bytes), (__m256i)(weights))
 #include "network/byte_product.inc"
+#else
+#define product_avx_vnni product_avx2
+#endif
 
 #define NAME(stem) stem##_avx512_vnni
 #define FEATURES SF_AVX512_FEATURES ",avx512vnni"

@@ -9,7 +9,8 @@
 #include <math.h>
 #include <string.h>
 
-/* Tips, and contours one pixel wide, do not show as planes. Each way allows this share of them. */
+/* Tips, and contours one pixel wide, do not show as planes. This share of them is allowed: more by
+ * the exact way, which a finished structure cannot pass. */
 static const double LOOSE_BY_NEIGHBOURS = 0.25, LOOSE_BY_PATCHES = 0.125;
 
 static size_t slice_count(const sf_profile *profile) {
