@@ -2,9 +2,11 @@
  * ADD_PRODUCTS sums in 16 bits, which hold a group at most. */
 
 #define INLINE __attribute__((always_inline, target(FEATURES))) static inline
+// NOLINTBEGIN(bugprone-macro-parentheses): these are names
 #define EACH_SUM(pixel, vector)                                                                    \
     _Pragma("GCC unroll 6") for (int pixel = 0; pixel < SF_TILE_PIXELS; pixel++)                   \
         _Pragma("GCC unroll 2") for (int vector = 0; vector < vectors; vector++)
+// NOLINTEND(bugprone-macro-parentheses)
 
 typedef int32_t NAME(integers) __attribute__((vector_size(4 * LANES), may_alias));
 typedef float NAME(floats) __attribute__((vector_size(4 * LANES), aligned(4), may_alias));
