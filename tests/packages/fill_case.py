@@ -13,7 +13,8 @@ from pathlib import Path
 
 import numpy as np
 
-LEAST_DICE = 0.999  # over the generated slices
+# Over the generated slices. Back ends round in different ways.
+LEAST_DICE, LEAST_ACROSS_BACKENDS = 0.999, 0.998
 
 sys.path[:0] = sys.argv[2:]
 
@@ -34,7 +35,7 @@ started = time.process_time()
 filled, report = slicefill.fill(labels, scan, device="cpu", return_report=True)
 result = {"backend": report.backend, "cpu_seconds": time.process_time() - started}
 if "expected" not in case:
-    case["expected"] = filled
+    case |= {"expected": filled, "backend": report.backend}
     np.savez_compressed(sys.argv[1], **case)
 result["dice"] = dice(filled)
 
@@ -48,4 +49,5 @@ if (package / "slicefill").exists() or (package / "slicefill.exe").exists():
 
 print(json.dumps(result | {"package": str(package)}))
 assert report.backend != "plain"
-assert min(result["dice"], result.get("program_dice", 1)) >= LEAST_DICE
+least = LEAST_DICE if report.backend == case["backend"] else LEAST_ACROSS_BACKENDS
+assert min(result["dice"], result.get("program_dice", 1)) >= least
