@@ -12,8 +12,9 @@ from .scans import WINDOW, Scan, Stock
 from .tensors import beside
 
 SIDE = 128  # pixels
+HIDDEN = 4  # the place of the hidden slice among those of a crop
 GROUP = 8  # crops
-USES = 64  # crops cut from a scene, on average, before another is painted in its place
+USES = 160  # crops cut from a scene, on average, before another is painted in its place
 
 Item = TypeVar("Item")
 
@@ -119,21 +120,22 @@ class Examples:
     def _each(self, like: torch.Tensor, values: np.ndarray) -> torch.Tensor:
         return beside(like, values)[:, None, None, None]
 
-    def _as_scanned(self, slices: torch.Tensor, hidden: list[int]) -> torch.Tensor:
-        """Adds noise to all but the hidden slices, and cuts some crops to a window."""
+    def _as_scanned(self, slices: torch.Tensor, may_window: bool) -> torch.Tensor:
+        """Adds noise to all but the hidden slice, and cuts some crops to a window."""
         random, count = self.random, len(slices)
         noise = torch.randn_like(slices)
         if (width := int(random.integers(1, 4))) > 1:
             noise = functional.avg_pool2d(functional.pad(noise, [0, width - 1] * 2), width, 1)
-        for index in hidden:
-            noise[:, index] = 0
+        noise[:, HIDDEN] = 0
         level = width * np.exp(random.uniform(0.5, 3, count)) * (random.random(count) < 0.35)
         slices = slices + noise * self._each(slices, level)
-        return slices.clamp(*WINDOW) if random.random() < 0.5 else slices
+        return slices.clamp(*WINDOW) if may_window and random.random() < 0.5 else slices
 
-    def _inputs(self, slices: torch.Tensor, share: float, pixels_apart: float) -> torch.Tensor:
+    def _inputs(
+        self, slices: torch.Tensor, share: float, pixels_apart: float, may_window: bool = True
+    ) -> torch.Tensor:
         """The interpolator's six channels, then the hidden slice and any others."""
-        slices = (self._as_scanned(slices, [4]) - interpolator.CENTRE) / interpolator.UNIT
+        slices = (self._as_scanned(slices, may_window) - interpolator.CENTRE) / interpolator.UNIT
         constants = 2 - 4 * share, distance_channel(pixels_apart)
         planes = [torch.full_like(slices[:, :1], constant) for constant in constants]
         return torch.cat([slices[:, :4], *planes, slices[:, 4:]], 1)
@@ -177,7 +179,8 @@ class Examples:
         weights = beside(volume, scene.known)[:, None, None, None].expand_as(answers).clone()
         weights[:, segmenter.VESSELS] *= 1 - planes[:, 3]
         median = self._each(slices, random.normal(scene.median, 10, count))
-        inputs = self._inputs(slices, share, (depths[1] - depths[0]) * spacing[0] / spacing[1])
+        apart = (depths[1] - depths[0]) * spacing[0] / spacing[1]
+        inputs = self._inputs(slices, share, apart, may_window=not scene.opacified)
         real = volume.new_full([count], not scene.liver.interpolated)
         return [inputs, real, median, answers, weights]
 

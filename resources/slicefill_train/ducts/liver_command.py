@@ -30,7 +30,7 @@ from .loss import region_loss
 from .network import FEATURES_VERSION, METHOD
 from .scans import hounsfield_of, labelled
 
-STEPS, BATCH = 3400, 2
+STEPS, BATCH = 15000, 2
 SHOW_EVERY = 200
 DESCENT = 0.5  # the share of a run over which the rate falls to zero
 LABELLING_AT = 0.5, 0.75  # shares of the run

@@ -27,6 +27,7 @@ class Scene:
     known: tuple[bool, ...]  # for each answer
     tissue: np.ndarray  # mm; points in the liver
     sights: np.ndarray  # mm; points on painted ducts and their obstructions, or else the same
+    opacified: bool = False  # its ducts hold contrast agent, which a soft-tissue window would hide
 
 
 class _Painter:
@@ -35,6 +36,7 @@ class _Painter:
         soft = blur_mm(mask, self.spacing, 3)
         self.inside, self.near = (4 * soft - 1).clamp(0, 1), (20 * soft - 1).clamp(0, 1)
         self.sharpness = random.uniform(0.3, 1)  # mm
+        self.opacified = False
         image = liver.image
         if random.random() < 0.4:  # a higher dose, or a softer reconstruction
             image = blur_mm(image, self.spacing, random.uniform(0.4, 0.9))
@@ -144,7 +146,7 @@ class _Painter:
         return found
 
     def vessels(self, own: torch.Tensor, shapes: list[torch.Tensor]) -> torch.Tensor:
-        random, contrast = self.random, log_uniform(self.random, 25, 150)
+        random, contrast = self.random, log_uniform(self.random, 25, 190)
         boost = max(contrast - 30, 0) * random.uniform(0.4, 1)
         self.image = self.image + boost * blur_mm(own, self.spacing, 0.9)
         found = torch.zeros_like(own)
@@ -164,9 +166,12 @@ class _Painter:
     def bile(self) -> float | torch.Tensor:
         """Now and then it is faint, or has given way to air or to contrast agent."""
         random, kind = self.random, self.random.random()
-        if kind < 0.14:
-            return -1000.0 if kind < 0.07 else log_uniform(random, 350, 900)
-        if kind < 0.28:
+        if kind < 0.05:
+            return -1000.0
+        if kind < 0.09:
+            self.opacified = True
+            return log_uniform(random, 420, 1200)
+        if kind < 0.26:
             return self.tissue - random.uniform(20, 45)
         return min(random.uniform(-5, 35), self.median - 25) + 4 * self.field(30)
 
@@ -271,4 +276,5 @@ def paint(random: Random, liver: Liver, shapes: list[torch.Tensor]) -> Scene:
     vessels = (painted * painter.inside).maximum(own) * (1 - ducts)
     unsure = (liver.unsure * (1 - painted)).maximum(painted - vessels) * (1 - ducts)
     volume = torch.stack([painter.image - painter.median, ducts, vessels, liver.mask, unsure])
-    return Scene(volume, liver, painter.median, (True, True, True), tissue, painter.sights)
+    known = (True, True, True)
+    return Scene(volume, liver, painter.median, known, tissue, painter.sights, painter.opacified)

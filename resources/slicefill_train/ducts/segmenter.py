@@ -17,7 +17,7 @@ from .interpolator import doubling
 CHANNELS = 8
 DUCTS, VESSELS, LIVER = range(3)
 UNIT = 100
-WINDOW = (-2.4, 1.3)  # about as much as a scan saved in a soft-tissue window holds
+WINDOW = (-2.4, 3.0)  # from darker than fat to brighter than any vein, as contrast agent in bile is
 
 Shift = Callable[[torch.Tensor], torch.Tensor]
 
