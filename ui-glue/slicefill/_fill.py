@@ -90,7 +90,7 @@ class Run:
 
     def result(self) -> Any:
         result = self.source.wrap(self.filled.astype(self.source.array.dtype, copy=False))
-        if not isinstance(result, np.ndarray) and carries_record(result):
+        if carries_record(result):
             replace_record(result, self.report().record)
         return result
 
